@@ -13,7 +13,6 @@ from ..config.check import Files, in_order, mend, review
 from ..config.findings import Finding
 from ..config.host_rules import Facts, host_findings, question_for
 from ..config.installation import zeek_binary
-from ..config.workers import Process
 from ..errors import InputError
 
 
@@ -38,13 +37,6 @@ def _given_facts(path: Path | None) -> dict[str, Facts]:
         raise InputError(f"{path}: is not the probe's JSON; leave out --facts") from None
 
 
-def _host_findings(members: list[Process], zeek: str, given: dict[str, Facts]) -> list[Finding]:
-    host = members[0].host
-    here = is_this_machine(host)
-    facts = probe.gather(question_for(members, zeek)) if here else given.get(host)
-    return list(host_findings(members, facts))
-
-
 def _as_json(finding: Finding) -> dict[str, Any]:
     return {
         "file": finding.place.file,
@@ -65,9 +57,12 @@ def main(options: Namespace) -> int:
     findings, probes = result.findings, {}
     given = _given_facts(options.facts)
     for members in () if options.files_only else result.hosts:
-        findings += _host_findings(members, str(zeek or "/no/zeek"), given)
-        if options.probes and not is_this_machine(members[0].host):
-            probes[members[0].host] = probe.shell_command(question_for(members, str(zeek)))
+        host, question = members[0].host, question_for(members, str(zeek or "/no/zeek"))
+        if is_this_machine(host):
+            given[host] = probe.gather(question)
+        elif options.probes:
+            probes[host] = probe.shell_command(question)
+        findings += host_findings(members, given.get(host))
     findings = in_order(findings)
     errors = sum(not finding.advice for finding in findings)
 
