@@ -14,13 +14,9 @@ from zeek_muster.cluster.local import LocalCluster
 from zeek_muster.cluster.namespace import Namespace
 from zeek_muster.cluster.process import Child
 from zeek_muster.config.networks import Site
+from zeek_muster.stress.sealed import CAPTURE_SETTINGS
 
-CAPTURE = """
-redef AF_Packet::buffer_size = 64 * 1024 * 1024;
-redef AF_Packet::block_size = 32 * 1024;
-# A block that times out is spent, so this sets how far a starved worker may lag.
-redef AF_Packet::block_timeout = 50msec;
-"""
+CAPTURE = CAPTURE_SETTINGS.format(ring=64)
 
 FIRST_GROUP = 60000
 

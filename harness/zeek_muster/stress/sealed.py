@@ -11,11 +11,10 @@ from tempfile import TemporaryDirectory
 
 from ..capture.packet import write_pcap
 from ..capture.reader import read_frames
-from ..cluster.layout import LOGGER, Node, standard_nodes
+from ..cluster.layout import Node, standard_nodes
 from ..cluster.local import LocalCluster
 from ..cluster.replay import Shape, write_traces
 from ..cluster.state import Round
-from ..cluster.verdict import Count, count_alarms
 from ..cluster.workload import Workload
 from ..cluster.zeek import Zeek
 from ..config import probe
@@ -29,10 +28,11 @@ from ..config.workers import (
 from ..config.zeek_conf import hash_variable
 from ..traffic.balance import balance, usual_macs
 from ..traffic.mirror import mirror
+from .tail import AlarmTail
 from .wiring import FEED, TAP, Wiring, one_host, sensor_hosts
 
 # A block that times out is spent, so small blocks let a starved worker lag for longer.
-_CAPTURE = """
+CAPTURE_SETTINGS = """
 redef AF_Packet::buffer_size = {ring} * 1024 * 1024;
 redef AF_Packet::block_size = 32 * 1024;
 redef AF_Packet::block_timeout = 50msec;
@@ -87,16 +87,14 @@ class SealedRig:
     interface = FEED
     is_watched = True
 
-    def __init__(self, wiring: Wiring, cluster: LocalCluster) -> None:
+    def __init__(self, wiring: Wiring, cluster: LocalCluster, tail: AlarmTail) -> None:
+        self.count = tail.count
         self.prefix = wiring.home.prefix
         self.received = wiring.received
         self._cluster = cluster
 
     def rounds(self) -> Iterator[Round]:
         return self._cluster.rounds()
-
-    def count(self, expected: int) -> Count:
-        return count_alarms(self._cluster.directory / f"{LOGGER}-1", expected)
 
 
 @contextmanager
@@ -110,11 +108,11 @@ def sealed_rig(zeek: Zeek, setup: Setup, workload: Workload, scratch: Path) -> I
             wiring = sensor_hosts(stack, home, nodes)
         else:
             wiring = one_host(stack, home, nodes, span=setup.feed == "span")
-        (home / "capture.zeek").write_text(_CAPTURE.format(ring=setup.ring_mib))
+        (home / "capture.zeek").write_text(CAPTURE_SETTINGS.format(ring=setup.ring_mib))
         scripts = (str(home / "capture.zeek"), *setup.scripts)
         cluster = stack.enter_context(
             LocalCluster(zeek, home, wiring.nodes, setup.shape.backend, workload.site, scripts)
         )
         cluster.start()
         cluster.wait_until_connected()
-        yield SealedRig(wiring, cluster)
+        yield SealedRig(wiring, cluster, AlarmTail(stack, home))

@@ -16,7 +16,7 @@ from .sender import Rate, Sent, send
 
 # A scan's alarm can follow its last probe by a SYN's time-out and a verdict's delay.
 _LAST_ALARM_SECONDS = 16
-_STALLED_SECONDS, _LONGEST_WAIT_SECONDS = 25, 600
+_QUIET_SECONDS, _STALLED_SECONDS, _LONGEST_WAIT_SECONDS = 3, 25, 600
 
 # A deployed cluster's workers report once a second, and its manager writes that down once a second.
 _STATUS_DELAY_SECONDS = 2
@@ -103,34 +103,38 @@ class _Accountant:
             if waited > _LONGEST_WAIT_SECONDS:
                 return
 
+    def _note_lags(self, books: Books, newer: Books, waited: float) -> None:
+        """A deployed worker does not say when it read its last packet."""
+        for name, node in newer.nodes.items():
+            if name in books.nodes and node.processed > books.nodes[name].processed:
+                self._lags[name] = max(0, waited - _STATUS_DELAY_SECONDS)
+
     def close(self, sent: Sent) -> Books:
         """Waits until the books balance, or plainly never will."""
         earlier, books, _ = next(self._follow(sent))
-        changed_at = 0.0
+        changed_at, watched = 0.0, self._rig.is_watched
         for latest, newer, waited in self._follow(sent):
-            if not self._rig.is_watched and books.packets.unread:
-                for name, node in newer.nodes.items():
-                    if name in books.nodes and node.processed > books.nodes[name].processed:
-                        self._lags[name] = max(0, waited - _STATUS_DELAY_SECONDS)
+            if not watched and books.packets.unread:
+                self._note_lags(books, newer, waited)
             if newer.alarms != books.alarms:
                 changed_at = waited
-            books, alarms = newer, newer.alarms
-            is_quiet = latest.confirms(earlier) or (
-                not self._rig.is_watched and waited > changed_at + 3
-            )
-            earlier = latest
-            if books.packets.unread:
-                if waited > DRAIN_SECONDS + _STATUS_DELAY_SECONDS + 1:
-                    break
-            elif any(books.packet_losses()):
-                if is_quiet or waited > changed_at + 3:
-                    break
-            elif is_quiet and alarms.delivered >= alarms.raised:
-                if alarms.raised >= alarms.expected or waited > _LAST_ALARM_SECONDS:
-                    break
-            elif waited > changed_at + _STALLED_SECONDS:
+            unchanged_for = waited - changed_at
+            is_quiet = latest.confirms(earlier) or (not watched and unchanged_for > _QUIET_SECONDS)
+            earlier, books = latest, newer
+            if _is_final(books, is_quiet, waited, unchanged_for):
                 break
         return self.books(earlier, sent)
+
+
+def _is_final(books: Books, is_quiet: bool, waited: float, unchanged_for: float) -> bool:
+    alarms = books.alarms
+    if books.packets.unread:
+        return waited > DRAIN_SECONDS + _STATUS_DELAY_SECONDS + 1
+    if any(books.packet_losses()):
+        return is_quiet or unchanged_for > _QUIET_SECONDS
+    if is_quiet and alarms.delivered >= alarms.raised:
+        return alarms.raised >= alarms.expected or waited > _LAST_ALARM_SECONDS
+    return unchanged_for > _STALLED_SECONDS
 
 
 def _judge(books: Books, sent: Sent, rate: Rate) -> tuple[str | None, str]:

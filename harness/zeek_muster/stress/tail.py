@@ -1,0 +1,56 @@
+"""Counts the alarms in logs that are still being written."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from ..cluster.logs import ALARM_LOG
+from ..cluster.verdict import Count
+
+
+def _ids_and_sources(log: TextIO) -> Iterator[tuple[str, str]]:
+    """The rows that are new since the last call, from a log in either of Zeek's formats."""
+    while True:
+        start, line = log.tell(), log.readline()
+        if not line.endswith("\n"):
+            log.seek(start)
+            return
+        if line.startswith("{"):
+            row = json.loads(line)
+            yield row["id"], row["src"]
+        elif not line.startswith("#"):
+            _, identifier, _, source, *_ = line.split("\t")
+            yield identifier, source
+
+
+class AlarmTail:
+    """Follows the alarm log of each node under `spool`, from now on."""
+
+    def __init__(
+        self, stack: ExitStack, spool: Path, is_ours: Callable[[str], bool] = lambda _: True
+    ) -> None:
+        """`is_ours` picks alarms by their source."""
+        self._stack, self._spool, self._is_ours = stack, spool, is_ours
+        self._logs: dict[int, TextIO] = {}
+        self._rows_by_id: Counter[str] = Counter()
+        self.catch_up()
+        self._rows_by_id.clear()
+
+    def catch_up(self) -> None:
+        """Logs stay open, so that a rotation takes no row away."""
+        for path in self._spool.glob(f"*/{ALARM_LOG}"):
+            if (inode := path.stat().st_ino) not in self._logs:
+                self._logs[inode] = self._stack.enter_context(path.open(errors="replace"))
+        for log in self._logs.values():
+            rows = _ids_and_sources(log)
+            self._rows_by_id.update(name for name, source in rows if self._is_ours(source))
+
+    def count(self, expected: int) -> Count:
+        self.catch_up()
+        found = len(self._rows_by_id)
+        return Count(expected, found, sum(self._rows_by_id.values()) - found)
