@@ -17,6 +17,11 @@ def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{os.getpid()}.part")
 
 
+def _behind_link(path: Path) -> Path:
+    # Resolving more than the last link would lead out of a container's /proc/PID/root.
+    return path.resolve() if path.is_symlink() else path
+
+
 def _is_stream(path: Path) -> bool:
     return path.is_fifo() or path.is_char_device()
 
@@ -38,8 +43,7 @@ def new_file(path: Path, force: bool) -> Iterator[BinaryIO]:
         with path.open("wb") as stream:
             yield stream
         return
-    # Resolving more than the last link would lead out of a container's /proc/PID/root.
-    path = path.resolve() if path.is_symlink() else path
+    path = _behind_link(path)
     draft = _draft_of(path)
     try:
         with draft.open("wb") as stream:
@@ -72,7 +76,7 @@ def check_new_directory(path: Path, force: bool, marker: str) -> None:
 def new_directory(path: Path, force: bool, marker: str) -> Iterator[Path]:
     """Yields a draft directory whose content moves to `path` only on success."""
     check_new_directory(path, force, marker)
-    path = path.resolve()
+    path = _behind_link(path).absolute()
     # An existing directory is kept: it may be a mount point, or someone's working directory.
     draft = path / _draft_of(path).name if path.exists() else _draft_of(path)
     draft.mkdir(parents=True)
