@@ -332,7 +332,8 @@ event zeek_done() &priority=-20
 		send_through(outbox, outbox$posted);
 		}
 
-	# ZeroMQ gives its queue only half a second when it stops.
-	if ( backlog > link_window )
-		sleep(min_interval(backlog * 10msec, 5sec));
+	# ZeroMQ gives a queue only half a second when it stops, and its hub in the
+	# manager, which every event passes, none.
+	if ( backlog > link_window || ( backlog > 0 && is_manager ) )
+		sleep(min_interval(500msec + backlog * 10msec, 5sec));
 	}
