@@ -52,10 +52,10 @@ function count_distinct(distinct: Distinct, value: addr)
 		return;
 		}
 
-	if ( ! distinct?$only )
+	if ( ! distinct?$only && ! distinct?$values )
 		distinct$only = value;
 
-	if ( value == distinct$only )
+	if ( ! distinct?$values && value == distinct$only )
 		return;
 
 	if ( distinct_bytes >= max_distinct_bytes )
@@ -77,16 +77,49 @@ function count_distinct(distinct: Distinct, value: addr)
 		switch_to_sketch(distinct);
 	}
 
-function count_distinct_port(distinct: Distinct, p: port)
-	{
-	count_distinct(distinct, count_to_v4_addr(|enum_to_int(
-	    get_port_transport_proto(p))| * 65536 + port_to_count(p)));
-	}
-
 # Leaves out, in one step, what is known to be counted.
 function uncounted(distinct: Distinct, values: set[addr]): set[addr] &is_used
 	{
 	return distinct?$values ? values - distinct$values : values;
+	}
+
+# Several times as quick as one by one.
+function count_all(distinct: Distinct, values: set[addr]) &is_used
+	{
+	if ( distinct?$sketch )
+		{
+		for ( value in values )
+			hll_cardinality_add(distinct$sketch, value);
+		}
+	else if ( |values| < 2 || distinct_bytes >= max_distinct_bytes )
+		{
+		for ( value in values )
+			count_distinct(distinct, value);
+		}
+	else
+		{
+		release_distinct(distinct);
+
+		if ( ! distinct?$values )
+			distinct$values = distinct?$only ? set(distinct$only) : copy(values);
+
+		distinct$values += values;
+		distinct_bytes += |distinct$values| * value_bytes;
+
+		if ( |distinct$values| > max_exact_values )
+			switch_to_sketch(distinct);
+		}
+	}
+
+function count_ports(distinct: Distinct, ports: set[port])
+	{
+	local values: set[addr];
+
+	# Unlike port_to_count, |p| tells the protocols apart.
+	for ( p in ports )
+		add values[count_to_v4_addr(|p|)];
+
+	count_all(distinct, values);
 	}
 
 function distinct_total(distinct: Distinct): count

@@ -17,7 +17,7 @@ function count_alarms(alarm: Alarm, alarms: count, last: time)
 	    || incident$sample$p != alarm$p )
 		{
 		count_host(incident, alarm$dst);
-		count_distinct_port(incident$ports, alarm$p);
+		count_ports(incident$ports, set(alarm$p));
 		}
 
 	attach_alarm(incident, alarm);

@@ -39,6 +39,12 @@ function source_key(src: addr): addr &is_used
 	return |src| == 32 ? src : remask_addr(src, [::], 64);
 	}
 
+# Zeek updates a connection's record only for an event or a look-up.
+function up_to_date(c: connection): connection &is_used
+	{
+	return connection_exists(c$id) ? lookup_connection(c$id) : c;
+	}
+
 # Broker discards logs that are written before a logger is connected.
 function reaches_logger(): bool &is_used
 	{

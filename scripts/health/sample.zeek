@@ -57,9 +57,7 @@ const both_directions = /.*([ADF].*[hadf]|[hadf].*[ADF]).*/;
 
 function count_directions(c: connection)
 	{
-	# A connection's record is brought up to date only by an event or a look-up.
-	local history = connection_exists(c$id) ? lookup_connection(c$id)$history :
-	    c$history;
+	local history = up_to_date(c)$history;
 
 	if ( history == one_direction )
 		add own_sample$one_sided[flow_hash(c$id)];

@@ -21,7 +21,7 @@ event Muster::evidence_batch(envelope: Envelope, probes: vector of Probe)
 		local key = source_key(probe$src);
 
 		if ( key !in reported && remember(key, probe) )
-			weigh_source(key, probe);
+			weigh_source(key);
 		}
 
 	confirm(envelope);

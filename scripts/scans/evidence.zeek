@@ -28,7 +28,6 @@ global young = Generation();
 global old = Generation();
 
 global suspects: table[addr] of Suspect;
-global had_ipv6_suspect = F;
 global suspect_targets = 0;
 global suspects_swept = double_to_time(0);
 
@@ -105,7 +104,6 @@ function make_suspect(key: addr, probe: Probe)
 
 	forget_source(key);
 	suspect$targets[probe$dst, probe$p] = probe;
-	had_ipv6_suspect = had_ipv6_suspect || |key| != 32;
 	suspects[key] = suspect;
 	suspect_targets += |suspect$targets|;
 	}
@@ -137,6 +135,12 @@ function note_repeat(known: Probe, probe: Probe): bool
 	{
 	known$tries += 1;
 	known$answered = known$answered || probe$answered;
+
+	if ( probe?$client_port )
+		{
+		known$client_port = probe$client_port;
+		known$ctx = probe$ctx;
+		}
 
 	if ( probe$ts - known$ts < scan_idle_timeout / 3 )
 		return F;

@@ -43,6 +43,14 @@ type Standing: record {
 	missing: count &default=1;
 };
 
+function source_among(key: addr, targets: table[addr, port] of Probe): addr
+	{
+	for ( _, probe in targets )
+		return probe$src;
+
+	return key;
+	}
+
 function standing_of(key: addr, targets: table[addr, port] of Probe): Standing
 	{
 	local pairs = |targets|;
@@ -58,23 +66,21 @@ function standing_of(key: addr, targets: table[addr, port] of Probe): Standing
 	local hosts_by_port: table[port] of count &default=0;
 	local dark_hosts: set[addr];
 	local widest = 0;
-	local src = key;
-
-	for ( [dst, p], probe in targets )
-		{
-		if ( ++hosts_by_port[p] > widest )
-			widest = hosts_by_port[p];
-
-		if ( dst in dark_nets )
-			add dark_hosts[dst];
-
-		src = probe$src;
-		}
-
-	local is_local = Site::is_local_addr(src);
-	local is_dark = |dark_hosts| >= dark_host_threshold;
+	local is_local = Site::is_local_addr(source_among(key, targets));
 	local pair_limit = is_local ? local_scan_threshold : scan_threshold;
 	local sweep_limit = is_local ? never : sweep_threshold;
+
+	if ( pairs < pair_limit || |dark_nets| > 0 )
+		for ( [dst, p] in targets )
+			{
+			if ( ++hosts_by_port[p] > widest )
+				widest = hosts_by_port[p];
+
+			if ( dst in dark_nets )
+				add dark_hosts[dst];
+			}
+
+	local is_dark = |dark_hosts| >= dark_host_threshold;
 
 	if ( is_dark )
 		{
@@ -98,7 +104,7 @@ function standing_of(key: addr, targets: table[addr, port] of Probe): Standing
 	}
 
 # Call after remember() has taken a probe.
-function weigh_source(key: addr, probe: Probe)
+function weigh_source(key: addr)
 	{
 	if ( key !in suspects )
 		return;
@@ -145,7 +151,9 @@ function report_scan(key: addr, failed: table[addr, port] of Probe,
 		{
 		add hosts[dst];
 		add ports[p];
-		first = min_time(first, probe$ts);
+
+		if ( probe$ts < first )
+			first = probe$ts;
 
 		if ( ++probes == 1 || probe$ts > latest$ts )
 			latest = probe;

@@ -88,6 +88,9 @@ type Probe: record {
 	p: port;
 	tries: count &default=1;
 	answered: bool &default=F;
+	# The rest of the id of a SYN that got no reply.
+	client_port: port &optional;
+	ctx: conn_id_ctx &optional;
 };
 
 type Targets: set[addr, port];
@@ -127,6 +130,8 @@ type Summary: record {
 	hosts: set[addr] &default=set();
 	ports: set[port] &default=set();
 	answered: Targets &optional;
+	# Spares a sweep the look-up in *ports*.
+	latest_port: port &default=0/unknown;
 };
 
 redef record Batch += {

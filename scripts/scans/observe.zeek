@@ -2,12 +2,14 @@
 ##! packets that are neither.
 
 @load ./evidence
+@load ./late-acks
 @load ./successes
 @load ./summaries
 
 module Muster;
 
-function record_failure(ts: time, src: addr, dst: addr, p: port, answered: bool)
+function record_failure(c: connection, src: addr, dst: addr, p: port,
+    answered: bool)
 	{
 	if ( ! detect_scans
 	    || ! hook scan_policy(src, dst, p)
@@ -15,6 +17,7 @@ function record_failure(ts: time, src: addr, dst: addr, p: port, answered: bool)
 		return;
 
 	local key = |src| == 32 ? src : source_key(src);
+	local ts = c$start_time;
 
 	if ( key in scanners )
 		{
@@ -41,6 +44,12 @@ function record_failure(ts: time, src: addr, dst: addr, p: port, answered: bool)
 		}
 
 	local probe = Probe($ts=ts, $src=src, $dst=dst, $p=p, $answered=answered);
+
+	if ( c$history == unanswered_syn )
+		{
+		probe$client_port = c$id$orig_p;
+		probe$ctx = c$id$ctx;
+		}
 
 	if ( ! remember(key, probe) )
 		return;
@@ -109,55 +118,74 @@ function judge_tcp(c: connection)
 		{
 		# An FTP server calling back a client that cannot be reached.
 		if ( id$orig_p != ftp_data_port || id$resp_p < 1024/tcp )
-			record_failure(c$start_time, id$orig_h, id$resp_h, id$resp_p, "h" in
-			    c$history);
+			record_failure(c, id$orig_h, id$resp_h, id$resp_p, "h" in c$history);
 		}
 	else if ( id$proto != IPPROTO_TCP )
 		return;
+	else if ( c$history == late_ack )
+		take_late_ack(id);
 	else if ( c$history == null_probe && c$orig$num_pkts > 0 && c$orig$size == 0 )
-		record_failure(c$start_time, id$orig_h, id$resp_h, id$resp_p, F);
+		record_failure(c, id$orig_h, id$resp_h, id$resp_p, F);
 	else if ( c$history == flipped_null_probe
 	    && c$resp$num_pkts > 0
 	    && c$resp$size == 0 )
-		record_failure(c$start_time, id$resp_h, id$orig_h, id$orig_p, F);
+		record_failure(c, id$resp_h, id$orig_h, id$orig_p, F);
 	}
 
-const any_probe = failed_handshake | null_probe | flipped_null_probe;
+const to_judge = failed_handshake | late_ack | null_probe | flipped_null_probe;
 
-global shortcut_barred = T;
+# Summaries with fewer probes than this take the shortcut below.
+global shortcut_limit = 0;
+global has_scan_policy = T;
+
+event zeek_init()
+	{
+	# Even a hook with no body costs a call. It prints as its signature alone.
+	has_scan_policy = ! ends_with(cat(scan_policy), "bool\n");
+	}
+
+hook tick()
+	{
+	shortcut_limit = have_exemptions || ! detect_scans ? 0 : probes_per_summary - 1;
+	}
 
 event connection_state_remove(c: connection) &priority=-10
 	{
 	if ( c$history != /Sr?/ )
 		{
-		if ( c$history == any_probe )
+		if ( c$history == to_judge )
 			judge_tcp(c);
 
 		return;
 		}
 
 	local id = c$id;
+	local summary = scanners[id$orig_h];
 
-	if ( id$orig_h !in scanners || shortcut_barred )
-		judge_tcp(c);
-	else if ( hook scan_policy(id$orig_h, id$resp_h, id$resp_p) )
+	if ( summary$probes >= shortcut_limit )
+		{
+		if ( id$orig_p == ftp_data_port )
+			judge_tcp(c);
+		else
+			record_failure(c, id$orig_h, id$resp_h, id$resp_p, F);
+		}
+	else if ( ! has_scan_policy
+	    || hook scan_policy(id$orig_h, id$resp_h, id$resp_p) )
 		{
 		# Most probes are plain SYNs of a known scanner. For them this does what
 		# record_failure would, without the calls, which would double the cost.
-		local summary = scanners[id$orig_h];
+		if ( id$resp_h !in summary$hosts )
+			add summary$hosts[id$resp_h];
 
-		add summary$hosts[id$resp_h];
-		add summary$ports[id$resp_p];
+		if ( id$resp_p != summary$latest_port )
+			{
+			add summary$ports[id$resp_p];
+			summary$latest_port = id$resp_p;
+			}
+
 		summary$last = c$start_time;
-
-		if ( ++summary$probes % probes_per_summary == 0 )
-			send_summary(id$orig_h);
+		++summary$probes;
 		}
-	}
-
-hook tick()
-	{
-	shortcut_barred = have_exemptions || ! detect_scans;
 	}
 
 function port_bytes(p: port): string
@@ -193,10 +221,10 @@ event conn_weird(name: string, c: connection, addl: string, source: string)
 	if ( c$history[0] != "^" )
 		{
 		if ( is_bare_fin(id$orig_p, id$resp_p) )
-			record_failure(c$start_time, id$orig_h, id$resp_h, id$resp_p, F);
+			record_failure(c, id$orig_h, id$resp_h, id$resp_p, F);
 		}
 	else if ( is_bare_fin(id$resp_p, id$orig_p) )
-		record_failure(c$start_time, id$resp_h, id$orig_h, id$orig_p, F);
+		record_failure(c, id$resp_h, id$orig_h, id$orig_p, F);
 	}
 
 # Stray answers go from a service's port to a client's.
@@ -222,7 +250,7 @@ function judge_datagrams(c: connection)
 	else if ( looks_like_answer(id$orig_p, id$resp_p) )
 		record_success(id$resp_h, id$orig_h, id$orig_p);
 	else if ( one_sidedness < one_sided_from && ! is_traceroute(id$resp_p) )
-		record_failure(c$start_time, id$orig_h, id$resp_h, id$resp_p, F);
+		record_failure(c, id$orig_h, id$resp_h, id$resp_p, F);
 	}
 
 # Zeek keeps an unanswered UDP flow for a minute, too long to wait for.
@@ -240,10 +268,8 @@ event Muster::look_at_flows(flows: vector of connection)
 
 	flows_awaited -= |flows|;
 
-	# A connection's record is brought up to date only by an event or a look-up.
 	for ( _, c in flows )
-		judge_datagrams(c$resp$num_pkts == 0 && connection_exists(c$id) ?
-		    lookup_connection(c$id) : c);
+		judge_datagrams(c$resp$num_pkts == 0 ? up_to_date(c) : c);
 	}
 
 function await_flow(c: connection)
@@ -261,19 +287,6 @@ function await_flow(c: connection)
 	new_flows += c;
 	}
 
-# Zeek takes what follows a slow server's SYN-ACK for a new connection. Where the
-# SYN-ACK is not captured, the client's ACK is the only sign of success.
-function check_for_late_ack(id: conn_id)
-	{
-	local key = source_key(id$orig_h);
-
-	if ( key in suspects
-	    && [id$resp_h, id$resp_p] in suspects[key]$targets
-	    && connection_exists(id)
-	    && /^[AD]/ in lookup_connection(id)$history )
-		record_success(id$orig_h, id$resp_h, id$resp_p);
-	}
-
 function examine_flow(c: connection)
 	{
 	local id = c$id;
@@ -285,15 +298,13 @@ function examine_flow(c: connection)
 		await_flow(c);
 	else if ( id$orig_p == ( |id$orig_h| == 32 ? 8/icmp : 128/icmp )
 	    && "^" !in c$history )
-		record_failure(c$start_time, id$orig_h, id$resp_h, id$orig_p, F);
+		record_failure(c, id$orig_h, id$resp_h, id$orig_p, F);
 	}
 
 event new_connection(c: connection)
 	{
 	if ( c$id$proto != IPPROTO_TCP )
 		examine_flow(c);
-	else if ( had_ipv6_suspect || c$id$orig_h in suspects )
-		check_for_late_ack(c$id);
 	}
 
 # An echo request has failed whatever comes back, but the incident tells who answered.

@@ -21,12 +21,20 @@ function wanted_for(incident: Incident): Wanted
 
 function count_targets(incident: Incident, hosts: set[addr], ports: set[port])
 	{
-	for ( host in uncounted(incident$remote_hosts, uncounted(incident$local_hosts,
-	    hosts)) )
-		count_host(incident, host);
+	local fresh = uncounted(incident$remote_hosts, uncounted(incident$local_hosts,
+	    hosts));
+	local near: set[addr];
+	local far: set[addr];
 
-	for ( p in ports )
-		count_distinct_port(incident$ports, p);
+	for ( host in fresh )
+		if ( host in Site::local_nets )
+			add near[host];
+		else
+			add far[host];
+
+	count_all(incident$local_hosts, near);
+	count_all(incident$remote_hosts, far);
+	count_ports(incident$ports, ports);
 	}
 
 function take_detection(detection: Detection)

@@ -8,7 +8,8 @@ module Muster;
 
 function send_to_proxy(key: addr, probe: Probe)
 	{
-	weigh_source(key, probe);
+	if ( key in suspects && ! suspects[key]$accused )
+		weigh_source(key);
 	}
 
 function send_inquiry(inquiry: Inquiry, workers: set[string])

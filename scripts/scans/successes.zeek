@@ -24,6 +24,9 @@ const freshness = 1min;
 global inquiries_held: table[string] of Inquiry;
 const max_inquiries_held = 2000;
 
+# Runs before a source's successes are told to a proxy.
+global answering_for: hook(key: addr);
+
 function forget_successes(keys: vector of addr)
 	{
 	for ( _, key in keys )
@@ -92,8 +95,12 @@ function answer_inquiry(inquiry: Inquiry)
 	local answer: table[addr] of Targets = table();
 
 	for ( key in inquiry$sources )
+		{
+		hook answering_for(key);
+
 		if ( key in successes )
 			answer[key] = successes[key]$targets;
+		}
 
 	delete inquiries_held[inquiry$id];
 	send_answer(inquiry, answer);

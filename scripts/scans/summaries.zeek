@@ -6,14 +6,24 @@
 
 module Muster;
 
-# The summary in the making for each known scanner. One without a note belongs
-# to a source that has filled its evidence while its verdict is still out.
-global scanners: table[addr] of Summary;
-global scanners_swept = double_to_time(0);
-
 # A summary goes after this long, or earlier when it has this many probes.
 const summary_interval = 30sec;
 const probes_per_summary = 2000;
+
+const full_summary = Summary($src=0.0.0.0, $first=double_to_time(0),
+    $last=double_to_time(0), $probes=probes_per_summary);
+
+# So that one look-up tells whether a source has a summary with room. A default
+# that is no function would be copied each time.
+function summary_of_others(key: addr): Summary
+	{
+	return full_summary;
+	}
+
+# The summary in the making for each known scanner. One without a note belongs
+# to a source that has filled its evidence while its verdict is still out.
+global scanners: table[addr] of Summary &default=summary_of_others;
+global scanners_swept = double_to_time(0);
 
 # A verdict that has not come by then has been lost, and counting starts afresh.
 const verdict_patience = 5min;
@@ -56,6 +66,10 @@ function send_summary(key: addr)
 
 	scanners[key] = Summary($src=summary$src, $note=summary$note,
 	    $first=summary$last, $last=summary$last);
+
+	# A scanner that returns to its hosts finds them there, which is quicker than adding them.
+	if ( summary$probes > 2 * |summary$hosts| )
+		scanners[key]$hosts = copy(summary$hosts);
 
 	if ( ! open_batch?$summaries )
 		open_batch$summaries = vector();
@@ -161,6 +175,8 @@ function send_summaries()
 			due += key;
 		else if ( now - summary$last > incident_idle_timeout )
 			stale += key;
+		else
+			clear_table(summary$hosts);
 		}
 
 	for ( _, key in due )

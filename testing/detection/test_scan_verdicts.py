@@ -1,12 +1,14 @@
 """Who is a scanner and who is not. Each source of one trace plays one case."""
 
 import random
+from collections import Counter
 
 import pytest
 
 from support.logs import clustered, standalone
 from support.traffic import REMOTE, SERVER, remote
 from zeek_muster.capture.build import ACK, FIN, RST, SYN
+from zeek_muster.traffic.mirror import mirror
 from zeek_muster.traffic.synth import Trace, packed
 
 SETTINGS = """
@@ -135,6 +137,20 @@ def test_one_direction_alone_is_silent(zeek, tmp_path, side):
     assert not standalone(zeek, tmp_path, trace).alarms
 
 
+@pytest.mark.parametrize("script", ["", "@load frameworks/conn_key/vlan_fivetuple"])
+def test_late_acks_excuse_whether_or_not_their_connections_have_ended(zeek, tmp_path, script):
+    trace = Trace()
+    for n in range(20):
+        trace.connection(n * 0.01, remote(1), local(n), 443).client(SYN).wait(6).client(ACK)
+        trace.connection(n * 0.01, remote(2), local(n), 443).client(SYN)
+        trace.connection(n * 400, remote(3), local(n), 443).client(SYN).wait(6).client(ACK)
+    for second in range(20):
+        trace.datagram(second, SERVER, "224.0.0.251", (5353, 5353))
+    tagged = Trace()
+    tagged.extend(mirror(trace.packets(), "rspan", 7, None, Counter()))
+    assert [a["src"] for a in standalone(zeek, tmp_path, tagged, script).alarms] == [remote(2)]
+
+
 def test_a_busy_crawler_stays_excused_until_it_scans(zeek, tmp_path):
     trace = Trace()
     crawl(trace, REMOTE, good=15000, bad=1500)
@@ -170,6 +186,23 @@ def test_the_incident_keeps_counting(zeek, tmp_path, workers):
     assert row["answered"] == f"{remote(2000)}:1/tcp"
     assert int(row["hosts"]) == pytest.approx(6001, rel=0.02)
     assert int(row["ports"]) == pytest.approx(2000, rel=0.02)
+
+
+def test_a_scanner_that_returns_to_its_targets_is_counted_exactly(zeek, tmp_path):
+    trace = Trace()
+    for number in range(6000):
+        host, port = local(number % (100 if number < 5000 else 120)), 1 + number // 100 % 7
+        trace.probe(number * 0.02, REMOTE, host, port, "refused")
+    (row,) = standalone(zeek, tmp_path, trace).closed
+    assert (row["probes"], row["hosts"], row["ports"]) == ("6000", "120", "7")
+
+
+def test_the_veto_holds_for_a_known_scanner(zeek, tmp_path):
+    trace = Trace()
+    ports(trace, REMOTE, 1500, gap=0.05)
+    veto = "hook Muster::scan_policy(src: addr, dst: addr, p: port) { if ( p >= 2400/tcp ) break; }"
+    (row,) = standalone(zeek, tmp_path, trace, veto).closed
+    assert (row["probes"], int(row["ports"])) == ("1400", pytest.approx(1400, rel=0.02))
 
 
 def test_distinct_counts_stay_within_two_percent(zeek, tmp_path):
