@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,9 @@ from .measure import Figure, side_by_side
 MUSTER = str(packaged("scripts"))
 SITE = Site(read_networks(packaged("traces") / "networks.cfg"))
 
+# One run on scan traffic varies by 0.02.
+_SCAN_RUNS = 5
+
 
 def _amplified(pcap: Path, factor: int, scratch: Path) -> tuple[Path, str]:
     """The copies, and the script that says which of them are local."""
@@ -40,6 +44,14 @@ def _scan(path: Path) -> Path:
     for number in range(5000):
         target, outcome = f"192.0.2.{1 + number % 250}", "refused" if number % 2 else "silent"
         trace.probe(number * 0.02, "198.51.100.7", target, 1 + number // 250, outcome)
+    return trace.write(path)
+
+
+def _burst(path: Path) -> Path:
+    """The dearest case: every probe is kept as evidence."""
+    trace = Trace()
+    for port in range(1, 301):
+        trace.probe(port * 0.001, "198.51.100.7", "192.0.2.80", port, "refused")
     return trace.write(path)
 
 
@@ -61,10 +73,15 @@ def _index_speed_up(zeek: Zeek, scratch: Path) -> float:
 def run(scratch: Path) -> Iterator[Figure]:
     zeek = find_zeek()
 
-    def ratios(seed: Path, factor: int, **variants: list[str]) -> dict[str, float]:
+    def ratios(
+        seed: Path, factor: int, runs: int = 1, /, **variants: list[str]
+    ) -> dict[str, float]:
         pcap, site = _amplified(seed, factor, scratch)
         scripts = {name: [*loads, site] for name, loads in {"bare": [], **variants}.items()}
-        seconds = side_by_side(zeek, pcap, scripts)
+        seconds: dict[str, float] = defaultdict(float)
+        for _ in range(runs):
+            for name, cpu in side_by_side(zeek, pcap, scripts).items():
+                seconds[name] += cpu
         pcap.unlink()
         return {name: seconds[name] / seconds["bare"] for name in variants}
 
@@ -79,10 +96,15 @@ def run(scratch: Path) -> Iterator[Figure]:
     )
 
     peer = {"peer": os.environ["SIMPLE_SCAN"].split()} if "SIMPLE_SCAN" in os.environ else {}
-    scans = ratios(_scan(scratch / "scan.pcap"), 30, muster=[MUSTER], **peer)
+    scans = ratios(_scan(scratch / "scan.pcap"), 30, _SCAN_RUNS, muster=[MUSTER], **peer)
     yield Figure("CPU ratio, 150,000 probes from 30 scanners", scans["muster"], at_most=1.15)
     if peer:
         yield Figure("CPU ratio of bro-simple-scan, the same probes", scans["peer"])
+
+    bursts = ratios(_burst(scratch / "burst.pcap"), 100, muster=[MUSTER], **peer)
+    yield Figure("CPU ratio, 100 port scans that end before their verdicts", bursts["muster"])
+    if peer:
+        yield Figure("CPU ratio of bro-simple-scan, the same scans", bursts["peer"])
 
     yield Figure(
         "794 rules: times faster than one by one", _index_speed_up(zeek, scratch), at_least=12

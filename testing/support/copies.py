@@ -1,7 +1,7 @@
 """Amplifies in this process."""
 
-import io
 import tempfile
+from contextlib import ExitStack
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -34,6 +34,8 @@ def amplified(packets, factor, key=0, concatenate=False, workers=1):
         pcap = Path(scratch) / "seed.pcap"
         seed = load_seed("test", packets, pcap)
         mapping = Mapping(seed, factor, SITE, key)
-        streams = [io.BytesIO() for _ in range(workers)]
-        Amplifier(seed, mapping, factor, concatenate).write(streams, lambda _: None)
-        return [frames_in(stream.getvalue()) for stream in streams], mapping
+        files = [Path(scratch) / f"{number}.pcap" for number in range(workers)]
+        with ExitStack() as stack:
+            streams = [stack.enter_context(file.open("wb")) for file in files]
+            Amplifier(seed, mapping, factor, concatenate).write(streams, lambda _: None)
+        return [frames_in(file.read_bytes()) for file in files], mapping

@@ -26,9 +26,11 @@ def _interrupt(*_: object) -> None:
 
 def _dispatch(arguments: Sequence[str] | None) -> int:
     options = build_parser().parse_args(arguments)
+    # numpy would start a thread per core, for algebra that no command uses.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         # Imported late, since `config` and `check` must run without any library.
-        command = importlib.import_module(f".{options.command}", __package__)
+        return int(importlib.import_module(f".{options.command}", __package__).main(options))
     except ModuleNotFoundError as error:
         if (error.name or "").split(".")[0] not in _LIBRARIES:
             raise
@@ -37,7 +39,6 @@ def _dispatch(arguments: Sequence[str] | None) -> int:
         raise InputError(
             f"{options.command} needs {error.name}; install it with: pip install {source}"
         ) from error
-    return int(command.main(options))
 
 
 def _fail(message: str, code: int) -> int:

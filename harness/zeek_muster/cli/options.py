@@ -7,14 +7,7 @@ from argparse import Namespace
 from ..cluster.replay import Shape
 from ..cluster.workload import Recipe
 from ..cluster.zeek import Zeek
-from ..config.networks import Site, read_networks, zeek_private_space
-
-
-def site_from(options: Namespace) -> Site | None:
-    if not options.networks and not options.dark:
-        return None
-    local = read_networks(options.networks) if options.networks else zeek_private_space()
-    return Site(local, tuple(options.dark))
+from .values import site_from
 
 
 def recipe_from(options: Namespace) -> Recipe:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from ..config.addresses import is_host
-from ..config.networks import Network, parse_prefix
+from ..config.networks import Network, Site, parse_prefix, read_networks, zeek_private_space
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -66,3 +66,10 @@ def number(low: float, high: float) -> Callable[[str], float]:
         return float(text[:30])
 
     return parse
+
+
+def site_from(options: argparse.Namespace) -> Site | None:
+    if not options.networks and not options.dark:
+        return None
+    local = read_networks(options.networks) if options.networks else zeek_private_space()
+    return Site(local, tuple(options.dark))

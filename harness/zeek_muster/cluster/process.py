@@ -26,7 +26,11 @@ class Child:
     """Runs in its own session, so that Ctrl-C reaches the harness alone."""
 
     def __init__(
-        self, command: Sequence[str | Path], output: Path, env: Mapping[str, str] | None = None
+        self,
+        command: Sequence[str | Path],
+        output: Path,
+        env: Mapping[str, str] | None = None,
+        stdin: int = subprocess.DEVNULL,
     ) -> None:
         """The child works in the directory of `output`, which takes all that it prints."""
         self.output = output
@@ -35,7 +39,7 @@ class Child:
                 command,
                 cwd=output.parent,
                 env={**os.environ, **(env or {})},
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=stream,
                 stderr=stream,
                 start_new_session=True,

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
+import subprocess
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from ..config.networks import Site, parse_prefix
 from ..errors import InputError
@@ -20,20 +25,32 @@ class Reference:
 
 
 class ReferencePass(Child):
-    """Runs in the background until its result is asked for."""
+    """Loads its scripts while the seed is being made, and reads it in the background."""
 
     def __init__(
-        self, zeek: Zeek, pcap: Path, site: Site | None, scripts: tuple[str, ...], scratch: Path
+        self, zeek: Zeek, site: Site | None, scripts: tuple[str, ...], scratch: Path
     ) -> None:
         self._directory = scratch / "reference"
         self._directory.mkdir()
+        # A user's script may keep alarms out of the log, and then they are not expected there.
+        self._may_filter = bool(scripts)
         settings = write_settings(self._directory / "settings.zeek", site)
         report = Path(__file__).with_suffix(".zeek")
         super().__init__(
-            [zeek.binary, "-r", pcap.resolve(), *script_arguments(scripts), settings, report],
+            [zeek.binary, "-r", "-", *script_arguments(scripts), settings, report],
             self._directory / "output.txt",
-            {"CLUSTER_NODE": ""},
+            {"CLUSTER_NODE": "", "MUSTER_LOGS_WANTED": "1" if self._may_filter else ""},
+            subprocess.PIPE,
         )
+
+    def read(self, pcap: Path) -> None:
+        threading.Thread(target=self._feed, args=(pcap.open("rb"),), daemon=True).start()
+
+    def _feed(self, seed: BinaryIO) -> None:
+        assert self._process.stdin
+        # If Zeek has ended, result() says why.
+        with suppress(BrokenPipeError), seed, self._process.stdin as pipe:
+            shutil.copyfileobj(seed, pipe)
 
     def result(self) -> Reference:
         if self.wait() != 0:
@@ -45,5 +62,7 @@ class ReferencePass(Child):
             tuple(parse_prefix(prefix) for kind, prefix in lines if kind == wanted)
             for wanted in ("local", "dark")
         )
-        alarms = sum(1 for _ in read_log(self._directory / ALARM_LOG))
-        return Reference(alarms, Site(local, dark), int(lines[-1][1]))
+        gaps, alarms = (int(number) for _, number in lines[-2:])
+        if self._may_filter:
+            alarms = sum(1 for _ in read_log(self._directory / ALARM_LOG))
+        return Reference(alarms, Site(local, dark), gaps)

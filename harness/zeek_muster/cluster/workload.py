@@ -72,7 +72,8 @@ def study_seed(zeek: Zeek, recipe: Recipe, scratch: Path, count_gaps: bool = Tru
     must_look = count_gaps or recipe.scripts or recipe.site
     if manifest and manifest.expected_alarms is not None and not must_look:
         return KnownSeed(recipe, seed, site, Reference(manifest.expected_alarms, manifest.site, 0))
-    with ReferencePass(zeek, seed.pcap, site, recipe.scripts, scratch) as reference_pass:
+    with ReferencePass(zeek, site, recipe.scripts, scratch) as reference_pass:
+        reference_pass.read(seed.pcap)
         return KnownSeed(recipe, seed, site, reference_pass.result())
 
 

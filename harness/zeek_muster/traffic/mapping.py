@@ -23,6 +23,9 @@ Indexes = NDArray[np.integer]
 
 _U = np.uint64
 
+# Up to this many new addresses are worked out once, not for every packet.
+_MAX_TABLE_ENTRIES = 1 << 17
+
 
 def _unit_bits(pool: Network) -> int:
     return (32 if pool.version == 4 else 64) - pool.prefixlen
@@ -54,6 +57,10 @@ class Mapping:
         self.hosts = sum(map(is_host, seed.addresses))
         if site is not None:
             self._assign_pools(seed, factor, site)
+        self._table: Numbers | None = None
+        if factor * len(original) <= _MAX_TABLE_ENTRIES:
+            copies, addresses = np.divmod(np.arange(factor * len(original)), len(original))
+            self._table = self._permuted(copies.view(_U), addresses)
 
     def _assign_pools(self, seed: Seed, factor: int, site: Site) -> None:
         groups: dict[tuple[int, str], dict[bytes, list[int]]] = defaultdict(dict)
@@ -84,6 +91,11 @@ class Mapping:
 
     def upper(self, copies: Numbers, addresses: Indexes) -> Numbers:
         """The new IPv4 address, or the first half of the new IPv6 one."""
+        if self._table is None:
+            return self._permuted(copies, addresses)
+        return self._table.take(copies.view(np.int64) * len(self._base) + addresses)
+
+    def _permuted(self, copies: Numbers, addresses: Indexes) -> Numbers:
         mask, shift = self._mask[addresses], self._shift[addresses]
         values: Numbers = copies * self._units[addresses] + self._rank[addresses] + self._keys[3]
         for key in self._keys[:3]:

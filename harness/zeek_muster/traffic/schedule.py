@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Times = NDArray[np.int64]
 
-_WINDOW_PACKETS = 1 << 16
+_WINDOW_PACKETS = 1 << 15
 
 
 class Window(NamedTuple):
@@ -54,11 +54,11 @@ def windows(times_ns: Times, delays: Times) -> Iterator[Window]:
         places = np.arange(total)
         rows = np.repeat(np.arange(len(short)), counts)
         columns = places + np.repeat(taken - (np.cumsum(counts) - counts), counts)
-        keys = (short[rows] + long[columns] - start) << place_bits | places
+        keys = (np.repeat(short - start, counts) + long.take(columns)) << place_bits | places
         keys.sort()
         order = keys & ((1 << place_bits) - 1)
         packets, copies = (rows, columns) if walk_packets else (columns, rows)
-        yield Window((keys >> place_bits) + start, packets[order], copies[order])
+        yield Window((keys >> place_bits) + start, packets.take(order), copies.take(order))
 
         taken += counts
         remaining -= total
