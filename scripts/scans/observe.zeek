@@ -8,11 +8,19 @@
 
 module Muster;
 
+global has_scan_policy = T;
+
+event zeek_init()
+	{
+	# Even a hook with no body costs a call. It prints as its signature alone.
+	has_scan_policy = ! ends_with(cat(scan_policy), "bool\n");
+	}
+
 function record_failure(c: connection, src: addr, dst: addr, p: port,
     answered: bool)
 	{
 	if ( ! detect_scans
-	    || ! hook scan_policy(src, dst, p)
+	    || ( has_scan_policy && ! hook scan_policy(src, dst, p) )
 	    || ( have_exemptions && is_exempt(src, dst, p, "scans", "") ) )
 		return;
 
@@ -136,13 +144,6 @@ const to_judge = failed_handshake | late_ack | null_probe | flipped_null_probe;
 
 # Summaries with fewer probes than this take the shortcut below.
 global shortcut_limit = 0;
-global has_scan_policy = T;
-
-event zeek_init()
-	{
-	# Even a hook with no body costs a call. It prints as its signature alone.
-	has_scan_policy = ! ends_with(cat(scan_policy), "bool\n");
-	}
 
 hook tick()
 	{
@@ -151,7 +152,7 @@ hook tick()
 
 event connection_state_remove(c: connection) &priority=-10
 	{
-	if ( c$history != /Sr?/ )
+	if ( c$history != "S" && c$history != "Sr" )
 		{
 		if ( c$history == to_judge )
 			judge_tcp(c);
