@@ -118,6 +118,13 @@ def test_the_seed_value_decides_the_bytes():
     assert amplified(seed, 3, key=5)[0] == amplified(seed, 3, key=5)[0] != amplified(seed, 3)[0]
 
 
+def test_a_table_of_addresses_changes_no_byte(monkeypatch):
+    seed = list(read_frames(TRACES / "address-scan.pcap"))
+    (with_table,), _ = amplified(seed, 5)
+    monkeypatch.setattr("zeek_muster.traffic.mapping._MAX_TABLE_ENTRIES", 0)
+    assert amplified(seed, 5)[0] == [with_table]
+
+
 def test_both_directions_reach_one_worker():
     files, _ = amplified(read_frames(TRACES / "paper.pcap"), 6, workers=4)
     pairs = [{frozenset((p.data[26:30], p.data[30:34])) for p in file} for file in files]
