@@ -62,12 +62,14 @@ function only_absent_workers_remain(hearing: Hearing): bool
 	    || replaying )
 		return F;
 
+	local present = 0;
+
 	for ( worker in hearing$awaited )
 		if ( worker in last_polled_by
 		    && current_time() - last_polled_by[worker] < worker_patience )
-			return F;
+			++present;
 
-	return T;
+	return present == 0;
 	}
 
 hook tick()

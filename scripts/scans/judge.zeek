@@ -45,10 +45,16 @@ type Standing: record {
 
 function source_among(key: addr, targets: table[addr, port] of Probe): addr
 	{
-	for ( _, probe in targets )
-		return probe$src;
+	local src = key;
 
-	return key;
+	# No return from within: ZAM would leave the table's iterator open.
+	for ( _, probe in targets )
+		{
+		src = probe$src;
+		break;
+		}
+
+	return src;
 	}
 
 function standing_of(key: addr, targets: table[addr, port] of Probe): Standing
