@@ -84,7 +84,7 @@ function uncounted(distinct: Distinct, values: set[addr]): set[addr] &is_used
 	}
 
 # Several times as quick as one by one.
-function count_all(distinct: Distinct, values: set[addr]) &is_used
+function count_all(distinct: Distinct, values: set[addr])
 	{
 	if ( distinct?$sketch )
 		{
