@@ -58,6 +58,15 @@ def peak_memory(zeek, directory, pcap, *scripts):
     return usage.ru_maxrss * 1024
 
 
+def compiled_code(zeek, directory):
+    """What ZAM takes to compile Muster, before any traffic."""
+    if "ZEEK_ZAM" not in os.environ:
+        return 0
+    quiet = TRACES / "innocent.pcap"
+    with_muster = peak_memory(zeek, directory / "quiet", quiet, SCRIPTS)
+    return with_muster - peak_memory(zeek, directory / "quiet-bare", quiet)
+
+
 @pytest.mark.parametrize("durations", [(40,), pytest.param((200, 2000), marks=pytest.mark.soak)])
 def test_standalone(zeek, need, tmp_path, durations):
     need("mergecap")
@@ -65,7 +74,7 @@ def test_standalone(zeek, need, tmp_path, durations):
     for seconds in durations:
         pcap = flood(tmp_path, seconds)
         if not added:
-            bare = peak_memory(zeek, tmp_path / "bare", pcap)
+            bare = peak_memory(zeek, tmp_path / "bare", pcap) + compiled_code(zeek, tmp_path)
         added.append(peak_memory(zeek, tmp_path / str(seconds), pcap, SCRIPTS) - bare)
         assert sorted(n["src"] for n in Logs(tmp_path / str(seconds)).notices()) == SCANNERS
         print(f"{seconds * RATE:,} SYNs: {added[-1] // MIB} MiB over Zeek's {bare // MIB}")
