@@ -13,19 +13,19 @@ from ..cluster.logs import ALARM_LOG
 from ..cluster.verdict import Count
 
 
-def _ids_and_sources(log: TextIO) -> Iterator[tuple[str, str]]:
-    """The rows that are new since the last call, from a log in either of Zeek's formats."""
+def _ids_and_sources(log: TextIO, columns: list[str]) -> Iterator[tuple[str, str]]:
+    """The new rows, in either of Zeek's formats. `columns` keeps the header between calls."""
     while True:
         start, line = log.tell(), log.readline()
         if not line.endswith("\n"):
             log.seek(start)
             return
-        if line.startswith("{"):
-            row = json.loads(line)
-            yield row["id"], row["src"]
+        cells = line[:-1].split("\t")
+        if cells[0] == "#fields":
+            columns[:] = cells[1:]
         elif not line.startswith("#"):
-            _, identifier, _, source, *_ = line.split("\t")
-            yield identifier, source
+            row = json.loads(line) if line.startswith("{") else dict(zip(columns, cells))
+            yield row["id"], row.get("src", "")
 
 
 class AlarmTail:
@@ -36,7 +36,7 @@ class AlarmTail:
     ) -> None:
         """`is_ours` picks alarms by their source."""
         self._stack, self._spool, self._is_ours = stack, spool, is_ours
-        self._logs: dict[int, TextIO] = {}
+        self._logs: dict[int, tuple[TextIO, list[str]]] = {}
         self._rows_by_id: Counter[str] = Counter()
         self.catch_up()
         self._rows_by_id.clear()
@@ -45,9 +45,9 @@ class AlarmTail:
         """Logs stay open, so that a rotation takes no row away."""
         for path in self._spool.glob(f"*/{ALARM_LOG}"):
             if (inode := path.stat().st_ino) not in self._logs:
-                self._logs[inode] = self._stack.enter_context(path.open(errors="replace"))
-        for log in self._logs.values():
-            rows = _ids_and_sources(log)
+                self._logs[inode] = self._stack.enter_context(path.open(errors="replace")), []
+        for log, columns in self._logs.values():
+            rows = _ids_and_sources(log, columns)
             self._rows_by_id.update(name for name, source in rows if self._is_ours(source))
 
     def count(self, expected: int) -> Count:
