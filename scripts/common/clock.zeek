@@ -15,6 +15,9 @@ global pulse: event(cluster_time: time) &is_used;
 
 const tick_interval = 250msec;
 
+# ZAM takes a local that starts as double_to_time(0) for unset.
+const time_zero = double_to_time(0);
+
 global last_second = double_to_time(0);
 
 # In a replay, this node has dealt with all that happened up to this time. Network

@@ -48,13 +48,17 @@ function add_load(loads: Loads, sample: Sample)
 # False if a worker started after the others had begun to get traffic.
 function all_were_capturing(samples: Loads): bool
 	{
-	for ( _, early in samples )
-		if ( early?$first_connection )
-			for ( _, late in samples )
-				if ( early$first_connection < late$capturing_since )
-					return F;
+	local last_start = time_zero;
+	local earlier = 0;
 
-	return T;
+	for ( _, sample in samples )
+		last_start = max_time(last_start, sample$capturing_since);
+
+	for ( _, sample in samples )
+		if ( sample?$first_connection && sample$first_connection < last_start )
+			++earlier;
+
+	return earlier == 0;
 	}
 
 function judge_feed(feed: string, found: vector of Imbalance)

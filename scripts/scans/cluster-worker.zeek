@@ -94,25 +94,23 @@ function assign_buckets()
 	}
 
 global started = current_time();
-# ZAM takes a local that starts as double_to_time(0) for unset.
-const never_heard = double_to_time(0);
-global first_proxy_heard = never_heard;
+global first_proxy_heard = time_zero;
 
 # A proxy is judged against the one heard last. When all are silent, the fault is
 # not theirs, and evidence waits where it is.
 function review_proxies()
 	{
-	local latest = never_heard;
+	local latest = time_zero;
 	local changed = F;
 
 	for ( _, route in routes )
 		if ( ! route$disconnected )
 			latest = max_time(latest, route$outbox$heard);
 
-	if ( latest == never_heard )
+	if ( latest == time_zero )
 		return;
 
-	if ( first_proxy_heard == never_heard )
+	if ( first_proxy_heard == time_zero )
 		first_proxy_heard = latest;
 
 	for ( _, route in routes )
