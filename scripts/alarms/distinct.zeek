@@ -77,13 +77,18 @@ function count_distinct(distinct: Distinct, value: addr)
 		switch_to_sketch(distinct);
 	}
 
+function has_all(distinct: Distinct, values: set[addr]): bool &is_used
+	{
+	return distinct?$values && values <= distinct$values;
+	}
+
 # Leaves out, in one step, what is known to be counted.
 function uncounted(distinct: Distinct, values: set[addr]): set[addr] &is_used
 	{
 	return distinct?$values ? values - distinct$values : values;
 	}
 
-# Several times as quick as one by one.
+# Several times as quick as one by one. May keep *values*.
 function count_all(distinct: Distinct, values: set[addr])
 	{
 	if ( distinct?$sketch )
@@ -100,10 +105,14 @@ function count_all(distinct: Distinct, values: set[addr])
 		{
 		release_distinct(distinct);
 
-		if ( ! distinct?$values )
-			distinct$values = distinct?$only ? set(distinct$only) : copy(values);
+		if ( distinct?$values )
+			distinct$values += values;
+		else
+			distinct$values = values;
 
-		distinct$values += values;
+		if ( distinct?$only )
+			add distinct$values[distinct$only];
+
 		distinct_bytes += |distinct$values| * value_bytes;
 
 		if ( |distinct$values| > max_exact_values )

@@ -20,8 +20,8 @@ event Muster::evidence_batch(envelope: Envelope, probes: vector of Probe)
 		{
 		local key = source_key(probe$src);
 
-		if ( key !in reported && remember(key, probe) )
-			weigh_source(key);
+		if ( key !in reported )
+			remember(key, probe);
 		}
 
 	confirm(envelope);

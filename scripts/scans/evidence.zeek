@@ -8,11 +8,13 @@
 
 module Muster;
 
+const never = 1000000;
+
 type Suspect: record {
 	targets: table[addr, port] of Probe &default=table();
 	last: time;
 	# On a proxy: the number of targets at which to look at the thresholds again.
-	next_look: count &default=0;
+	next_look: count &default=never;
 	# Evidence does not expire while a verdict on it is out, however long that takes.
 	accused: bool &default=F;
 };
@@ -30,6 +32,12 @@ global old = Generation();
 global suspects: table[addr] of Suspect;
 global suspect_targets = 0;
 global suspects_swept = double_to_time(0);
+
+# Runs on a proxy for a new suspect, and for one that has reached its next look.
+global look_due: hook(key: addr, suspect: Suspect);
+
+# Runs when a suspect has as many targets as are kept.
+global evidence_full: hook(key: addr, suspect: Suspect);
 
 # While a flood turns the generations over early, this remembers who was seen,
 # so that a slow scanner still becomes a suspect.
@@ -106,6 +114,7 @@ function make_suspect(key: addr, probe: Probe)
 	suspect$targets[probe$dst, probe$p] = probe;
 	suspects[key] = suspect;
 	suspect_targets += |suspect$targets|;
+	hook look_due(key, suspect);
 	}
 
 function turn_generations(early: bool)
@@ -241,6 +250,12 @@ function remember(key: addr, probe: Probe): bool
 		return F;
 
 	suspect$targets[probe$dst, probe$p] = probe;
+
+	if ( |suspect$targets| >= suspect$next_look )
+		hook look_due(key, suspect);
+
+	if ( |suspect$targets| == max_targets_per_source )
+		hook evidence_full(key, suspect);
 
 	if ( ++suspect_targets > max_suspect_targets )
 		evict_suspects();

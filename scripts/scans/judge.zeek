@@ -32,7 +32,6 @@ global reported: table[addr] of time;
 const reported_memory = 1min;
 
 const max_hearings = 200;
-const never = 1000000;
 
 const all_workers = clustered ? nodes_in_role(Cluster::WORKER) : vector(
     this_node);
@@ -109,17 +108,8 @@ function standing_of(key: addr, targets: table[addr, port] of Probe): Standing
 	return Standing($missing=missing);
 	}
 
-# Call after remember() has taken a probe.
-function weigh_source(key: addr)
+hook look_due(key: addr, suspect: Suspect)
 	{
-	if ( key !in suspects )
-		return;
-
-	local suspect = suspects[key];
-
-	if ( |suspect$targets| < suspect$next_look )
-		return;
-
 	local standing = standing_of(key, suspect$targets);
 
 	if ( standing$crossed == "" )
@@ -153,10 +143,10 @@ function report_scan(key: addr, failed: table[addr, port] of Probe,
 	local first = suspects[key]$last;
 	local latest: Probe;
 
-	for ( [dst, p], probe in failed )
+	for ( _, probe in failed )
 		{
-		add hosts[dst];
-		add ports[p];
+		add hosts[probe$dst];
+		add ports[probe$p];
 
 		if ( probe$ts < first )
 			first = probe$ts;

@@ -149,7 +149,7 @@ const max_answered = 100;
 const verdict_delay = 8sec;
 
 # cluster.zeek and standalone.zeek carry these from role to role.
-global send_to_proxy: function(key: addr, probe: Probe);
+global send_to_proxy: function(key: addr, probe: Probe) &is_used;
 global send_inquiry: function(inquiry: Inquiry, workers: set[string]);
 global send_answer: function(inquiry: Inquiry, successes: table[addr] of
     Targets);

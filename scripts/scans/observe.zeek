@@ -59,13 +59,12 @@ function record_failure(c: connection, src: addr, dst: addr, p: port,
 		probe$ctx = c$id$ctx;
 		}
 
-	if ( ! remember(key, probe) )
-		return;
-
-	if ( key in suspects && |suspects[key]$targets| >= max_targets_per_source )
-		start_summary(key, ts);
-
-	send_to_proxy(key, probe);
+@if ( clustered )
+	if ( remember(key, probe) )
+		send_to_proxy(key, probe);
+@else
+	remember(key, probe);
+@endif
 	}
 
 function record_success(src: addr, dst: addr, p: port)
@@ -142,12 +141,14 @@ function judge_tcp(c: connection)
 
 const to_judge = failed_handshake | late_ack | null_probe | flipped_null_probe;
 
-# Summaries with fewer probes than this take the shortcut below.
+# A summary takes this many probes by the shortcut below, and this many unasked.
 global shortcut_limit = 0;
+global unasked_limit = 0;
 
 hook tick()
 	{
 	shortcut_limit = have_exemptions || ! detect_scans ? 0 : probes_per_summary - 1;
+	unasked_limit = has_scan_policy ? 0 : shortcut_limit;
 	}
 
 event connection_state_remove(c: connection) &priority=-10
@@ -160,33 +161,40 @@ event connection_state_remove(c: connection) &priority=-10
 		return;
 		}
 
-	local id = c$id;
-	local summary = scanners[id$orig_h];
+	# Most probes are plain SYNs of a known scanner. For them this does what
+	# record_failure would, without the calls, which would double the cost.
+	local summary = scanners[c$id$orig_h];
 
-	if ( summary$probes >= shortcut_limit )
+	if ( ++summary$probes > unasked_limit )
 		{
-		if ( id$orig_p == ftp_data_port )
-			judge_tcp(c);
-		else
-			record_failure(c, id$orig_h, id$resp_h, id$resp_p, F);
-		}
-	else if ( ! has_scan_policy
-	    || hook scan_policy(id$orig_h, id$resp_h, id$resp_p) )
-		{
-		# Most probes are plain SYNs of a known scanner. For them this does what
-		# record_failure would, without the calls, which would double the cost.
-		if ( id$resp_h !in summary$hosts )
-			add summary$hosts[id$resp_h];
+		local id = c$id;
 
-		if ( id$resp_p != summary$latest_port )
+		if ( --summary$probes >= shortcut_limit )
 			{
-			add summary$ports[id$resp_p];
-			summary$latest_port = id$resp_p;
+			if ( id$orig_p == ftp_data_port )
+				judge_tcp(c);
+			else
+				record_failure(c, id$orig_h, id$resp_h, id$resp_p, F);
+
+			return;
 			}
 
-		summary$last = c$start_time;
+		if ( ! hook scan_policy(id$orig_h, id$resp_h, id$resp_p) )
+			return;
+
 		++summary$probes;
 		}
+
+	summary$last = c$start_time;
+
+	if ( c$id$resp_p != summary$latest_port )
+		{
+		add summary$ports[c$id$resp_p];
+		summary$latest_port = c$id$resp_p;
+		}
+
+	if ( c$id$resp_h !in summary$hosts )
+		add summary$hosts[c$id$resp_h];
 	}
 
 function port_bytes(p: port): string

@@ -21,6 +21,12 @@ function wanted_for(incident: Incident): Wanted
 
 function count_targets(incident: Incident, hosts: set[addr], ports: set[port])
 	{
+	count_ports(incident$ports, ports);
+
+	if ( has_all(incident$local_hosts, hosts)
+	    || has_all(incident$remote_hosts, hosts) )
+		return;
+
 	local fresh = uncounted(incident$remote_hosts, uncounted(incident$local_hosts,
 	    hosts));
 	local near: set[addr];
@@ -34,7 +40,6 @@ function count_targets(incident: Incident, hosts: set[addr], ports: set[port])
 
 	count_all(incident$local_hosts, near);
 	count_all(incident$remote_hosts, far);
-	count_ports(incident$ports, ports);
 	}
 
 function take_detection(detection: Detection)

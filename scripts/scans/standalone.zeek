@@ -6,12 +6,6 @@
 
 module Muster;
 
-function send_to_proxy(key: addr, probe: Probe)
-	{
-	if ( key in suspects && ! suspects[key]$accused )
-		weigh_source(key);
-	}
-
 function send_inquiry(inquiry: Inquiry, workers: set[string])
 	{
 	hold_inquiry(inquiry);

@@ -68,8 +68,9 @@ function send_summary(key: addr)
 	    $first=summary$last, $last=summary$last);
 
 	# A scanner that returns to its hosts finds them there, which is quicker than adding them.
+	# A standalone Zeek is done with the summary at once, so it needs no copy.
 	if ( summary$probes > 2 * |summary$hosts| )
-		scanners[key]$hosts = copy(summary$hosts);
+		scanners[key]$hosts = clustered ? copy(summary$hosts) : summary$hosts;
 
 	if ( ! open_batch?$summaries )
 		open_batch$summaries = vector();
@@ -124,6 +125,11 @@ function start_summary(key: addr, last: time)
 		}
 
 	scanners[key] = summary;
+	}
+
+hook evidence_full(key: addr, suspect: Suspect)
+	{
+	start_summary(key, suspect$last);
 	}
 
 function learn_scanner(wanted: Wanted)
