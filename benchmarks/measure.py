@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from zeek_muster.cluster.process import Child
+from zeek_muster.cluster.process import Child, feed_in_step
 from zeek_muster.cluster.zeek import Zeek
 
 
@@ -36,15 +37,17 @@ class Figure:
 def side_by_side(zeek: Zeek, pcap: Path, variants: Mapping[str, Sequence[str]]) -> dict[str, float]:
     """CPU seconds of one Zeek per variant, start-up included.
 
-    They share one core at the same time, so that whatever disturbs one disturbs all.
+    They share one core and are fed in step, so that whatever disturbs one disturbs all.
     """
     core = str(max(os.sched_getaffinity(0)))
     with ExitStack() as stack:
         children = {}
         for name, scripts in variants.items():
             home = Path(stack.enter_context(TemporaryDirectory(dir=pcap.parent)))
-            command = ["taskset", "-c", core, str(zeek.binary), "-r", str(pcap), *scripts]
-            children[name] = stack.enter_context(Child(command, home / "output.txt"))
+            command = ["taskset", "-c", core, str(zeek.binary), "-r", "-", *scripts]
+            child = Child(command, home / "output.txt", stdin=subprocess.PIPE)
+            children[name] = stack.enter_context(child)
+        feed_in_step(pcap.open("rb"), children.values())
         seconds = {}
         for name, child in children.items():
             _, status, usage = os.wait4(child.pid, 0)

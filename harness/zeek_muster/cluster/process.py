@@ -7,9 +7,10 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 _Self = TypeVar("_Self")
 
@@ -57,6 +58,11 @@ class Child:
         return self._process.pid
 
     @property
+    def stdin(self) -> IO[bytes]:
+        assert self._process.stdin
+        return self._process.stdin
+
+    @property
     def running(self) -> bool:
         return self._process.poll() is None
 
@@ -81,3 +87,15 @@ class Child:
         lines = self.output.read_text(errors="replace").strip().splitlines()
         said = next((line for line in lines if "error" in line), lines[-1] if lines else "")
         return f"{ending}: {said[:300]}" if said and status > 0 else ending
+
+
+def feed_in_step(source: IO[bytes], children: Iterable[Child]) -> None:
+    """Copies `source` to all, and closes it. If a child ends early, its status says why."""
+    pipes = [child.stdin for child in children]
+    with suppress(BrokenPipeError), source:
+        while piece := source.read(1 << 16):
+            for pipe in pipes:
+                pipe.write(piece)
+    for pipe in pipes:
+        with suppress(BrokenPipeError):
+            pipe.close()

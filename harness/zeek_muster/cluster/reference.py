@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import shutil
 import subprocess
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from ..config.networks import Site, parse_prefix
 from ..errors import InputError
 from .logs import ALARM_LOG, read_log
-from .process import Child
+from .process import Child, feed_in_step
 from .zeek import Zeek, script_arguments, write_settings
 
 
@@ -44,13 +41,7 @@ class ReferencePass(Child):
         )
 
     def read(self, pcap: Path) -> None:
-        threading.Thread(target=self._feed, args=(pcap.open("rb"),), daemon=True).start()
-
-    def _feed(self, seed: BinaryIO) -> None:
-        assert self._process.stdin
-        # If Zeek has ended, result() says why.
-        with suppress(BrokenPipeError), seed, self._process.stdin as pipe:
-            shutil.copyfileobj(seed, pipe)
+        threading.Thread(target=feed_in_step, args=(pcap.open("rb"), [self]), daemon=True).start()
 
     def result(self) -> Reference:
         if self.wait() != 0:
