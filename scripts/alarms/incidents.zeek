@@ -177,7 +177,7 @@ function attach_alarm(incident: Incident, alarm: Alarm)
 	announce_incident(incident);
 	}
 
-hook tick()
+hook sweep()
 	{
 	local now = packet_time();
 

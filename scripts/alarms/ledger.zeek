@@ -100,7 +100,7 @@ hook Telemetry::sync()
 	Telemetry::gauge_family_set(alarms_pending, vector(), ledger$pending);
 	}
 
-hook tick()
+hook sweep()
 	{
 	if ( ledger_written == double_to_time(0) )
 		ledger_written = network_time();

@@ -7,6 +7,10 @@ module Muster;
 # Runs on every node several times a second.
 global tick: hook();
 
+# Runs within a tick, at least once a second of network time: for expiry, which
+# on every tick would slow the reading of long files.
+global sweep: hook();
+
 # Runs on every node about once a second of wall-clock time.
 global each_second: hook();
 
@@ -19,6 +23,7 @@ const tick_interval = 250msec;
 const time_zero = double_to_time(0);
 
 global last_second = double_to_time(0);
+global next_sweep = double_to_time(0);
 
 # In a replay, this node has dealt with all that happened up to this time. Network
 # time will not do: after a gap it is ahead of the timers for what came before.
@@ -63,7 +68,18 @@ function run_tick()
 		return;
 
 	last_second = current_time();
+	next_sweep = time_zero;
 	hook each_second();
+	}
+
+# After the ticks that use state, and before those that post batches.
+hook tick() &priority=-1
+	{
+	if ( network_time() < next_sweep )
+		return;
+
+	next_sweep = network_time() + 1sec;
+	hook sweep();
 	}
 
 hook each_second() &priority=10

@@ -94,7 +94,7 @@ function write_hits()
 	hits_written = network_time();
 	}
 
-hook tick()
+hook sweep()
 	{
 	if ( |exemption_hits| > 0
 	    && network_time() - hits_written >= ledger_interval )

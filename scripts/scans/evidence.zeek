@@ -231,30 +231,33 @@ function remember(key: addr, probe: Probe): bool
 		    remember_newcomer(key, probe);
 
 	local suspect = suspects[key];
+	local pause = probe$ts - suspect$last;
 
-	if ( probe$ts > suspect$last )
+	if ( pause > scan_idle_timeout && ! suspect$accused )
 		{
-		if ( probe$ts - suspect$last > scan_idle_timeout && ! suspect$accused )
-			{
-			forget_source(key);
-			return remember_newcomer(key, probe);
-			}
-
-		suspect$last = probe$ts;
+		forget_source(key);
+		return remember_newcomer(key, probe);
 		}
 
-	if ( [probe$dst, probe$p] in suspect$targets )
-		return note_repeat(suspect$targets[probe$dst, probe$p], probe);
+	if ( pause > 0sec )
+		suspect$last = probe$ts;
 
-	if ( |suspect$targets| >= max_targets_per_source )
+	local targets = suspect$targets;
+
+	if ( [probe$dst, probe$p] in targets )
+		return note_repeat(targets[probe$dst, probe$p], probe);
+
+	local held = |targets| + 1;
+
+	if ( held > max_targets_per_source )
 		return F;
 
-	suspect$targets[probe$dst, probe$p] = probe;
+	targets[probe$dst, probe$p] = probe;
 
-	if ( |suspect$targets| >= suspect$next_look )
+	if ( held >= suspect$next_look )
 		hook look_due(key, suspect);
 
-	if ( |suspect$targets| == max_targets_per_source )
+	if ( held == max_targets_per_source )
 		hook evidence_full(key, suspect);
 
 	if ( ++suspect_targets > max_suspect_targets )
@@ -263,11 +266,11 @@ function remember(key: addr, probe: Probe): bool
 	return T;
 	}
 
-# After a gap in the traffic, the tick runs ahead of the timers that report the
-# probes from before the gap. So expiry goes by the time of the tick before.
+# After a gap in the traffic, the sweep runs ahead of the timers that report the
+# probes from before the gap. So expiry goes by the time of the sweep before.
 global evidence_clock = double_to_time(0);
 
-hook tick()
+hook sweep()
 	{
 	local now = evidence_clock;
 

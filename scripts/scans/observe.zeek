@@ -270,6 +270,12 @@ global look_at_flows: event(flows: vector of connection);
 
 const max_flows_awaited = 200000;
 
+hook tick()
+	{
+	if ( |new_flows| > 0 )
+		new_flows = vector();
+	}
+
 event Muster::look_at_flows(flows: vector of connection)
 	{
 	if ( same_object(flows, new_flows) )
@@ -331,10 +337,4 @@ event icmp_echo_reply(c: connection, info: icmp_info, id: count, seq: count,
 		for ( _, probe in probes_of(key) )
 			if ( probe$dst == c$id$resp_h && probe$p == c$id$orig_p )
 				probe$answered = T;
-	}
-
-hook tick()
-	{
-	if ( |new_flows| > 0 )
-		new_flows = vector();
 	}

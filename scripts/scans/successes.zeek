@@ -132,7 +132,10 @@ hook tick()
 	{
 	if ( |inquiries_held| > 0 && ! zeek_is_terminating() )
 		answer_inquiries(network_time());
+	}
 
+hook sweep()
+	{
 	local now = packet_time();
 
 	if ( network_time() - fresh_since > freshness )

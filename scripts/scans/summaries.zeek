@@ -195,7 +195,7 @@ function send_summaries()
 		}
 	}
 
-hook tick()
+hook sweep()
 	{
 	if ( |scanners| > 0 && packet_time() - scanners_swept >= summary_interval )
 		send_summaries();

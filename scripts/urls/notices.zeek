@@ -69,7 +69,7 @@ hook batch_arrived(batch: Batch) &priority=-5
 			notice_served(alarm);
 	}
 
-hook tick()
+hook sweep()
 	{
 	if ( |served_by| == 0 || packet_time() - servers_swept < 1hr )
 		return;
