@@ -151,7 +151,7 @@ hook batch_resent(outbox: Outbox, batch: any)
 		ledger$resent += ( batch as Batch )$alarms;
 	}
 
-hook tick() &priority=-5
+hook posting()
 	{
 	if ( ! is_backed_up(to_manager) )
 		post_open_batch();

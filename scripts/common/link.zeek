@@ -122,14 +122,24 @@ function pump(outbox: Outbox)
 # expire their state by it, so it must not run ahead of a batch.
 global sent_until = double_to_time(0);
 
+# Posts the open batches at the end of a tick. Break early to let them fill.
+global posting: hook() &is_used;
+
+@if ( clustered )
 hook tick() &priority=-10
 	{
-	for ( _, outbox in outboxes )
-		if ( outbox$sent < outbox$posted )
-			return;
+	if ( ! hook posting() )
+		return;
 
-	sent_until = handled_until;
+	local backed_up = F;
+
+	for ( _, outbox in outboxes )
+		backed_up = backed_up || outbox$sent < outbox$posted;
+
+	if ( ! backed_up )
+		sent_until = handled_until;
 	}
+@endif
 
 function poll_peer(outbox: Outbox)
 	{

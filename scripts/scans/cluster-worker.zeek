@@ -176,7 +176,10 @@ hook tick() &priority=-5
 	{
 	if ( |stale_buckets| > 0 || |resending| > 0 )
 		resend_evidence();
+	}
 
+hook posting()
+	{
 	for ( _, route in routes )
 		if ( ! is_backed_up(route$outbox) )
 			post_evidence(route);

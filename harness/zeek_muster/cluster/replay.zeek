@@ -29,11 +29,12 @@ global run_out = F;
 
 function is_congested(): bool
 	{
-	for ( _, outbox in outboxes )
-		if ( outbox$posted - outbox$sent > 2 * link_window )
-			return T;
+	local congested = backlog * 2 > max_backlog;
 
-	return backlog * 2 > max_backlog;
+	for ( _, outbox in outboxes )
+		congested = congested || outbox$posted - outbox$sent > 2 * link_window;
+
+	return congested;
 	}
 
 function apply_brake()
@@ -114,6 +115,23 @@ hook tick()
 	apply_brake();
 	}
 
+global cpu_at_posting = 0.0;
+
+# Ticks follow the trace's time and would post alarms one by one. A worker at
+# full speed posts after a tick's worth of work.
+hook posting() &priority=10
+	{
+	if ( braking || trace_done )
+		return;
+
+	local cpu = own_cpu_seconds();
+
+	if ( cpu - cpu_at_posting < |tick_interval| )
+		break;
+
+	cpu_at_posting = cpu;
+	}
+
 hook peer_answered(outbox: Outbox) &priority=-5
 	{
 	if ( braking )
@@ -133,6 +151,10 @@ event zeek_init()
 @endif
 
 @if ( is_manager )
+# Rounds cost every node CPU, which would count against a large cluster.
+redef round_interval = max_interval(400msec, |Cluster::nodes| * 100msec - 600
+    msec);
+
 global cluster_horizon = double_to_time(0);
 global all_files_read = F;
 global arrived: set[string];

@@ -58,15 +58,21 @@ hook Log::log_stream_policy(rec: any, id: Log::ID) &priority=1000
 	}
 @endif
 
+function own_cpu_seconds(): double
+	{
+	local usage = get_proc_stats();
+
+	return |usage$user_time + usage$system_time|;
+	}
+
 function own_state(): NodeState
 	{
 	local net = get_net_stats();
-	local usage = get_proc_stats();
 	local state = NodeState($report=current_report(), $connected=reaches_logger(),
 	    $activity=link_activity, $packets=net$pkts_recvd,
 	    $dropped=net$pkts_dropped, $content_gaps=get_gap_stats()$gap_events,
-	    $cpu_seconds=|usage$user_time + usage$system_time|,
-	    $memory_bytes=usage$mem, $rows_received=rows_received, $last_packet_at=net$pkts_recvd == packets_counted ? last_packet_at : current_time());
+	    $cpu_seconds=own_cpu_seconds(), $memory_bytes=get_proc_stats()$mem,
+	    $rows_received=rows_received, $last_packet_at=net$pkts_recvd == packets_counted ? last_packet_at : current_time());
 
 	for ( _, outbox in outboxes )
 		if ( outbox$peer_run == "" )
@@ -86,7 +92,7 @@ event Muster::state_wanted(round: count)
 global current_round = Round();
 global round_asked = double_to_time(0);
 
-const round_interval = 400msec;
+const round_interval = 400msec &redef;
 
 hook tick()
 	{
