@@ -25,8 +25,8 @@ from .measure import Figure, side_by_side
 MUSTER = str(packaged("scripts"))
 SITE = Site(read_networks(packaged("traces") / "networks.cfg"))
 
-# One run on scan traffic varies by 0.02.
-_SCAN_RUNS = 5
+# Single runs vary by 0.01 on scan traffic, and by 0.02 on the paper's.
+_SCAN_RUNS, _PAPER_RUNS = 5, 3
 
 
 def _amplified(pcap: Path, factor: int, scratch: Path) -> tuple[Path, str]:
@@ -85,7 +85,7 @@ def run(scratch: Path) -> Iterator[Figure]:
         pcap.unlink()
         return {name: seconds[name] / seconds["bare"] for name in variants}
 
-    paper = ratios(packaged("traces") / "paper.pcap", 500, muster=[MUSTER])
+    paper = ratios(packaged("traces") / "paper.pcap", 500, _PAPER_RUNS, muster=[MUSTER])
     yield Figure("CPU ratio, paper-shaped seed x 500", paper["muster"], at_most=1.05)
 
     many = [MUSTER, str(load_rules(scratch, 10_000))]

@@ -2,6 +2,7 @@
 ##! packets that are neither.
 
 @load ./evidence
+@load ./handshakes
 @load ./late-acks
 @load ./successes
 @load ./summaries
@@ -67,47 +68,6 @@ function record_failure(c: connection, src: addr, dst: addr, p: port,
 @endif
 	}
 
-function record_success(src: addr, dst: addr, p: port)
-	{
-	if ( ! detect_scans )
-		return;
-
-	local key = |src| == 32 ? src : source_key(src);
-
-	if ( key in scanners && scanners[key]?$note )
-		{
-		scanners[key]$src = src;
-		note_answer(scanners[key], dst, p);
-		}
-	else
-		remember_success(key, dst, p);
-	}
-
-# Grows with each handshake whose reply this worker missed and falls with each
-# that it saw. While it is high, silence after a UDP packet means nothing.
-global one_sidedness = 0;
-const one_sided_from = 5;
-
-# Unlike connection_established, this does not fire for half-open probes, and
-# does fire when only the client's packets are captured.
-event connection_first_ACK(c: connection)
-	{
-	local id = c$id;
-
-	if ( [id$orig_h, id$resp_h, id$resp_p] in fresh_successes )
-		return;
-
-	record_success(id$orig_h, id$resp_h, id$resp_p);
-
-	if ( |fresh_successes| < max_fresh_successes )
-		add fresh_successes[id$orig_h, id$resp_h, id$resp_p];
-
-	if ( c$resp$state == TCP_INACTIVE )
-		one_sidedness = min_count(one_sidedness + 1, 2 * one_sided_from);
-	else if ( one_sidedness > 0 )
-		--one_sidedness;
-	}
-
 # SYNs with no reply, a refusal, or a SYN-ACK that was never acknowledged.
 const failed_handshake = /S[SWwhrRX]*/;
 
@@ -163,12 +123,11 @@ event connection_state_remove(c: connection) &priority=-10
 
 	# Most probes are plain SYNs of a known scanner. For them this does what
 	# record_failure would, without the calls, which would double the cost.
-	local summary = scanners[c$id$orig_h];
+	local id = c$id;
+	local summary = scanners[id$orig_h];
 
 	if ( ++summary$probes > unasked_limit )
 		{
-		local id = c$id;
-
 		if ( --summary$probes >= shortcut_limit )
 			{
 			if ( id$orig_p == ftp_data_port )
@@ -187,14 +146,14 @@ event connection_state_remove(c: connection) &priority=-10
 
 	summary$last = c$start_time;
 
-	if ( c$id$resp_p != summary$latest_port )
+	if ( id$resp_p != summary$latest_port )
 		{
-		add summary$ports[c$id$resp_p];
-		summary$latest_port = c$id$resp_p;
+		add summary$ports[id$resp_p];
+		summary$latest_port = id$resp_p;
 		}
 
-	if ( c$id$resp_h !in summary$hosts )
-		add summary$hosts[c$id$resp_h];
+	if ( id$resp_h !in summary$hosts )
+		add summary$hosts[id$resp_h];
 	}
 
 function port_bytes(p: port): string
@@ -270,12 +229,6 @@ global look_at_flows: event(flows: vector of connection);
 
 const max_flows_awaited = 200000;
 
-hook tick()
-	{
-	if ( |new_flows| > 0 )
-		new_flows = vector();
-	}
-
 event Muster::look_at_flows(flows: vector of connection)
 	{
 	if ( same_object(flows, new_flows) )
@@ -337,4 +290,10 @@ event icmp_echo_reply(c: connection, info: icmp_info, id: count, seq: count,
 		for ( _, probe in probes_of(key) )
 			if ( probe$dst == c$id$resp_h && probe$p == c$id$orig_p )
 				probe$answered = T;
+	}
+
+hook tick()
+	{
+	if ( |new_flows| > 0 )
+		new_flows = vector();
 	}

@@ -1,6 +1,6 @@
 ##! On workers: matches each request, and holds a sensitive one until its reply.
 
-@load ./index
+@load ./findings
 @load ./default-rules
 
 module Muster;
@@ -204,14 +204,9 @@ function take_matches(c: connection, uri: string, rules: vector of UrlRule,
 
 function examine_request(c: connection, method: string, uri: string)
 	{
-	local readings: Readings = table(["anomaly"] = vector("oversized-target"), [
-	    "host"] = vector(""));
+	local finding = finding_for(method, uri);
 
-	if ( |uri| <= max_target_length )
-		readings = read_target(uri);
-
-	take_matches(c, uri, matching_rules(readings, to_upper(method)),
-	    readings["host"]);
+	take_matches(c, uri, finding$rules, finding$hosts);
 	}
 
 const host_events = "Muster::hosts";
@@ -315,6 +310,7 @@ function put_in_force(lists: Lists)
 				}
 
 	install_rules(rules);
+	clear_table(findings);
 
 	# A handler for every header costs more than all the rest, so it runs only if needed.
 	if ( needs_hosts )

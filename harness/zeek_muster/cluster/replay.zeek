@@ -152,8 +152,7 @@ event zeek_init()
 
 @if ( is_manager )
 # Rounds cost every node CPU, which would count against a large cluster.
-redef round_interval = max_interval(400msec, |Cluster::nodes| * 100msec - 600
-    msec);
+redef round_interval = 100msec * ( max_count(|Cluster::nodes|, 10) - 6 );
 
 global cluster_horizon = double_to_time(0);
 global all_files_read = F;
