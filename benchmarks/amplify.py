@@ -40,22 +40,22 @@ def _cost(*command: object, home: Path, piped: bool = False) -> Cost:
 
 
 def run(scratch: Path) -> Iterator[Figure]:
-    def amplify(seed: Path, factor: int, out: str) -> Cost:
-        command = [sys.executable, _LAUNCHER, "amplify", seed, "--factor", factor, "--force"]
-        return _cost(*command, "-o", out, home=scratch, piped=out == "-")
+    def command(seed: Path, factor: int) -> list[object]:
+        return [sys.executable, _LAUNCHER, "amplify", seed, "--factor", factor, "--force", "-o"]
 
-    def to_file(*command: object) -> Cost:
+    def amplify(seed: Path, factor: int, out: str) -> Cost:
+        return _cost(*command(seed, factor), out, home=scratch, piped=out == "-")
+
+    def to_file(*words: object) -> Cost:
         (scratch / "out.pcap").unlink(missing_ok=True)
-        return _cost(*command, "out.pcap", home=scratch)
+        return _cost(*words, "out.pcap", home=scratch)
 
     seed = _PUBLIC_SEED if _PUBLIC_SEED.exists() else packaged("traces") / "paper.pcap"
     amplify(seed, _FACTOR, "big.pcap")
     # In turns, since the speed of a machine drifts.
     turns = [
         (
-            to_file(
-                sys.executable, _LAUNCHER, "amplify", seed, "--factor", _FACTOR, "--force", "-o"
-            ),
+            to_file(*command(seed, _FACTOR)),
             to_file("cp", "--reflink=never", "big.pcap"),
         )
         for _ in range(_TURNS)

@@ -14,6 +14,14 @@ from .process import Child, feed_in_step
 from .zeek import Zeek, script_arguments, write_settings
 
 
+# All of Zeek's own scripts that bear on Muster's alarms: they load in half the time of the whole.
+_SLIM = (
+    "--bare-mode",
+    *(f"base/frameworks/{name}" for name in ("analyzer", "tunnels")),
+    *(f"base/protocols/{name}" for name in ("conn", "dns", "socks", "tunnels", "websocket")),
+)
+
+
 @dataclass(frozen=True)
 class Reference:
     alarms: int
@@ -25,8 +33,14 @@ class ReferencePass(Child):
     """Loads its scripts while the seed is being made, and reads it in the background."""
 
     def __init__(
-        self, zeek: Zeek, site: Site | None, scripts: tuple[str, ...], scratch: Path
+        self,
+        zeek: Zeek,
+        site: Site | None,
+        scripts: tuple[str, ...],
+        scratch: Path,
+        slim: bool = False,
     ) -> None:
+        """With `slim`, only the alarms are as in a whole Zeek."""
         self._directory = scratch / "reference"
         self._directory.mkdir()
         # A user's script may keep alarms out of the log, and then they are not expected there.
@@ -34,7 +48,15 @@ class ReferencePass(Child):
         settings = write_settings(self._directory / "settings.zeek", site)
         report = Path(__file__).with_suffix(".zeek")
         super().__init__(
-            [zeek.binary, "-r", "-", *script_arguments(scripts), settings, report],
+            [
+                zeek.binary,
+                "-r",
+                "-",
+                *(_SLIM if slim else ()),
+                *script_arguments(scripts),
+                settings,
+                report,
+            ],
             self._directory / "output.txt",
             {"CLUSTER_NODE": "", "MUSTER_LOGS_WANTED": "1" if self._may_filter else ""},
             subprocess.PIPE,

@@ -26,6 +26,9 @@ Progress = Callable[[int], None]
 
 _CHUNK_BYTES, _CHUNK_PACKETS, _CHUNKS_IN_FLIGHT = 16 << 20, 1 << 13, 8
 
+# A record with a bare ACK fits in its head, and so costs the kernel one span instead of two.
+_SHORT_RECORD = 88
+
 
 class _Records:
     """The seed's records, mapped into memory."""
@@ -85,14 +88,17 @@ class Amplifier:
             times, packets, copies = (column[chosen] for column in window)
             form = seed.forms[number] if self.mapping.pools else Form((), ())
             starts, size = seed.offsets.take(packets), head_size(form)
-            heads = records.heads(starts, size)
+            if int(starts.max()) + _SHORT_RECORD <= len(records.bytes):
+                size = max(size, _SHORT_RECORD)
+            lengths = seed.offsets[1:].take(packets) - starts
+            heads, in_head = records.heads(starts, size), np.minimum(lengths, size)
             stamp(heads, times, tick_ns)
             readdress(heads, form, self._addresses(form, packets, copies.view(np.uint64)))
             owners.append(heads)
             spans[chosen, 0] = np.arange(heads.ctypes.data, heads.ctypes.data + heads.size, size)
-            spans[chosen, 1] = size
-            spans[chosen, 2] = starts + (records.bytes.ctypes.data + size)
-            spans[chosen, 3] = seed.offsets[1:].take(packets) - starts - size
+            spans[chosen, 1] = in_head
+            spans[chosen, 2] = starts + in_head + records.bytes.ctypes.data
+            spans[chosen, 3] = lengths - in_head
         return Gathering(spans.reshape(-1, 2), owners)
 
     def _addresses(self, form: Form, packets: Indexes, copies: Numbers) -> Iterator[Words]:
