@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import muster
+from support import TRACES, muster
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, port_scans
 from zeek_muster.traffic.synth import http_reply, http_request
@@ -14,13 +14,13 @@ from zeek_muster.traffic.synth import http_reply, http_request
 def test_the_manifest_expects_what_a_whole_zeek_finds(zeek, tmp_path, feed):
     trace = port_scans(1, range(1, 31))
     for port in (80, 4711):
-        trace.connection(0, REMOTE, SERVER, port).open().request(http_request(b"/.env")).reply(
-            http_reply(404)
-        )
+        connection = trace.connection(0, REMOTE, SERVER, port).open()
+        connection.request(http_request(b"/.env")).reply(http_reply(404))
     plain, seed, copies = (tmp_path / f"{name}.pcap" for name in ("plain", "seed", "copies"))
     assert muster("mirror", trace.write(plain), "--feed", feed, "-o", seed).returncode == 0
 
-    done = muster("amplify", seed, "--factor", 2, "-o", copies, "--json")
+    site = TRACES / "networks.cfg"
+    done = muster("amplify", seed, "--factor", 2, "--networks", site, "-o", copies, "--json")
 
     assert len(standalone(zeek, tmp_path, seed).alarms) == 3
     assert json.loads(done.stdout)["expected_alarms"] == 6

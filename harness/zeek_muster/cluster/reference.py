@@ -13,7 +13,6 @@ from .logs import ALARM_LOG, read_log
 from .process import Child, feed_in_step
 from .zeek import Zeek, script_arguments, write_settings
 
-
 # All of Zeek's own scripts that bear on Muster's alarms: they load in half the time of the whole.
 _SLIM = (
     "--bare-mode",
