@@ -15,7 +15,7 @@ type Route: record {
 # Sources hash to buckets and buckets to proxies, so that a probe costs one look-up.
 const buckets = 256;
 
-const proxy_patience = 4sec;
+const proxy_patience = 4sec &redef;
 const max_evidence_batches = 200;
 const resent_per_tick = 2500;
 
@@ -132,6 +132,19 @@ function review_proxies()
 		assign_buckets();
 	}
 
+# In any other order, a proxy would see a long pause in a slow scan and start afresh.
+function latest_first(probes: vector of Probe): vector of Probe
+	{
+	for ( place, probe in probes )
+		if ( probe$ts > probes[0]$ts )
+			{
+			probes[place] = probes[0];
+			probes[0] = probe;
+			}
+
+	return probes;
+	}
+
 function start_resending()
 	{
 	resending = vector();
@@ -139,7 +152,7 @@ function start_resending()
 
 	for ( key in suspects )
 		if ( fnv1a32(key) % buckets in stale_buckets )
-			resending += probes_of(key);
+			resending += latest_first(probes_of(key));
 
 	for ( _, glimpsed in vector(young$second, young$first, old$second, old$first) )
 		for ( key, probe in glimpsed )

@@ -108,7 +108,12 @@ function make_suspect(key: addr, probe: Probe)
 	local suspect = Suspect($last=probe$ts);
 
 	for ( _, earlier in probes_of(key) )
+		{
 		suspect$targets[earlier$dst, earlier$p] = earlier;
+
+		if ( earlier$ts > suspect$last )
+			suspect$last = earlier$ts;
+		}
 
 	forget_source(key);
 	suspect$targets[probe$dst, probe$p] = probe;

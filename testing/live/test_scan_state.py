@@ -1,8 +1,10 @@
 """Scans are found, once, while proxies and the manager come and go."""
 
 import time
+from itertools import product
 
-from support.traffic import port_scans
+from support.traffic import SERVER, port_scans, remote
+from zeek_muster.traffic.synth import Trace
 
 FIRST_HALF, SECOND_HALF = range(1, 16), range(16, 31)
 
@@ -24,6 +26,19 @@ def test_a_proxy_dies_halfway_and_returns(lab, backend):
     live.wait_for_alarms(100)
     live.start("proxy-1")
     assert_each_scan_once(live)
+
+
+def test_slow_scans_outlive_their_proxy(lab):
+    """Their evidence spans more than the idle timeout when it is sent again."""
+    live = lab("broker", workers=1, script="redef Muster::scan_idle_timeout = 4sec;")
+    trace = Trace()
+    for step, scanner in product(range(30), range(100)):
+        trace.probe(step, remote(scanner), SERVER, 1000 + 30 * scanner + step, "refused")
+    sender = live.start_sending(trace, rate=250)
+    time.sleep(17)
+    live.kill("proxy-1")
+    assert sender.wait(60) == 0
+    live.wait_for_alarms(100, seconds=30)
 
 
 def test_scans_pass_while_the_manager_is_dead(lab, backend):

@@ -18,6 +18,9 @@ event zeek_init()
 	}
 
 @if ( is_worker )
+# A proxy that is slow to start, or short of a core, has not failed.
+redef proxy_patience = 1day;
+
 global horizon_reached: event(horizon: time);
 global run_out_timers: event(steps_left: count);
 
