@@ -1,6 +1,7 @@
 ##! On workers: matches each request, and holds a sensitive one until its reply.
 
 @load ./findings
+@load ./pairing
 @load ./default-rules
 
 module Muster;
@@ -16,11 +17,7 @@ type Request: record {
 	alarm: Alarm &optional;
 };
 
-# Zeek's own pairing gives up after 100 pipelined requests, and then hands
-# replies to the wrong ones.
 redef record HTTP::State += {
-	muster_requests: count &default=0;
-	muster_replies: count &default=0;
 	# The latest target as sent, kept only while some rule looks at hosts.
 	muster_uri: string &optional;
 	muster_unanswered: table[count] of Request &optional;
@@ -158,6 +155,7 @@ function apply_rule(request: Request, rule: UrlRule)
 function latest_request(c: connection, uri: string): Request
 	{
 	local state = c$http_state;
+	local number = request_number(state);
 
 	if ( ! state?$muster_unanswered )
 		{
@@ -165,17 +163,17 @@ function latest_request(c: connection, uri: string): Request
 		Conn::register_removal_hook(c, settle_connection);
 		}
 
-	if ( state$muster_requests !in state$muster_unanswered )
+	if ( number !in state$muster_unanswered )
 		{
 		# Those that are dropped here still alarm when their wait is over.
 		if ( |state$muster_unanswered| >= max_unanswered_per_connection )
 			clear_table(state$muster_unanswered);
 
-		state$muster_unanswered[state$muster_requests] = Request($info=c$http,
-		    $uri=uri[:max_logged_uri]);
+		state$muster_unanswered[number] = Request($info=c$http, $uri=uri[:
+		    max_logged_uri]);
 		}
 
-	return state$muster_unanswered[state$muster_requests];
+	return state$muster_unanswered[number];
 	}
 
 function is_on_host(rule: UrlRule, host: string): bool
@@ -232,10 +230,9 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 	    1024]);
 
 	if ( state?$muster_unanswered
-	    && state$muster_requests in state$muster_unanswered )
-		take_matches(c, state$muster_uri,
-		    state$muster_unanswered[state$muster_requests]$if_host,
-		    vector(host));
+	    && request_number(state) in state$muster_unanswered )
+		take_matches(c, state$muster_uri, state$muster_unanswered[request_number(
+		    state)]$if_host, vector(host));
 
 	if ( |unindexed| > 0 || |paraglob_match(needle_index, host)| > 0 )
 		take_matches(c, state$muster_uri, matching_rules(table(["host"] = vector(
@@ -245,7 +242,8 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 event http_request(c: connection, method: string, original_URI: string,
     unescaped_URI: string, version: string)
 	{
-	++c$http_state$muster_requests;
+	if ( |c$http_state$pending| >= HTTP::max_pending_requests )
+		count_pipeline(c);
 
 	# Most requests end here, and nearly all others at the next test.
 	if ( ( needs_a_look !in original_URI && |original_URI| <= max_target_length )
@@ -264,25 +262,19 @@ event http_request(c: connection, method: string, original_URI: string,
 
 function take_reply(state: HTTP::State, code: count)
 	{
-	if ( state$muster_replies in state$muster_unanswered )
+	local number = reply_number(state);
+
+	if ( number in state$muster_unanswered && is_final_reply(code) )
 		{
-		settle_request(state$muster_unanswered[state$muster_replies], code);
-		delete state$muster_unanswered[state$muster_replies];
+		settle_request(state$muster_unanswered[number], code);
+		delete state$muster_unanswered[number];
 		}
 	}
 
 event http_reply(c: connection, version: string, code: count, reason: string)
 	{
-	local state = c$http_state;
-
-	# An interim reply is followed by the real one; one that has no request pairs with none.
-	if ( code < 200 && code != 101 )
-		return;
-
-	if ( ++state$muster_replies > state$muster_requests )
-		--state$muster_replies;
-	else if ( state?$muster_unanswered )
-		take_reply(state, code);
+	if ( c$http_state?$muster_unanswered )
+		take_reply(c$http_state, code);
 	}
 
 hook tick()

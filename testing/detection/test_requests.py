@@ -1,5 +1,7 @@
 """How requests become alarms, notices and incidents."""
 
+import pytest
+
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
@@ -24,6 +26,33 @@ def test_pipelined_requests_pair_with_their_own_replies(zeek, tmp_path):
     connection.close()
     statuses = {a["uri"]: a["status"] for a in standalone(zeek, tmp_path, trace).alarms}
     assert statuses == {f"/{n}/.env": str(400 + n % 100) for n in range(300) if n % 3}
+
+
+@pytest.mark.parametrize("script", ["", "redef HTTP::max_pending_requests = 10;"])
+def test_pairing_survives_a_deep_pipeline_of_ordinary_requests(zeek, tmp_path, script):
+    trace = Trace()
+    connection = trace.connection(0, REMOTE, SERVER, 80).open()
+    connection.request(http_request(b"/first")).reply(b"HTTP/1.1 100 Continue\r\n\r\n")
+    connection.request(b"".join(map(http_request, [b"/page"] * 250 + [b"/a/.env"])))
+    for status in [200] * 251 + [403, 500]:
+        connection.reply(http_reply(status))
+    connection.request(http_request(b"/b/.env")).reply(http_reply(404)).close()
+    trace.fetch(20, REMOTE, SERVER, [b"/page", b"/c/.env"], 410)
+    alarms = standalone(zeek, tmp_path, trace, script).alarms
+    assert [(a["uri"][1], a["status"]) for a in alarms] == [
+        ("a", "403"),
+        ("b", "404"),
+        ("c", "410"),
+    ]
+
+
+def test_a_reply_without_a_request_pairs_with_none(zeek, tmp_path):
+    trace = Trace()
+    connection = trace.connection(0, REMOTE, SERVER, 80).open()
+    connection.request(http_request(b"/page")).reply(http_reply(200)).reply(http_reply(200))
+    connection.request(http_request(b"/.env")).reply(b"HTTP/1.1 100 Continue\r\n\r\n")
+    connection.reply(http_reply(404)).close()
+    assert [alarm["status"] for alarm in standalone(zeek, tmp_path, trace).alarms] == ["404"]
 
 
 def test_unanswered_requests_alarm(zeek, tmp_path):
