@@ -17,7 +17,10 @@ global each_second: hook();
 global tick_timer: event(set_at: time);
 global pulse: event(cluster_time: time) &is_used;
 
-const tick_interval = 250msec;
+const tick_interval = 250msec &redef;
+
+# Under a second, since it is looked at on ticks.
+const nearly_a_second = 0.9sec &redef;
 
 # ZAM takes a local that starts as double_to_time(0) for unset.
 const time_zero = double_to_time(0);
@@ -64,7 +67,7 @@ function run_tick()
 	{
 	hook tick();
 
-	if ( |current_time() - last_second| < 0.9 )
+	if ( |current_time() - last_second| < |nearly_a_second| )
 		return;
 
 	last_second = current_time();

@@ -7,7 +7,7 @@ module Muster;
 # A worker that has not polled for this long is not waited for.
 const worker_patience = 3sec;
 
-const ask_again_after = 2sec;
+const ask_again_after = 2sec &redef;
 
 global last_parting = double_to_time(0);
 

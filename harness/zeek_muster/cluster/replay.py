@@ -79,11 +79,17 @@ def _follow(cluster: LocalCluster, earlier: Round, total: int, progress: Progres
 
 
 def gather_logs(cluster: LocalCluster, out: Path) -> None:
-    """Moves the logger's logs, and anything that a node printed, to `out`."""
+    """Moves the loggers' logs, and anything that a node printed, to `out`."""
+    moved = set()
     for name, node in cluster.nodes.items():
         if node.role == LOGGER:
             for log in (cluster.directory / name).glob("*.log"):
-                shutil.move(log, out / log.name)
+                if log.name in moved:
+                    with log.open("rb") as more, (out / log.name).open("ab") as whole:
+                        shutil.copyfileobj(more, whole)
+                else:
+                    moved.add(log.name)
+                    shutil.move(log, out / log.name)
     (out / ALARM_LOG).touch()
     with (out / "nodes.txt").open("w") as stream:
         for name, child in cluster.children.items():
@@ -99,15 +105,19 @@ def replay(
     scratch: Path,
     out: Path,
     progress: Progress,
+    loggers: int = 1,
+    crowding: float = 1,
 ) -> Replay:
-    nodes = standard_nodes(shape.workers, shape.proxies)
+    """The nodes' wall-clock beats are slowed by `crowding`."""
+    nodes = standard_nodes(shape.workers, shape.proxies, loggers)
     files = {n.name: scratch.resolve() / f"{n.name}.pcap" for n in nodes if n.role == WORKER}
     write_traces(workload, list(files.values()), progress)
 
-    def reading(node: Node) -> Node:
-        return replace(node, arguments=("-r", str(files[node.name])))
+    def replaying(node: Node) -> Node:
+        arguments = ("-r", str(files[node.name])) if node.role == WORKER else ()
+        return replace(node, arguments=arguments, env={"MUSTER_CROWDING": str(crowding)})
 
-    nodes = [reading(node) if node.role == WORKER else node for node in nodes]
+    nodes = [replaying(node) for node in nodes]
     home, packets = scratch / "cluster", workload.amplifier.packets
     with LocalCluster(
         zeek, home, nodes, shape.backend, workload.site, scripts, "replay"

@@ -12,6 +12,20 @@ global at_horizon: event(node: string, horizon: time, now: time, done: bool)
 
 const stride = 1min;
 
+# Workers that share a core take this many times as long. The wall-clock beats slow
+# down alike, so that a packet bears as many polls as it would with a core for each.
+const crowding = to_double(getenv("MUSTER_CROWDING"));
+
+redef nearly_a_second = nearly_a_second * crowding;
+
+@if ( ! is_worker )
+redef tick_interval = tick_interval * crowding;
+@endif
+
+@if ( is_proxy )
+redef ask_again_after = ask_again_after * crowding;
+@endif
+
 event zeek_init()
 	{
 	replaying = is_proxy;

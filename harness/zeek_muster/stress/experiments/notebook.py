@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from ...cluster.logs import ALARM_LOG, read_log
-from ...cluster.process import Child
+from ...cluster.process import Child, feed_in_step
 from ...cluster.replay import Progress, write_traces
 from ...cluster.workload import KnownSeed, Recipe, Workload, study_seed
 from ...cluster.zeek import Zeek, script_arguments, write_settings
@@ -69,37 +71,58 @@ class Notebook:
     def muster(self) -> list[str]:
         return script_arguments(self.recipe.scripts)
 
-    def side_by_side(
-        self, workload: Workload, variants: Mapping[str, Sequence[str]]
-    ) -> dict[str, Reading]:
-        """One Zeek per variant. They share a core, so that what disturbs one disturbs all."""
-        core = str(max(os.sched_getaffinity(0)))
-        with ExitStack() as stack:
-            folder = Path(stack.enter_context(TemporaryDirectory(dir=self.scratch)))
-            pcap, settings = (
-                folder / "load.pcap",
-                write_settings(folder / "site.zeek", workload.site),
-            )
+    @contextmanager
+    def _on_file(self, workload: Workload) -> Iterator[tuple[Path, list[str]]]:
+        """A file of the workload, and the scripts with which a standalone Zeek reads it."""
+        with TemporaryDirectory(dir=self.scratch) as folder:
+            pcap = Path(folder, "load.pcap")
             write_traces(workload, [pcap], self.progress)
+            yield pcap, [str(write_settings(Path(folder, "site.zeek"), workload.site)), _METER]
+
+    def side_by_side(
+        self,
+        workload: Workload,
+        variants: Mapping[str, Sequence[str]],
+        meanwhile: Sequence[Callable[[], object]] = (),
+    ) -> dict[str, Reading]:
+        """One Zeek per variant, fed in step on one core, so that what disturbs one disturbs all.
+
+        The jobs in `meanwhile` run in pauses, evenly spread over the feed.
+        """
+        zeek = ["taskset", "-c", str(max(os.sched_getaffinity(0))), str(self.zeek.binary)]
+        with self._on_file(workload) as (pcap, scripts), ExitStack() as stack:
             children = {}
             for name, arguments in variants.items():
-                home = Path(mkdtemp(dir=folder))
-                command: list[str | Path] = [
-                    "taskset",
-                    "-c",
-                    core,
-                    self.zeek.binary,
-                    "-r",
-                    pcap,
-                    *arguments,
-                    settings,
-                    _METER,
-                ]
-                children[name] = stack.enter_context(Child(command, home / "output.txt"))
-            return {name: _reading(child) for name, child in children.items()}
+                command = [*zeek, "-r", "-", *arguments, *scripts]
+                output = Path(mkdtemp(dir=pcap.parent), "output.txt")
+                children[name] = stack.enter_context(Child(command, output, stdin=subprocess.PIPE))
+            feed_in_step(
+                pcap.open("rb"), children.values(), _spread(meanwhile, pcap.stat().st_size)
+            )
+            return {name: reading_of(child) for name, child in children.items()}
+
+    @contextmanager
+    def standalone(self, workload: Workload) -> Iterator[Callable[[], Child]]:
+        """Gives a function that starts a Zeek with Muster when it is first called."""
+        with self._on_file(workload) as (pcap, scripts), ExitStack() as stack:
+            command = [str(self.zeek.binary), "-r", str(pcap), *self.muster, *scripts]
+            yield cache(lambda: stack.enter_context(Child(command, pcap.with_name("output.txt"))))
 
 
-def _reading(child: Child) -> Reading:
+def _spread(jobs: Sequence[Callable[[], object]], size: int) -> Callable[[int], None]:
+    fed = done = 0
+
+    def run_due_jobs(piece: int) -> None:
+        nonlocal fed, done
+        fed += piece
+        while done < len(jobs) and fed / size >= (done + 0.5) / len(jobs):
+            jobs[done]()
+            done += 1
+
+    return run_due_jobs
+
+
+def reading_of(child: Child) -> Reading:
     if child.wait() != 0:
         raise ClusterFaultError(
             f"Zeek died ({child.last_words()}); check memory and any --load script"

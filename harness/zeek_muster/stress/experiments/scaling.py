@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import os
-import shutil
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ...cluster.layout import LOGGER, MANAGER, PROXY, WORKER
-from ...cluster.replay import Shape, replay
-from ...cluster.workload import KnownSeed
+from ...cluster.replay import Progress, Replay, Shape, replay
+from ...cluster.workload import KnownSeed, Workload
 from ..bench import Bench, factor_for_search
 from ..page import Plot, Table
 from ..sealed import Setup, usual_capture
-from .notebook import Notebook, Row
+from .notebook import Notebook, Row, reading_of
 
 # Workers, factor and the paper's speed-up. No workers stands for a standalone Zeek.
 TABLES = {
@@ -25,31 +27,65 @@ TABLES = {
 
 METHOD = (
     "Projected rates are packets over the busiest node's CPU time, start-up excluded, in a real "
-    "cluster that reads files: what it would do with a core for every node. A role saturates at "
-    "the number of workers at which its busiest node would be as busy as a worker. Live rates "
-    "are searched for where the machine has a core for each worker."
+    "cluster that reads files: what it would do with a core for every node. It has two proxies, "
+    "and a logger for every 8 workers. Where workers share a core, Muster's polls are slowed by as "
+    "much as the workers are. The speed-up is over a standalone Zeek that reads one worker's share "
+    "at the same time. The hash alone allows all packets over the busiest worker's. A role "
+    "saturates at the number of workers at which its busiest node would be as busy as a worker, if "
+    "it got no more nodes. Live rates are searched for where the machine has a core for each "
+    "worker."
 )
 
 _ROLES = (MANAGER, PROXY, LOGGER)
+_WORKERS_PER_LOGGER = 8
+
+
+def _alone(notebook: Notebook, workload: Workload) -> Row:
+    with notebook.standalone(workload) as standalone:
+        reading = reading_of(standalone())
+    pps = workload.amplifier.packets / reading.cpu_seconds
+    return {"projected_pps": pps, "projected_speed_up": 1.0, "found": reading.alarms}
+
+
+def _replay(notebook: Notebook, workload: Workload, workers: int, progress: Progress) -> Replay:
+    with TemporaryDirectory(dir=notebook.scratch) as folder:
+        return replay(
+            notebook.zeek,
+            workload,
+            Shape(workers, 2, notebook.backend),
+            notebook.recipe.scripts,
+            Path(folder),
+            Path(folder),
+            progress,
+            loggers=math.ceil(workers / _WORKERS_PER_LOGGER),
+            crowding=max(1, workers / len(os.sched_getaffinity(0))),
+        )
 
 
 def _projected(notebook: Notebook, known: KnownSeed, workers: int, factor: int) -> Row:
     workload = known.workload(factor)
-    packets = workload.amplifier.packets
     if not workers:
-        alone = notebook.side_by_side(workload, {"muster": notebook.muster})["muster"]
-        return {"projected_pps": packets / alone.cpu_seconds, "found": alone.alarms}
-    folder, shape = notebook.new_folder(), Shape(workers, 2, notebook.backend)
-    outcome = replay(
-        notebook.zeek, workload, shape, known.recipe.scripts, folder, folder, notebook.progress
-    )
-    shutil.rmtree(folder)
+        return _alone(notebook, workload)
+    share = known.workload(math.ceil(factor / workers))
+    with notebook.standalone(share) as standalone:
+
+        def progress(stage: str, done: int, total: int) -> None:
+            if stage == "replay":
+                standalone()
+            notebook.progress(stage, done, total)
+
+        outcome = _replay(notebook, workload, workers, progress)
+        standalone_pps = share.amplifier.packets / reading_of(standalone()).cpu_seconds
+    packets = workload.amplifier.packets
     busy = {name: max(outcome.busy_seconds(name), 1e-3) for name in outcome.last.nodes}
     working = sum(seconds for name, seconds in busy.items() if name.startswith(WORKER))
     return {
         "projected_pps": packets / max(busy.values()),
+        "projected_speed_up": packets / max(busy.values()) / standalone_pps,
+        "standalone_pps": standalone_pps,
         "found": outcome.count.found,
         "busy_seconds": busy,
+        "hash_allows": packets / max(node.packets for node in outcome.last.nodes.values()),
         "saturates_at": {
             role: round(working / max(s for name, s in busy.items() if name.startswith(role)))
             for role in _ROLES
@@ -72,13 +108,11 @@ def run(notebook: Notebook, name: str) -> None:
     known = notebook.study()
     for workers, full_factor, paper in TABLES[name]:
         factor = notebook.scaled(full_factor)
-        row = _projected(notebook, known, workers, factor)
         notebook.add(
             workers=workers,
             factor=factor,
             expected=known.workload(factor).expected,
-            **row,
-            projected_speed_up=row["projected_pps"] / (notebook.rows or [row])[0]["projected_pps"],
+            **_projected(notebook, known, workers, factor),
             paper_speed_up=paper,
             live_pps=_live(notebook, known, workers, factor),
         )
@@ -120,12 +154,14 @@ def parts(rows: Sequence[Row]) -> Iterator[Table | Plot]:
             "projected speed-up",
             "the paper's",
             "workers alone",
+            "the hash allows",
         ),
         [
             (
                 str(row["workers"] or "standalone"),
                 *(row[key] for key in columns),
                 _workers_alone(row),
+                row.get("hash_allows"),
             )
             for row in rows
         ],

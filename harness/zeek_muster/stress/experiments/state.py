@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from ...cluster.workload import Workload
 from ...traffic.synth import Trace
 from ..page import Plot, Table
-from .notebook import Notebook, Row
+from .notebook import Notebook, Reading, Row
 
 METHOD = (
     "A standalone Zeek with Muster and one without read the same file at the same time on one "
-    "core, start-up excluded. Small factors are repeated and summed. Bro fell from 4,900 to "
-    "3,600 packets a second between 100 and 500 staggered copies."
+    "core, start-up excluded. Small factors are repeated and summed, in pauses of the largest, so "
+    "that a machine whose speed drifts affects all alike. Bro fell from 4,900 to 3,600 "
+    "packets a second between 100 and 500 staggered copies."
 )
 
 _FACTORS = (100, 500, 3200, 32000)
@@ -28,29 +31,38 @@ def _short_visit() -> Trace:
     return trace
 
 
+def _readings(notebook: Notebook, workloads: Sequence[Workload]) -> list[list[dict[str, Reading]]]:
+    """The runs of each workload. The last is the largest, and the others run in its pauses."""
+    variants = {"bare": [], "muster": notebook.muster}
+    runs: list[list[dict[str, Reading]]] = [[] for _ in workloads]
+
+    def measure(index: int, meanwhile: Sequence[Callable[[], None]] = ()) -> None:
+        runs[index].append(notebook.side_by_side(workloads[index], variants, meanwhile))
+
+    turns = []
+    for index, workload in enumerate(workloads[:-1]):
+        repeats = notebook.scaled(_COPIES_TO_MEASURE) // workload.amplifier.factor
+        repeats = min(max(repeats, 1), notebook.scaled(10))
+        turns += [((repeat + 0.5) / repeats, index) for repeat in range(repeats)]
+    measure(-1, [partial(measure, index) for _, index in sorted(turns)])
+    return runs
+
+
 def run(notebook: Notebook, _: str) -> None:
     staggered = notebook.study(_short_visit())
     for order in _ORDERS:
         known = replace(
             staggered, recipe=replace(staggered.recipe, concatenate=order != _ORDERS[0])
         )
-        for factor in map(notebook.scaled, _FACTORS):
-            workload, repeats = (
-                known.workload(factor),
-                notebook.scaled(_COPIES_TO_MEASURE) // factor,
-            )
-            variants = {"bare": [], "muster": notebook.muster}
-            runs = [
-                notebook.side_by_side(workload, variants)
-                for _ in range(min(max(repeats, 1), notebook.scaled(10)))
-            ]
+        workloads = [known.workload(notebook.scaled(factor)) for factor in _FACTORS]
+        for workload, runs in zip(workloads, _readings(notebook, workloads)):
             packets = workload.amplifier.packets * len(runs)
             bare, muster = (
-                sum(run[v].cpu_seconds for run in runs) / packets * 1e6 for v in variants
+                sum(run[v].cpu_seconds for run in runs) / packets * 1e6 for v in ("bare", "muster")
             )
             notebook.add(
                 order=order,
-                factor=factor,
+                factor=workload.amplifier.factor,
                 expected=workload.expected,
                 found=min(run["muster"].alarms for run in runs),
                 bare_us=bare,
