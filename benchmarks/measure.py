@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from zeek_muster.cluster.process import Child, feed_in_step
+from zeek_muster.cluster.process import Child
+from zeek_muster.cluster.turns import feed_in_turns
 from zeek_muster.cluster.zeek import Zeek
 
 
@@ -37,7 +38,7 @@ class Figure:
 def side_by_side(zeek: Zeek, pcap: Path, variants: Mapping[str, Sequence[str]]) -> dict[str, float]:
     """CPU seconds of one Zeek per variant, start-up included.
 
-    They share one core and are fed in step, so that whatever disturbs one disturbs all.
+    They share one core and are fed in turns, so that whatever disturbs one disturbs all.
     """
     core = str(max(os.sched_getaffinity(0)))
     with ExitStack() as stack:
@@ -47,7 +48,7 @@ def side_by_side(zeek: Zeek, pcap: Path, variants: Mapping[str, Sequence[str]]) 
             command = ["taskset", "-c", core, str(zeek.binary), "-r", "-", *scripts]
             child = Child(command, home / "output.txt", stdin=subprocess.PIPE)
             children[name] = stack.enter_context(child)
-        feed_in_step(pcap.open("rb"), children.values())
+        feed_in_turns(pcap.open("rb"), children.values())
         seconds = {}
         for name, child in children.items():
             _, status, usage = os.wait4(child.pid, 0)

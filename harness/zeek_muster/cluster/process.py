@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import os
+import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar
@@ -89,19 +90,7 @@ class Child:
         return f"{ending}: {said[:300]}" if said and status > 0 else ending
 
 
-def feed_in_step(
-    source: IO[bytes], children: Iterable[Child], on_piece: Callable[[int], object] = lambda _: None
-) -> None:
-    """Copies `source` to all, and closes it. If a child ends early, its status says why.
-
-    `on_piece` is told the size of each piece that has been written.
-    """
-    pipes = [child.stdin for child in children]
-    with suppress(BrokenPipeError), source:
-        while piece := source.read(1 << 16):
-            for pipe in pipes:
-                pipe.write(piece)
-            on_piece(len(piece))
-    for pipe in pipes:
-        with suppress(BrokenPipeError):
-            pipe.close()
+def feed(source: IO[bytes], child: Child) -> None:
+    """Copies `source` and closes both ends. If the child ends early, its status says why."""
+    with suppress(BrokenPipeError), source, child.stdin:
+        shutil.copyfileobj(source, child.stdin)

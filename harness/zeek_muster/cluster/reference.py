@@ -10,7 +10,7 @@ from pathlib import Path
 from ..config.networks import Site, parse_prefix
 from ..errors import InputError
 from .logs import ALARM_LOG, read_log
-from .process import Child, feed_in_step
+from .process import Child, feed
 from .zeek import Zeek, script_arguments, write_settings
 
 # All of Zeek's own scripts that bear on Muster's alarms: they load in half the time of the whole.
@@ -62,7 +62,7 @@ class ReferencePass(Child):
         )
 
     def read(self, pcap: Path) -> None:
-        threading.Thread(target=feed_in_step, args=(pcap.open("rb"), [self]), daemon=True).start()
+        threading.Thread(target=feed, args=(pcap.open("rb"), self), daemon=True).start()
 
     def result(self) -> Reference:
         if self.wait() != 0:

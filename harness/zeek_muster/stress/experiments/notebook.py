@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from ...cluster.logs import ALARM_LOG, read_log
-from ...cluster.process import Child, feed_in_step
+from ...cluster.process import Child
 from ...cluster.replay import Progress, write_traces
+from ...cluster.turns import feed_in_turns
 from ...cluster.workload import KnownSeed, Recipe, Workload, study_seed
 from ...cluster.zeek import Zeek, script_arguments, write_settings
 from ...errors import ClusterFaultError
@@ -85,7 +86,7 @@ class Notebook:
         variants: Mapping[str, Sequence[str]],
         meanwhile: Sequence[Callable[[], object]] = (),
     ) -> dict[str, Reading]:
-        """One Zeek per variant, fed in step on one core, so that what disturbs one disturbs all.
+        """One Zeek per variant, fed in turns on one core, so that what disturbs one disturbs all.
 
         The jobs in `meanwhile` run in pauses, evenly spread over the feed.
         """
@@ -96,7 +97,7 @@ class Notebook:
                 command = [*zeek, "-r", "-", *arguments, *scripts]
                 output = Path(mkdtemp(dir=pcap.parent), "output.txt")
                 children[name] = stack.enter_context(Child(command, output, stdin=subprocess.PIPE))
-            feed_in_step(
+            feed_in_turns(
                 pcap.open("rb"), children.values(), _spread(meanwhile, pcap.stat().st_size)
             )
             return {name: reading_of(child) for name, child in children.items()}
