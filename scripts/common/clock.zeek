@@ -76,7 +76,7 @@ function run_tick()
 	}
 
 # After the ticks that use state, and before those that post batches.
-hook tick() &priority=-1
+hook tick() &priority=-2
 	{
 	if ( network_time() < next_sweep )
 		return;

@@ -31,6 +31,10 @@ global waiting: table[count] of Request;
 global first_ticket = 1;
 global last_ticket = 0;
 
+# Replies are looked at only while some connection has a request to pair them with.
+const reply_events = "Muster::replies";
+global awaiting_replies = 0;
+
 # The pairs of server and rule that the manager was told of lately.
 global served_lately: set[addr, string];
 global served_since = double_to_time(0);
@@ -124,10 +128,23 @@ function stop_waiting_before(cutoff: time)
 		}
 	}
 
+function stop_awaiting_replies(state: HTTP::State)
+	{
+	delete state$muster_unanswered;
+
+	if ( --awaiting_replies == 0 )
+		disable_event_group(reply_events);
+	}
+
 hook settle_connection(c: connection)
 	{
+	if ( ! c$http_state?$muster_unanswered )
+		return;
+
 	for ( _, request in c$http_state$muster_unanswered )
 		settle_request(request, 0);
+
+	stop_awaiting_replies(c$http_state);
 	}
 
 function apply_rule(request: Request, rule: UrlRule)
@@ -161,6 +178,9 @@ function latest_request(c: connection, uri: string): Request
 		{
 		state$muster_unanswered = table();
 		Conn::register_removal_hook(c, settle_connection);
+
+		if ( ++awaiting_replies == 1 )
+			enable_event_group(reply_events);
 		}
 
 	if ( number !in state$muster_unanswered )
@@ -268,10 +288,14 @@ function take_reply(state: HTTP::State, code: count)
 		{
 		settle_request(state$muster_unanswered[number], code);
 		delete state$muster_unanswered[number];
+
+		if ( |state$muster_unanswered| == 0 )
+			stop_awaiting_replies(state);
 		}
 	}
 
 event http_reply(c: connection, version: string, code: count, reason: string)
+    &group="Muster::replies"
 	{
 	if ( c$http_state?$muster_unanswered )
 		take_reply(c$http_state, code);
@@ -318,6 +342,7 @@ hook lists_installed(lists: Lists)
 
 event zeek_init()
 	{
+	disable_event_group(reply_events);
 	put_in_force(lists_in_force);
 	}
 
