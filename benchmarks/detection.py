@@ -25,8 +25,8 @@ from .measure import Figure, side_by_side
 MUSTER = str(packaged("scripts"))
 SITE = Site(read_networks(packaged("traces") / "networks.cfg"))
 
-# Single runs vary by 0.01 on scan traffic, and by 0.02 on the paper's.
-_SCAN_RUNS, _PAPER_RUNS = 5, 3
+# Single runs vary by 0.01.
+_RUNS = 5
 
 
 def _amplified(pcap: Path, factor: int, scratch: Path) -> tuple[Path, str]:
@@ -85,7 +85,7 @@ def run(scratch: Path) -> Iterator[Figure]:
         pcap.unlink()
         return {name: seconds[name] / seconds["bare"] for name in variants}
 
-    paper = ratios(packaged("traces") / "paper.pcap", 500, _PAPER_RUNS, muster=[MUSTER])
+    paper = ratios(packaged("traces") / "paper.pcap", 500, _RUNS, muster=[MUSTER])
     yield Figure("CPU ratio, paper-shaped seed x 500", paper["muster"], at_most=1.05)
 
     many = [MUSTER, str(load_rules(scratch, 10_000))]
@@ -96,7 +96,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     )
 
     peer = {"peer": os.environ["SIMPLE_SCAN"].split()} if "SIMPLE_SCAN" in os.environ else {}
-    scans = ratios(_scan(scratch / "scan.pcap"), 30, _SCAN_RUNS, muster=[MUSTER], **peer)
+    scans = ratios(_scan(scratch / "scan.pcap"), 30, _RUNS, muster=[MUSTER], **peer)
     yield Figure("CPU ratio, 150,000 probes from 30 scanners", scans["muster"], at_most=1.15)
     if peer:
         yield Figure("CPU ratio of bro-simple-scan, the same probes", scans["peer"])
