@@ -49,10 +49,12 @@ def side_by_side(zeek: Zeek, pcap: Path, variants: Mapping[str, Sequence[str]]) 
             child = Child(command, home / "output.txt", stdin=subprocess.PIPE)
             children[name] = stack.enter_context(child)
         feed_in_turns(pcap.open("rb"), children.values())
-        seconds = {}
+        seconds, failures = {}, []
         for name, child in children.items():
             _, status, usage = os.wait4(child.pid, 0)
             if status:
-                raise RuntimeError(f"Zeek failed: {child.output.read_text()}")
+                failures.append(f"{name}: {child.output.read_text()}")
             seconds[name] = usage.ru_utime + usage.ru_stime
+    if failures:
+        raise RuntimeError(f"Zeek failed for {''.join(failures)}")
     return seconds
