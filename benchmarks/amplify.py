@@ -40,6 +40,9 @@ def _cost(*command: object, home: Path, piped: bool = False) -> Cost:
 
 
 def run(scratch: Path) -> Iterator[Figure]:
+    # Some containers set this, and every run would then compile the harness afresh.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
     def command(seed: Path, factor: int) -> list[object]:
         return [sys.executable, _LAUNCHER, "amplify", seed, "--factor", factor, "--force", "-o"]
 
