@@ -1,6 +1,6 @@
 """Zeek's CPU with Muster over Zeek's CPU without it.
 
-Set SIMPLE_SCAN to the scripts of bro-is-darknet and bro-simple-scan, to measure it on the same scans.
+Set SIMPLE_SCAN to the scripts of bro-is-darknet and bro-simple-scan, to measure that peer too.
 """
 
 from __future__ import annotations
