@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,12 +51,9 @@ def side_by_side(zeek: Zeek, pcap: Path, variants: Mapping[str, Sequence[str]]) 
         feed_in_turns(pcap.open("rb"), children.values())
         seconds, failures = {}, []
         for name, child in children.items():
-            # The feeder has already reaped one that died early.
-            with suppress(ChildProcessError):
-                _, status, usage = os.wait4(child.pid, 0)
-                if not status:
-                    seconds[name] = usage.ru_utime + usage.ru_stime
-            if name not in seconds:
+            _, status, usage = os.wait4(child.pid, 0)
+            seconds[name] = usage.ru_utime + usage.ru_stime
+            if status:
                 failures.append(f"{name}: {child.output.read_text()}")
     if failures:
         raise RuntimeError(f"Zeek failed for {''.join(failures)}")

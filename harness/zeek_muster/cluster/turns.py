@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import fcntl
+import select
 import sys
 import termios
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import IO
@@ -13,14 +13,19 @@ from typing import IO
 from .process import Child
 
 _PIECE_BYTES = 1 << 19
-_POLL_SECONDS = 0.004
+_POLL_MILLISECONDS = 4
 
 # Linux's number, which fcntl has by name from Python 3.10 on.
 _F_SETPIPE_SZ = 1031
 
 
-def _unread(child: Child) -> int:
-    return int.from_bytes(fcntl.ioctl(child.stdin, termios.FIONREAD, bytes(4)), sys.byteorder)
+def _wait_until_read(pipe: IO[bytes]) -> None:
+    """Also returns when the reader has gone, which poll reports unasked."""
+    gone = select.poll()
+    gone.register(pipe, 0)
+    while int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder):
+        if gone.poll(_POLL_MILLISECONDS):
+            return
 
 
 def feed_in_turns(
@@ -40,8 +45,7 @@ def feed_in_turns(
             for child in children:
                 child.stdin.write(piece)
                 child.stdin.flush()
-                while _unread(child) and child.running:
-                    time.sleep(_POLL_SECONDS)
+                _wait_until_read(child.stdin)
             on_piece(len(piece))
     for child in children:
         with suppress(BrokenPipeError):

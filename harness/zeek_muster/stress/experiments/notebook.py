@@ -57,11 +57,8 @@ class Notebook:
         self.rows.append(row)
         self.on_row()
 
-    def new_folder(self) -> Path:
-        return Path(mkdtemp(dir=self.scratch))
-
     def study(self, own: Trace | None = None) -> KnownSeed:
-        folder, recipe = self.new_folder(), self.recipe
+        folder, recipe = Path(mkdtemp(dir=self.scratch)), self.recipe
         if own and not self.has_trace:
             recipe = Recipe(
                 own.write(folder / "own.pcap"), site=recipe.site, scripts=recipe.scripts

@@ -12,7 +12,7 @@ from ..page import Plot, Table
 from .notebook import Notebook, Reading, Row
 
 METHOD = (
-    "A standalone Zeek with Muster and one without read the same file at the same time on one "
+    "A standalone Zeek with Muster and one without read the same file in turns on one "
     "core, start-up excluded. Small factors are repeated and summed, in pauses of the largest, so "
     "that a machine whose speed drifts affects all alike. Bro fell from 4,900 to 3,600 "
     "packets a second between 100 and 500 staggered copies."
