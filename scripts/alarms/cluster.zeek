@@ -6,15 +6,20 @@
 
 module Muster;
 
-# What the manager sends to the logger.
+# The rows of one sender's batch.
+type Parcel: record {
+	origin: Envelope;
+	packed: string;
+	alarms_through: count;
+};
+
+# What the manager sends to the logger: its own rows, and the senders' parcels.
 type Rows: record {
 	alarms: vector of Alarm &default=vector();
-	packed: string &default="";
-	packed_alarms: count &default=0;
 	incidents: vector of IncidentInfo &default=vector();
-	# The sender's batch that the alarms came in; unset for the manager's own rows.
-	origin: Envelope &optional;
-	alarms_through: count &default=0;
+	parcels: vector of Parcel &default=vector();
+	# What these take of the manager's backlog.
+	weight: count &default=0;
 };
 
 global alarm_batch: event(envelope: Envelope, batch: Batch) &is_used;

@@ -120,13 +120,18 @@ function count_all(distinct: Distinct, values: set[addr])
 		}
 	}
 
+# Unlike port_to_count, |p| tells the protocols apart.
+function port_value(p: port): addr
+	{
+	return count_to_v4_addr(|p|);
+	}
+
 function count_ports(distinct: Distinct, ports: set[port])
 	{
 	local values: set[addr];
 
-	# Unlike port_to_count, |p| tells the protocols apart.
 	for ( p in ports )
-		add values[count_to_v4_addr(|p|)];
+		add values[port_value(p)];
 
 	count_all(distinct, values);
 	}

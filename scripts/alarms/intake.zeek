@@ -17,7 +17,7 @@ function count_alarms(alarm: Alarm, alarms: count, last: time)
 	    || incident$sample$p != alarm$p )
 		{
 		count_host(incident, alarm$dst);
-		count_ports(incident$ports, set(alarm$p));
+		count_distinct(incident$ports, port_value(alarm$p));
 		}
 
 	attach_alarm(incident, alarm);

@@ -15,26 +15,20 @@ global origin_safe: hook(origin: Envelope, alarms_through: count);
 # Runs when the manager has taken a sender's batch.
 global origin_received: hook(origin: Envelope, batch: Batch);
 
-global own_rows = Rows();
+global open_rows = Rows();
 global rows_held = 0;
-
-function weight_of_rows(rows: Rows): count
-	{
-	return 1 + rows$packed_alarms + |rows$alarms| + |rows$incidents|;
-	}
 
 function rows_are_safe(rows: Rows)
 	{
-	rows_held -= weight_of_rows(rows);
+	rows_held -= rows$weight;
 
 	if ( rows_held < max_backlog )
 		delete full_links["alarms"];
 
-	if ( rows?$origin )
+	for ( _, parcel in rows$parcels )
 		{
-		confirm(rows$origin);
-		hook origin_safe(rows$origin, rows$alarms_through);
-		return;
+		confirm(parcel$origin);
+		hook origin_safe(parcel$origin, parcel$alarms_through);
 		}
 
 	ledger$pending -= |rows$alarms|;
@@ -49,9 +43,15 @@ global pass_to_logger: function(rows: Rows);
 @load ./relay-logger
 @endif
 
-function post_rows(rows: Rows)
+function post_open_rows()
 	{
-	rows_held += weight_of_rows(rows);
+	if ( open_rows$weight == 0 )
+		return;
+
+	local rows = open_rows;
+
+	open_rows = Rows();
+	rows_held += rows$weight;
 
 	if ( rows_held >= max_backlog )
 		add full_links["alarms"];
@@ -59,20 +59,20 @@ function post_rows(rows: Rows)
 	pass_to_logger(rows);
 	}
 
-function post_own_rows()
+function rows_grew(weight: count)
 	{
-	if ( weight_of_rows(own_rows) == 1 )
-		return;
+	open_rows$weight += weight;
 
-	post_rows(own_rows);
-	own_rows = Rows();
+	if ( open_rows$weight >= batch_size )
+		post_open_rows();
 	}
 
 function log_own_alarm(alarm: Alarm)
 	{
 	++ledger$raised;
 	++ledger$pending;
-	own_rows$alarms += alarm;
+	open_rows$alarms += alarm;
+	rows_grew(1);
 	}
 
 function log_incident(info: IncidentInfo)
@@ -84,10 +84,36 @@ function log_incident(info: IncidentInfo)
 		return;
 		}
 
-	own_rows$incidents += info;
+	open_rows$incidents += info;
+	rows_grew(1);
+	}
 
-	if ( |own_rows$incidents| >= batch_size )
-		post_own_rows();
+type Arrival: record {
+	envelope: Envelope;
+	batch: Batch;
+};
+
+# Small batches are taken together on a tick, which is several times as quick.
+global arrivals: vector of Arrival;
+global arrivals_weight = 0;
+
+function take_arrivals()
+	{
+	local taken = arrivals;
+
+	arrivals = vector();
+	arrivals_weight = 0;
+
+	for ( _, arrival in taken )
+		{
+		local batch = arrival$batch;
+
+		# Rows that the batch causes go first, so that its confirmation covers them.
+		hook batch_arrived(batch);
+		open_rows$parcels += Parcel($origin=arrival$envelope, $packed=batch$packed,
+		    $alarms_through=batch$alarms_through);
+		rows_grew(1 + batch$alarms);
+		}
 	}
 
 event Muster::alarm_batch(envelope: Envelope, batch: Batch)
@@ -97,25 +123,35 @@ event Muster::alarm_batch(envelope: Envelope, batch: Batch)
 		return;
 
 	hook origin_received(envelope, batch);
-	hook batch_arrived(batch);
+	arrivals += Arrival($envelope=envelope, $batch=batch);
+	arrivals_weight += batch$weight;
 
-	# Rows that the batch caused go first, so that its confirmation covers them.
-	post_own_rows();
-	post_rows(Rows($packed=batch$packed, $packed_alarms=batch$alarms,
-	    $origin=envelope, $alarms_through=batch$alarms_through));
+	if ( arrivals_weight >= batch_size || zeek_is_terminating() )
+		take_arrivals();
+	}
+
+hook tick() &priority=10
+	{
+	if ( |arrivals| > 0 )
+		take_arrivals();
 	}
 
 hook tick() &priority=-5
 	{
-	post_own_rows();
+	post_open_rows();
 	}
 
 hook reporting(report: Report)
 	{
-	report$unsettled += rows_held + weight_of_rows(own_rows) - 1;
+	report$unsettled += rows_held + open_rows$weight + |arrivals|;
+	}
+
+event zeek_done() &priority=30
+	{
+	take_arrivals();
 	}
 
 event zeek_done() &priority=-10
 	{
-	post_own_rows();
+	post_open_rows();
 	}

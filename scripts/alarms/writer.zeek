@@ -33,9 +33,10 @@ function is_repeat(origin: Envelope): bool
 
 function write_rows(envelope: Envelope, rows: Rows)
 	{
-	if ( rows?$origin && ! is_repeat(rows$origin) )
-		for ( _, alarm in unpack_alarms(rows$packed) )
-			Log::write(ALARM_LOG, alarm);
+	for ( _, parcel in rows$parcels )
+		if ( ! is_repeat(parcel$origin) )
+			for ( _, alarm in unpack_alarms(parcel$packed) )
+				Log::write(ALARM_LOG, alarm);
 
 	for ( _, alarm in rows$alarms )
 		Log::write(ALARM_LOG, alarm);
@@ -80,5 +81,5 @@ hook tick()
 	if ( is_manager )
 		hook own_rows_safe(envelope$seq);
 	else
-		confirm(envelope);
+		send_receipt(mark_safe(envelope));
 	}

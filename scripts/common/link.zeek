@@ -4,7 +4,8 @@
 ##! safe. The receiver takes them in order only. Once a second the sender polls
 ##! with the last number that it sent; as events keep their order, a receiver
 ##! that has less has lost some, and the sender goes back. A silent receiver is
-##! therefore sent polls alone, and no queue fills with repeats.
+##! therefore sent polls alone, and no queue fills with repeats. An event costs far
+##! more than what it carries, so most receipts wait for a poll.
 
 @load ./node
 @load ./clock
@@ -38,6 +39,8 @@ type Outbox: record {
 	peer: string;
 	# Publishes one batch. Each link has its own event, typed for its batches.
 	transmit: function(topic: string, envelope: Envelope, batch: any);
+	# False if the link's owner has another way to notice that the peer restarted.
+	polls_when_idle: bool &default=T;
 
 	batches: table[count] of any &default=table();
 	# The numbers of the last batch posted, sent, received and made safe.
@@ -59,6 +62,9 @@ type Inbox: record {
 	run: string;
 	received: count &default=0;
 	safe: count &default=0;
+	# The same two as of the last receipt.
+	told_received: count &default=0;
+	told_safe: count &default=0;
 	heard: time &default=double_to_time(0);
 };
 
@@ -74,6 +80,7 @@ global link_receipt: event(receipt: Receipt) &is_used;
 
 # Batches on their way per link. Hundreds of senders still fit the backends' default queues.
 const link_window = 16;
+const batches_per_receipt = link_window / 2;
 
 # Old runs are remembered so that their stragglers are known as repeats.
 const runs_per_node = 4;
@@ -267,6 +274,8 @@ function inbox_of(envelope: Envelope): Inbox
 
 function receipt_for(inbox: Inbox): Receipt
 	{
+	inbox$told_received = inbox$received;
+	inbox$told_safe = inbox$safe;
 	return Receipt($link=inbox$link, $node=this_node, $run=this_run,
 	    $sender_run=inbox$run, $received=inbox$received, $safe=inbox$safe,
 	    $has_room=inbox$link !in full_links);
@@ -288,17 +297,30 @@ function take_batch(envelope: Envelope): bool &is_used
 
 	++link_activity;
 	++inbox$received;
-	send_receipt(inbox);
+
+	if ( inbox$received - inbox$told_received >= batches_per_receipt )
+		send_receipt(inbox);
+
 	return T;
 	}
 
-# Tells the sender that it may forget this batch and all before it.
-function confirm(envelope: Envelope) &is_used
+# The sender may forget this batch and all before it, and hears so with the next receipt.
+function mark_safe(envelope: Envelope): Inbox
 	{
 	local inbox = inbox_of(envelope);
 
 	inbox$safe = max_count(inbox$safe, envelope$seq);
-	send_receipt(inbox);
+	return inbox;
+	}
+
+# The same, but a sender that has paused or has many batches out is told at once.
+function confirm(envelope: Envelope) &is_used
+	{
+	local inbox = mark_safe(envelope);
+
+	if ( inbox$safe == inbox$received
+	    || inbox$safe - inbox$told_safe >= batches_per_receipt )
+		send_receipt(inbox);
 	}
 
 event Muster::link_poll(envelope: Envelope, attempt: count, replay_clock: time)
@@ -320,7 +342,10 @@ event Muster::link_poll(envelope: Envelope, attempt: count, replay_clock: time)
 hook each_second()
 	{
 	for ( _, outbox in outboxes )
-		poll_peer(outbox);
+		if ( outbox$polls_when_idle
+		    || outbox$safe < outbox$posted
+		    || outbox$peer_run == "" )
+			poll_peer(outbox);
 	}
 
 event Cluster::node_up(name: string, id: string)

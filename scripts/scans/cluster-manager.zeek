@@ -62,6 +62,14 @@ hook tick() &priority=-5
 	wanted_unsent = vector();
 	}
 
+event Muster::node_report(report: Report)
+	{
+	local node = report$ledger$node;
+
+	if ( node in to_workers && to_workers[node]$peer_run != report$ledger$run )
+		poll_peer(to_workers[node]);
+	}
+
 hook peer_restarted(outbox: Outbox)
 	{
 	if ( outbox$link == "wanted" )
@@ -89,5 +97,5 @@ event zeek_init()
 	{
 	for ( _, worker in nodes_in_role(Cluster::WORKER) )
 		to_workers[worker] = open_outbox(Outbox($link="wanted", $peer=worker,
-		    $transmit=transmit_wanted));
+		    $transmit=transmit_wanted, $polls_when_idle=F));
 	}

@@ -24,7 +24,7 @@ event Muster::evidence_batch(envelope: Envelope, probes: vector of Probe)
 			remember(key, probe);
 		}
 
-	confirm(envelope);
+	mark_safe(envelope);
 	}
 
 function send_inquiry(inquiry: Inquiry, workers: set[string])

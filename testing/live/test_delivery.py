@@ -1,6 +1,8 @@
 """Alarms reach the log whatever happens to the manager and the loggers."""
 
+import json
 import time
+from collections import Counter
 
 import pytest
 
@@ -82,6 +84,33 @@ def test_many_workers(lab, backend, workers):
     logs = live.finish()
     assert_each_once(logs, 100_000)
     assert len({alarm["node"] for alarm in logs.alarms}) == workers
+
+
+def test_a_steady_trickle_costs_the_manager_few_events(lab):
+    """Events, more than alarms, set how many workers a manager can serve."""
+    script = """
+        module Muster;
+        global events: table[string] of count &default=0;
+        @if ( Cluster::node == "manager" )
+        event Muster::alarm_batch(envelope: Envelope, batch: Batch) { ++events["batches"]; }
+        @endif
+        @if ( Cluster::node == "logger-1" )
+        event Muster::log_rows(envelope: Envelope, rows: Rows) { ++events["rows"]; }
+        @endif
+        event Muster::link_receipt(receipt: Receipt)
+            { if ( receipt$link == "alarms" ) ++events["unasked"]; }
+        hook each_second() { if ( events["unasked"] > 0 ) --events["unasked"]; }
+        event zeek_done() { print open("events.json"), to_json(events); }
+    """
+    live = lab("broker", workers=4, script=script)
+    trace = sensitive_requests(1000, clients=50, per_connection=1)
+    live.send(trace, len(trace) // 6)
+    assert_each_once(live.finish(), 1000)
+    events = Counter()
+    for path in live.cluster.directory.glob("*/events.json"):
+        events.update(json.loads(path.read_text()))
+    assert 0 < events["rows"] < events["batches"] / 2
+    assert events["unasked"] < events["batches"] / 2
 
 
 def test_a_full_backlog_folds_and_then_sheds(lab, backend):

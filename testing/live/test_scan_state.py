@@ -50,6 +50,21 @@ def test_scans_pass_while_the_manager_is_dead(lab, backend):
     assert_each_scan_once(live)
 
 
+def test_a_restarted_worker_is_told_of_known_scanners(lab, backend):
+    """Else their probes would go to a proxy, which drops those of a source that it reported."""
+    live = lab(backend, workers=1)
+    live.send(port_scans(1, range(1, 31)))
+    live.wait_for_alarms(1)
+    live.settle()
+    live.kill("worker-1")
+    live.start("worker-1")
+    live.cluster.wait_until_connected()
+    live.settle()
+    live.send(port_scans(1, range(31, 41)))
+    (incident,) = live.finish().closed
+    assert incident["ports"] == "40"
+
+
 def test_a_start_with_no_proxy(lab, backend):
     live = lab(backend, absent=["proxy-1", "proxy-2"])
     live.wait_for_capture()
