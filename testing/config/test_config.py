@@ -44,10 +44,20 @@ def test_zeek_9_reads_its_zeek_conf(zeek, tmp_path, capture):
     if zeek.version < (9, 0):
         pytest.skip("needs Zeek 9")
     named = [word.replace("192.0.2.", "sensor") for word in TWO_BY_TWO]
-    muster("config", *named, "--capture", capture, "--zeek-conf", "-o", tmp_path)
+    muster("config", *named, "--capture", capture, "--loggers", 2, "--zeek-conf", "-o", tmp_path)
     generator = zeek.binary.with_name("zeek-cluster-layout-generator")
     layout = subprocess.check_output([generator, "-C", tmp_path / "cluster"], text=True)
     assert layout.count("Cluster::WORKER") == 12
+    assert layout.count("Cluster::LOGGER") == 2
+
+
+def test_many_workers_are_advised_to_have_more_loggers(zeekctl_verdict, tmp_path):
+    many = ["config", "--workers", 20, "--interface", "a", "--interface", "b", "--cores", 0]
+    assert "--loggers 2" in muster(*many, cwd=tmp_path).stdout
+    assert "--loggers" not in muster(*many, "--loggers", 2, "--force", cwd=tmp_path).stdout
+    assert (tmp_path / "node.cfg").read_text().count("type=logger") == 2
+    assert muster("check", "--files-only", tmp_path).returncode == 0
+    assert zeekctl_verdict(tmp_path / "node.cfg") == "accepted 45"
 
 
 def test_existing_files_are_kept(tmp_path):

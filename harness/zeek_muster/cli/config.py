@@ -31,6 +31,7 @@ def _wish(options: Namespace) -> Wish:
         cores=options.cores,
         queues=options.queues,
         libpcap=options.libpcap,
+        loggers=options.loggers,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from ..errors import InputError
@@ -13,6 +14,9 @@ from .workers import PF_RING, ZC
 
 # Cores left to the system, and on the manager's host also to the logger, manager and proxies.
 _RESERVED, _RESERVED_WITH_MANAGER = 1, 2
+
+# On web traffic, with room to spare; docs/performance.md has the measured limit.
+_WORKERS_PER_LOGGER = 32
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Wish:
     cores: int | None = None
     queues: int | None = None
     libpcap: str | None = None
+    loggers: int = 1
 
 
 @dataclass(frozen=True)
@@ -67,10 +72,18 @@ def _queue_remarks(wish: Wish, interface: str, queues: int) -> list[str]:
     return [f"ZC needs one queue per worker; run: ethtool -L {interface} combined {wish.workers}"]
 
 
+def _logger_remarks(wish: Wish) -> list[str]:
+    workers = wish.workers * len(wish.hosts) * len(wish.interfaces)
+    wanted = math.ceil(workers / _WORKERS_PER_LOGGER)
+    if wanted <= wish.loggers:
+        return []
+    return [f"{workers} busy workers can overload a logger; consider --loggers {wanted}"]
+
+
 def make_plan(wish: Wish) -> Plan:
     _refuse_the_impossible(wish)
     cpus = cpu_facts() if wish.cores is None else plain_cores(wish.cores)
-    feeds, remarks = [], []
+    feeds, remarks = [], _logger_remarks(wish)
     for host in wish.hosts:
         is_here = wish.cores is None and is_this_machine(resolved(host))
         cards = [(interface_facts(name) if is_here else None) or {} for name in wish.interfaces]

@@ -97,7 +97,9 @@ def node_cfg(plan: Plan) -> str:
     if wish.capture != ERSPAN:
         advice = "# One section per host and interface, with one CPU in pin_cpus per worker.\n"
         workers[0] = advice + workers[0]
-    heads = [_section(role, type=role, host=wish.manager) for role in ("logger", "manager")]
+    loggers = [f"logger-{n + 1}" for n in range(wish.loggers)] if wish.loggers > 1 else ["logger"]
+    heads = [_section(name, type="logger", host=wish.manager) for name in loggers]
+    heads.append(_section("manager", type="manager", host=wish.manager))
     heading = _HEADINGS[wish.capture].format(hash_type=wish.hash_type)
     return "\n".join([heading, *heads, *proxies, *workers])
 

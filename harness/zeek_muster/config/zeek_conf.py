@@ -60,7 +60,7 @@ def zeek_conf_files(plan: Plan) -> dict[str, str]:
     for host in hosts:
         lines = ["# Zeek 9 under systemd. Set Site::local_nets in local.zeek.", "[zeek]"]
         if host == wish.manager:
-            lines += ["manager = 1", "loggers = 1", f"proxies = {wish.proxies}"]
+            lines += ["manager = 1", f"loggers = {wish.loggers}", f"proxies = {wish.proxies}"]
         if len(hosts) > 1:
             lines.append("cluster_backend_args = misc/zeromq-multi-host-auto-setup")
         for feed in plan.feeds:

@@ -40,6 +40,7 @@ def add_config(parser: argparse.ArgumentParser) -> None:
         help="the host of the other roles (default: the first)",
     )
     add("--proxies", metavar="N", type=number(1, 32), default=2, help="default: 2")
+    add("--loggers", metavar="N", type=number(1, 256), default=1, help="default: 1")
     add(
         "--capture",
         type=str.lower,
