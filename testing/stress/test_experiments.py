@@ -1,10 +1,12 @@
 """Each experiment, at a size that shows only that it works."""
 
 import json
+import sys
 
 import pytest
 
-from support import muster
+from support import muster, wait_for
+from zeek_muster.cluster.process import Child
 
 
 def slow(*values):
@@ -26,3 +28,19 @@ def test_it_measures_and_reports(zeek, namespaces, tmp_path, options, rows):
     assert done.returncode == 0, done.stdout + done.stderr
     assert len(json.loads((tmp_path / "out/result.json").read_text())["rows"]) == rows
     assert "<svg" in (tmp_path / "out/report.html").read_text()
+
+
+def test_cpu_time_is_told_apart_by_thread(tmp_path):
+    program = """if True:
+        import threading, time
+        def spin():
+            while time.thread_time() < 0.5: pass
+            print("spun", flush=True)
+            time.sleep(60)
+        threading.Thread(target=spin).start()
+    """
+    with Child([sys.executable, "-c", program], tmp_path / "output.txt") as child:
+        wait_for(lambda: "spun" in child.output.read_text())
+        seconds = child.thread_seconds()
+    seconds.pop(str(child.pid))
+    assert list(seconds.values()) == [pytest.approx(0.5, abs=0.1)]

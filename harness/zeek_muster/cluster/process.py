@@ -67,6 +67,15 @@ class Child:
     def running(self) -> bool:
         return self._process.poll() is None
 
+    def thread_seconds(self) -> dict[str, float]:
+        """The CPU time of each live thread, by its id. Empty without Linux's /proc."""
+        seconds = {}
+        for thread in Path(f"/proc/{self.pid}/task").glob("*"):
+            with suppress(OSError):
+                user, system = (thread / "stat").read_text().rpartition(")")[2].split()[11:13]
+                seconds[thread.name] = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return seconds
+
     def send(self, number: signal.Signals) -> None:
         self._process.send_signal(number)
 

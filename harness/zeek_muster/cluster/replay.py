@@ -14,6 +14,7 @@ from ..errors import InputError
 from .layout import LOGGER, WORKER, Node, standard_nodes
 from .local import LocalCluster
 from .logs import ALARM_LOG
+from .process import Child
 from .state import Round
 from .verdict import Count, count_alarms
 from .workload import Workload
@@ -38,6 +39,8 @@ class Replay:
     last: Round
     seconds: float
     settled: bool
+    # For each node, the CPU time of its busiest thread, start-up excluded.
+    thread_seconds: dict[str, float]
 
     @property
     def fault(self) -> str | None:
@@ -76,6 +79,11 @@ def _follow(cluster: LocalCluster, earlier: Round, total: int, progress: Progres
             break
         earlier = latest
     return None
+
+
+def _busiest_thread(child: Child, before: dict[str, float]) -> float:
+    used = (seconds - before.get(thread, 0) for thread, seconds in child.thread_seconds().items())
+    return max(used, default=0)
 
 
 def gather_logs(cluster: LocalCluster, out: Path) -> None:
@@ -126,9 +134,13 @@ def replay(
         cluster.start()
         first = cluster.wait_until_connected()
         began = time.monotonic()
+        before = {name: child.thread_seconds() for name, child in cluster.children.items()}
+        progress("replay", 0, packets)
         last = _follow(cluster, first, packets, progress)
         seconds = time.monotonic() - began
+        threads = {name: _busiest_thread(c, before[name]) for name, c in cluster.children.items()}
         latest = last or cluster.latest_round() or first
         cluster.stop()
         gather_logs(cluster, out)
-    return Replay(count_alarms(out, workload.expected), first, latest, seconds, last is not None)
+    count = count_alarms(out, workload.expected)
+    return Replay(count, first, latest, seconds, last is not None, threads)

@@ -168,8 +168,13 @@ event zeek_init()
 @endif
 
 @if ( is_manager )
-# Rounds cost every node CPU, which would count against a large cluster.
-redef round_interval = 100msec * ( max_count(|Cluster::nodes|, 10) - 6 );
+# Rounds cost every node CPU, which would count against a large cluster. While files
+# are read they only show progress, for which the harness waits a minute.
+const round_interval_at_rest = 100msec * ( max_count(|Cluster::nodes|, 10) - 6 );
+const round_interval_at_work = min_interval(2 * crowding *
+    round_interval_at_rest, 30sec);
+
+redef round_interval = round_interval_at_rest;
 
 global cluster_horizon = double_to_time(0);
 global all_files_read = F;
@@ -178,6 +183,8 @@ global next_start = double_to_time(0);
 
 function release_workers()
 	{
+	round_interval = all_files_read ? round_interval_at_rest :
+	    round_interval_at_work;
 	Cluster::publish(Cluster::worker_topic, Muster::may_advance, cluster_horizon,
 	    all_files_read);
 	}

@@ -92,7 +92,7 @@ event Muster::state_wanted(round: count)
 global current_round = Round();
 global round_asked = double_to_time(0);
 
-const round_interval = 400msec &redef;
+global round_interval = 400msec &redef;
 
 hook tick()
 	{

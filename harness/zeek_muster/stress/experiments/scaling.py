@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,9 +31,9 @@ METHOD = (
     "and a logger for every 8 workers. Where workers share a core, Muster's polls are slowed by as "
     "much as the workers are. The speed-up is over a standalone Zeek that reads one worker's share "
     "at the same time. The hash alone allows all packets over the busiest worker's. A role "
-    "saturates at the number of workers at which its busiest node would be as busy as a worker, if "
-    "it got no more nodes. Live rates are searched for where the machine has a core for each "
-    "worker."
+    "saturates at the number of workers at which its busiest thread would need a whole core, if it "
+    "got no more nodes; a node that is held to one core saturates sooner. Live rates are searched "
+    "for where the machine has a core for each worker."
 )
 
 _ROLES = (MANAGER, PROXY, LOGGER)
@@ -62,6 +62,14 @@ def _replay(notebook: Notebook, workload: Workload, workers: int, progress: Prog
         )
 
 
+def _saturation(seconds: Mapping[str, float], working: float) -> dict[str, int]:
+    """For each role, the workers at which its busiest node would be as busy as one of them."""
+    return {
+        role: round(working / max(1e-3, *(s for n, s in seconds.items() if n.startswith(role))))
+        for role in _ROLES
+    }
+
+
 def _projected(notebook: Notebook, known: KnownSeed, workers: int, factor: int) -> Row:
     workload = known.workload(factor)
     if not workers:
@@ -86,10 +94,8 @@ def _projected(notebook: Notebook, known: KnownSeed, workers: int, factor: int) 
         "found": outcome.count.found,
         "busy_seconds": busy,
         "hash_allows": packets / max(node.packets for node in outcome.last.nodes.values()),
-        "saturates_at": {
-            role: round(working / max(s for name, s in busy.items() if name.startswith(role)))
-            for role in _ROLES
-        },
+        "saturates_at": _saturation(busy, working),
+        "thread_saturates_at": _saturation(outcome.thread_seconds, working),
     }
 
 
@@ -166,9 +172,10 @@ def parts(rows: Sequence[Row]) -> Iterator[Table | Plot]:
             for row in rows
         ],
     )
-    limits = [(row["workers"], row["saturates_at"]) for row in rows[1:]]
-    yield Table(
-        "Workers at which each role would saturate (a projection)",
-        ("measured with", *_ROLES, "first"),
-        [(workers, *limit.values(), min(limit, key=limit.get)) for workers, limit in limits],
-    )
+    for key, case in (("thread_saturates_at", ""), ("saturates_at", " on one core")):
+        limits = [(row["workers"], row[key]) for row in rows[1:]]
+        yield Table(
+            f"Workers at which each role would saturate{case} (a projection)",
+            ("measured with", *_ROLES, "first"),
+            [(workers, *limit.values(), min(limit, key=limit.get)) for workers, limit in limits],
+        )
