@@ -5,6 +5,7 @@ module Muster;
 
 @if ( is_manager )
 @load ./incidents
+@load ./agenda
 @load ./intake
 @endif
 

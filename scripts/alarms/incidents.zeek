@@ -18,6 +18,8 @@ type Incident: record {
 	noticed: time;
 	written: time;
 	changed: bool &default=F;
+	# Its place on the agenda; 0 once it is closed.
+	slot: count &default=0;
 };
 
 # Lets a detector complete a row before it is written.
@@ -27,7 +29,10 @@ global completing_row: hook(incident: Incident, row: IncidentInfo);
 global incident_active: hook(incident: Incident);
 
 global incidents: table[string, addr] of Incident;
-global incidents_swept = double_to_time(0);
+
+# These are in agenda.zeek.
+global put_on_agenda: function(incident: Incident);
+global redraw_agenda: function();
 
 function write_incident(incident: Incident, state: string, ts: time)
 	{
@@ -66,18 +71,16 @@ function notice_incident(incident: Incident, ts: time)
 	raise_notice(n);
 	}
 
-function close_incidents(closing: vector of Incident, reason: string)
+function close_incident(incident: Incident, reason: string)
 	{
-	for ( _, incident in closing )
-		{
-		incident$info$reason = reason;
-		write_incident(incident, "closed", max_time(packet_time(),
-		    incident$info$last));
-		release_distinct(incident$remote_hosts);
-		release_distinct(incident$local_hosts);
-		release_distinct(incident$ports);
-		delete incidents[incident$kind, incident$key];
-		}
+	incident$info$reason = reason;
+	incident$slot = 0;
+	write_incident(incident, "closed", max_time(packet_time(),
+	    incident$info$last));
+	release_distinct(incident$remote_hosts);
+	release_distinct(incident$local_hosts);
+	release_distinct(incident$ports);
+	delete incidents[incident$kind, incident$key];
 	}
 
 function weight_of(incident: Incident): count
@@ -100,7 +103,12 @@ function evict_incidents()
 			closing += incident;
 
 	evictions["incidents"] += |closing|;
-	close_incidents(closing, "evicted");
+
+	for ( _, incident in closing )
+		close_incident(incident, "evicted");
+
+	# Else it would keep them in memory.
+	redraw_agenda();
 	}
 
 # Finds or makes the incident that activity from *first* to *last* belongs to.
@@ -123,21 +131,28 @@ function incident_for(kind: string, note: Notice::Type, src: addr, first: time,
 			if ( last > info$last )
 				info$last = last;
 
-			incident$changed = T;
+			if ( ! incident$changed )
+				{
+				incident$changed = T;
+				put_on_agenda(incident);
+				}
+
 			return incident;
 			}
 
-		close_incidents(vector(incident), "idle");
+		close_incident(incident, "idle");
 		}
 
 	if ( |incidents| >= max_incidents )
 		evict_incidents();
 
-	incidents[kind, key] = Incident($kind=kind, $key=key, $noticed=last,
-	    $written=last, $info=IncidentInfo($ts=last, $id=new_id(),
-	    $note=note, $src=src, $state="", $first=first, $last=last,
-	    $side=side_of(src)));
-	return incidents[kind, key];
+	local opened = Incident($kind=kind, $key=key, $noticed=last, $written=last,
+	    $info=IncidentInfo($ts=last, $id=new_id(), $note=note, $src=src,
+	    $state="", $first=first, $last=last, $side=side_of(src)));
+
+	incidents[kind, key] = opened;
+	put_on_agenda(opened);
+	return opened;
 	}
 
 function count_host(incident: Incident, host: addr)
@@ -177,30 +192,6 @@ function attach_alarm(incident: Incident, alarm: Alarm)
 	announce_incident(incident);
 	}
 
-hook sweep()
-	{
-	local now = packet_time();
-
-	if ( |incidents| == 0
-	    || |now - incidents_swept| < |sweep_interval(|incidents|)| )
-		return;
-
-	local closing: vector of Incident = vector();
-
-	incidents_swept = now;
-
-	for ( _, incident in incidents )
-		{
-		if ( now - incident$info$last > incident_idle_timeout )
-			closing += incident;
-		else if ( incident$changed
-		    && now - incident$written >= incident_update_interval )
-			write_incident(incident, "update", now);
-		}
-
-	close_incidents(closing, "idle");
-	}
-
 event zeek_done() &priority=-5
 	{
 	local closing: vector of Incident = vector();
@@ -208,5 +199,6 @@ event zeek_done() &priority=-5
 	for ( _, incident in incidents )
 		closing += incident;
 
-	close_incidents(closing, "shutdown");
+	for ( _, incident in closing )
+		close_incident(incident, "shutdown");
 	}

@@ -65,5 +65,5 @@ function lightest_quarter(weights: table[addr] of count): vector of addr
 # Large tables are swept less often, so that sweeping stays a small share of the work.
 function sweep_interval(entries: count): interval &is_used
 	{
-	return 5sec + min_count(entries, 1200) * 50msec + entries * 1msec;
+	return 5sec + min_count(entries, 875) * 200msec;
 	}

@@ -1,0 +1,65 @@
+"""Incidents are updated and closed on time, however many are open."""
+
+from support.logs import standalone
+from support.traffic import REMOTE, SERVER, remote
+from zeek_muster.traffic.synth import Trace
+
+SHORT = """
+redef Muster::incident_idle_timeout = 200sec;
+redef Muster::incident_update_interval = 50sec;
+"""
+
+
+def with_heartbeat(trace, seconds):
+    """Zeek's clock moves only with packets."""
+    for second in seconds:
+        trace.datagram(second, SERVER, "224.0.0.251", (5353, 5353))
+    return trace
+
+
+def delays(logs, state, since):
+    rows = [row for row in logs.rows("muster_incident") if row["state"] == state]
+    return [float(row["ts"]) - float(row[since]) for row in rows]
+
+
+def test_two_thousand_incidents_keep_their_times(zeek, tmp_path):
+    trace = Trace()
+    for source in range(2000):
+        for again in (0, 20):
+            trace.fetch(source * 0.05 + again, remote(source), SERVER, [b"/.env"])
+    logs = standalone(zeek, tmp_path, with_heartbeat(trace, range(340)), SHORT)
+    updates, closings = delays(logs, "update", "first"), delays(logs, "closed", "last")
+    assert len(updates) == len(closings) == 2000
+    assert min(updates) >= 50 and max(updates) < 58
+    assert min(closings) > 200 and max(closings) < 208
+
+
+def test_a_timeout_that_is_shortened_applies_to_open_incidents(zeek, tmp_path):
+    script = """
+        event shorten() { Option::set("Muster::incident_idle_timeout", 40sec); }
+        event network_time_init() { schedule 20sec { shorten() }; }
+    """
+    trace = Trace()
+    trace.fetch(0, REMOTE, SERVER, [b"/.env"])
+    logs = standalone(zeek, tmp_path, with_heartbeat(trace, range(100)), script)
+    (delay,) = delays(logs, "closed", "last")
+    assert 40 < delay < 48
+
+
+def test_a_gap_of_a_year_closes_an_incident_as_idle(zeek, tmp_path):
+    trace, year = Trace(), 365 * 86400
+    trace.fetch(0, REMOTE, SERVER, [b"/.env"])
+    logs = standalone(zeek, tmp_path, with_heartbeat(trace, [*range(9), *range(year, year + 9)]))
+    assert [row["reason"] for row in logs.closed] == ["idle"]
+
+
+def test_evicted_incidents_leave_the_agenda(zeek, tmp_path):
+    script = """
+        redef Muster::max_incidents = 50;
+        event zeek_done() &priority=100 { for ( _, filed in Muster::agenda ) print |filed|; }
+    """
+    trace = Trace()
+    for source in range(500):
+        trace.fetch(source * 0.1, remote(source), SERVER, [b"/.env"])
+    logs = standalone(zeek, tmp_path, trace, script)
+    assert 0 < sum(map(int, logs.output.split())) <= 50
