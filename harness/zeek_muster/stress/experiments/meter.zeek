@@ -16,8 +16,26 @@ event network_time_init()
 	at_first_packet = cpu_seconds();
 	}
 
+# A short run leaves most of its rows to the writers' threads, whose time counts too.
+function await_writers()
+	{
+	local before = 0.0;
+	local waits = 0;
+
+	for ( stream in Log::active_streams )
+		Log::flush(stream);
+
+	while ( cpu_seconds() - before > 0.001 && ++waits < 200 )
+		{
+		before = cpu_seconds();
+		sleep(50msec);
+		}
+	}
+
 event zeek_done() &priority=-1000
 	{
+	await_writers();
+
 	local out = open("meter.txt");
 
 	print out, fmt("%.6f %d", cpu_seconds() - at_first_packet,

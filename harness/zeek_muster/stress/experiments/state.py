@@ -20,7 +20,7 @@ METHOD = (
 
 _FACTORS = (100, 500, 3200, 32000)
 _ORDERS = ("staggered", "concatenated")
-_COPIES_TO_MEASURE = 2000
+_COPIES_TO_MEASURE = 4000
 
 
 def _short_visit() -> Trace:
@@ -42,7 +42,7 @@ def _readings(notebook: Notebook, workloads: Sequence[Workload]) -> list[list[di
     turns = []
     for index, workload in enumerate(workloads[:-1]):
         repeats = notebook.scaled(_COPIES_TO_MEASURE) // workload.amplifier.factor
-        repeats = min(max(repeats, 1), notebook.scaled(10))
+        repeats = min(max(repeats, 1), notebook.scaled(40))
         turns += [((repeat + 0.5) / repeats, index) for repeat in range(repeats)]
     measure(-1, [partial(measure, index) for _, index in sorted(turns)])
     return runs
