@@ -55,8 +55,9 @@ def test_a_gap_of_a_year_closes_an_incident_as_idle(zeek, tmp_path):
 
 def test_evicted_incidents_leave_the_agenda(zeek, tmp_path):
     script = """
-        redef Muster::max_incidents = 50;
-        event zeek_done() &priority=100 { for ( _, filed in Muster::agenda ) print |filed|; }
+        module Muster;
+        redef max_incidents = 50;
+        event zeek_done() &priority=100 { for ( _, filed in agenda ) print |filed|; }
     """
     trace = Trace()
     for source in range(500):
