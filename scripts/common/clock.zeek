@@ -113,6 +113,10 @@ event Muster::tick_timer(set_at: time)
 
 event zeek_init()
 	{
+	# Else a worker could read on and expire state before the first pulse.
+	if ( clustered && reading_traces() )
+		replaying = T;
+
 	schedule tick_interval { Muster::tick_timer(network_time()) };
 	}
 
@@ -121,10 +125,7 @@ event zeek_init()
 event Muster::pulse(cluster_time: time)
 	{
 	if ( reading_traces() )
-		{
-		replaying = T;
 		replay_time = cluster_time;
-		}
 
 	run_tick();
 	}

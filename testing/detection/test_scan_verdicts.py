@@ -124,6 +124,23 @@ def test_scanners_are_found_and_nobody_else(zeek, tmp_path, backend):
     assert len(answered["198.51.100.8"].split(",")) == 20
 
 
+def test_a_replay_that_outruns_the_first_pulse_forgets_no_success(zeek, tmp_path):
+    late_pulse = """
+        module Muster;
+        @if ( clustered && is_manager )
+        redef nearly_a_second = 5sec;
+        @endif
+        @if ( clustered && is_proxy )
+        redef tick_interval = 1500msec;
+        @endif
+    """
+    trace = Trace()
+    crawl(trace, "203.0.113.6", good=400, bad=50)
+    ports(trace, REMOTE, 25, gap=14 * 60)
+    logs = clustered(tmp_path, trace, late_pulse, workers=2)
+    assert [alarm["src"] for alarm in logs.alarms] == [REMOTE]
+
+
 @pytest.mark.parametrize("side", ["client", "server"])
 def test_one_direction_alone_is_silent(zeek, tmp_path, side):
     both, trace = Trace(), Trace()

@@ -28,7 +28,7 @@ redef ask_again_after = ask_again_after * crowding;
 
 event zeek_init()
 	{
-	replaying = is_proxy;
+	replaying = replaying || is_proxy;
 	}
 
 @if ( is_worker )
