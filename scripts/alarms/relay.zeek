@@ -93,7 +93,7 @@ type Arrival: record {
 	batch: Batch;
 };
 
-# Small batches are taken together on a tick, which is several times as quick.
+# Small batches are taken together on a tick, since each alone would find the caches cold.
 global arrivals: vector of Arrival;
 global arrivals_weight = 0;
 
