@@ -4,14 +4,17 @@ PF_RING_LIBPCAP names a folder with PF_RING's libpcap, if Zeek is linked to the 
 PF_RING_MODULE names pf_ring.ko, and allows the test to unload the module for a moment.
 """
 
+import ctypes
 import os
 import re
 import subprocess
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
 
 from support import PROJECT, TRACES, muster, wait_for
+from zeek_muster.stress.sealed import Setup
 
 LIBPCAP, MODULE = os.environ.get("PF_RING_LIBPCAP"), os.environ.get("PF_RING_MODULE")
 FACTOR = 40
@@ -23,6 +26,17 @@ def assert_refused(site, cause, other_cause):
     done = site.deploy(check=False)
     assert done.returncode and "installing" not in done.stdout, done.stdout
     assert cause in done.stdout and other_cause not in done.stdout, done.stdout
+
+
+def test_a_search_knows_the_size_of_a_ring():
+    library = next(Path(LIBPCAP).glob("libpcap.so*")) if LIBPCAP else find_library("pcap")
+    ring = ctypes.CDLL(str(library))
+    ring.pcap_open_live.restype = ctypes.c_void_p
+    handle = ring.pcap_open_live(b"lo", 9216, 0, 10, ctypes.create_string_buffer(256))
+    (facts,) = [path.read_text() for path in Path("/proc/net/pf_ring").glob(f"{os.getpid()}-*")]
+    ring.pcap_close(ctypes.c_void_p(handle))
+    size = int(re.search(r"Tot Memory +: (\d+)", facts)[1])
+    assert Setup(None, (), "pf_ring", 16).ring_bytes == pytest.approx(size, rel=0.05)
 
 
 def test_the_template_deploys_four_workers_that_share(site, tmp_path):

@@ -27,7 +27,7 @@ _LONGEST_TRIAL_SECONDS = 1200
 
 
 def factor_for_search(known: KnownSeed, setup: Setup) -> int:
-    ring_bytes = setup.shape.workers * (setup.ring_mib << 20)
+    ring_bytes = setup.shape.workers * setup.ring_bytes
     copy_bytes = int(known.seed.offsets[-1]) + _RING_BYTES_PER_PACKET * len(known.seed)
     return max(known.recipe.factor or 1, ceil(_RINGS_PER_TRIAL * ring_bytes / copy_bytes))
 

@@ -146,7 +146,7 @@ class Outcome:
         hosts = "a host each, behind a bridge" if setup.sensor_hosts else "one host"
         return (
             f"{load}, by a {setup.feed} feed to {shape.workers} workers on {hosts}, with "
-            f"{setup.capture} rings of {setup.ring_mib} MiB, "
+            f"{setup.capture} rings of {setup.ring_bytes >> 20} MiB, "
             f"{shape.proxies} proxies and {shape.backend}."
         )
 

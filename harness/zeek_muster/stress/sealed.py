@@ -39,6 +39,10 @@ redef AF_Packet::block_timeout = 50msec;
 redef Pcap::bufsize = {ring};
 """
 
+# PF_RING's module alone sets the size of its rings: so many slots for a standard MTU.
+_PF_RING_SLOTS = Path("/sys/module/pf_ring/parameters/min_num_slots")
+_PF_RING_SLOT_BYTES = 1656
+
 
 def usual_capture(zeek: Zeek) -> str:
     has_library = probe.libpcap_facts(str(zeek.binary), {}, "").get("pf_ring")
@@ -54,6 +58,12 @@ class Setup:
     # "direct", "span", "rspan" or "erspan".
     feed: str = "direct"
     sensor_hosts: bool = False
+
+    @property
+    def ring_bytes(self) -> int:
+        if self.capture == PF_RING and _PF_RING_SLOTS.exists():
+            return int(_PF_RING_SLOTS.read_text()) * _PF_RING_SLOT_BYTES
+        return self.ring_mib << 20
 
     def capturing(self, node: Node, number: int) -> Node:
         if self.feed == "erspan" and not self.sensor_hosts:

@@ -76,7 +76,7 @@ def add_stress(parser: argparse.ArgumentParser) -> None:
         metavar="MIB",
         type=values.whole_number(1, 2047),
         default=16,
-        help="each worker's capture ring (default: 16)",
+        help="each worker's capture ring, unless it is PF_RING's (default: 16)",
     )
     add(
         "--feed",
