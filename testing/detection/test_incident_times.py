@@ -1,20 +1,13 @@
 """Incidents are updated and closed on time, however many are open."""
 
 from support.logs import standalone
-from support.traffic import REMOTE, SERVER, remote
+from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.traffic.synth import Trace
 
 SHORT = """
 redef Muster::incident_idle_timeout = 200sec;
 redef Muster::incident_update_interval = 50sec;
 """
-
-
-def with_heartbeat(trace, seconds):
-    """Zeek's clock moves only with packets."""
-    for second in seconds:
-        trace.datagram(second, SERVER, "224.0.0.251", (5353, 5353))
-    return trace
 
 
 def delays(logs, state, since):

@@ -3,7 +3,7 @@
 import random
 
 from support.logs import standalone
-from support.traffic import REMOTE, SERVER, remote, requests_for
+from support.traffic import REMOTE, SERVER, remote, requests_for, with_heartbeat
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
 
 WATCH = """
@@ -28,8 +28,7 @@ def test_a_flood_of_ten_times_the_cap_hides_no_scanner(zeek, tmp_path):
             trace.probe(source * 0.01, remote(source), SERVER, 1 + port)
     for port in range(35):
         trace.probe(port * 2.8, REMOTE, SERVER, 100 + port)
-    for minute in range(2, 70):
-        trace.datagram(minute * 60, SERVER, "224.0.0.251", (5353, 5353))
+    with_heartbeat(trace, range(2 * 60, 70 * 60, 60))
     logs = standalone(zeek, tmp_path, trace, "redef Muster::max_glimpsed_sources = 200;" + WATCH)
     assert [notice["src"] for notice in logs.notices()] == [REMOTE]
     peak, final = peak_and_final(logs)

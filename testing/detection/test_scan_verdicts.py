@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from support.logs import clustered, standalone
-from support.traffic import REMOTE, SERVER, remote
+from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.capture.build import ACK, FIN, RST, SYN
 from zeek_muster.traffic.mirror import mirror
 from zeek_muster.traffic.synth import Trace, packed
@@ -161,8 +161,7 @@ def test_late_acks_excuse_whether_or_not_their_connections_have_ended(zeek, tmp_
         trace.connection(n * 0.01, remote(1), local(n), 443).client(SYN).wait(6).client(ACK)
         trace.connection(n * 0.01, remote(2), local(n), 443).client(SYN)
         trace.connection(n * 400, remote(3), local(n), 443).client(SYN).wait(6).client(ACK)
-    for second in range(20):
-        trace.datagram(second, SERVER, "224.0.0.251", (5353, 5353))
+    with_heartbeat(trace, range(20))
     tagged = Trace()
     tagged.extend(mirror(trace.packets(), "rspan", 7, None, Counter()))
     assert [a["src"] for a in standalone(zeek, tmp_path, tagged, script).alarms] == [remote(2)]
@@ -179,11 +178,11 @@ def test_a_busy_crawler_stays_excused_until_it_scans(zeek, tmp_path):
 @pytest.mark.parametrize("kind", ["tcp", "udp"])
 def test_the_notice_follows_the_threshold_within_ten_seconds(zeek, tmp_path, kind):
     trace = Trace()
-    for step in range(200):
-        trace.datagram(step / 10, SERVER, "224.0.0.251", (5353, 5353))
-        if step < 25 and kind == "tcp":
+    with_heartbeat(trace, (step / 10 for step in range(200)))
+    for step in range(25):
+        if kind == "tcp":
             trace.probe(step / 100, REMOTE, SERVER, 1 + step)
-        elif step < 25:
+        else:
             trace.datagram(step / 100, REMOTE, SERVER, (40000, 1 + step))
     script = "hook Notice::policy(n: Notice::Info) { print network_time(); }"
     assert float(standalone(zeek, tmp_path, trace, script).output) - 1.7e9 <= 0.24 + 10

@@ -12,6 +12,13 @@ def remote(number):
     return str(IPv4Address("198.18.0.1") + number)
 
 
+def with_heartbeat(trace, seconds):
+    """Zeek's clock moves only with packets."""
+    for second in seconds:
+        trace.datagram(second, SERVER, "224.0.0.251", (5353, 5353))
+    return trace
+
+
 def sensitive_requests(total, clients=1, per_connection=20):
     trace = Trace()
     for number, first in enumerate(range(0, total, per_connection)):
