@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import SHARED
+from support import SHARED, guarded_by
 from support.installation import Installation
 from support.lab import Lab
 from support.real_hosts import RealHosts
@@ -60,7 +60,7 @@ def backend(request):
 
 @pytest.fixture
 def lab(zeek, namespaces, need, tmp_path):
-    """Starts a live cluster, and kills it after the test."""
+    """Starts a live cluster, and kills it after the test. A node that dies unasked fails it."""
     need("tcpreplay")
     with ExitStack() as stack:
         yield lambda *args, **options: Lab(stack, zeek, tmp_path, *args, **options)
@@ -68,9 +68,9 @@ def lab(zeek, namespaces, need, tmp_path):
 
 @pytest.fixture
 def site(zeek, namespaces, need, tmp_path):
-    """A throw-away Zeek installation for zkg and zeekctl."""
+    """A throw-away Zeek installation for zkg and zeekctl. A node that dies unasked fails it."""
     need("tcpreplay", "git")
-    with Installation(zeek, tmp_path) as installation:
+    with Installation(zeek, tmp_path) as installation, guarded_by(installation.check_deaths):
         yield installation
 
 

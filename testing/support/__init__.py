@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -37,10 +38,26 @@ def assert_one_line(done, code, *words):
         assert word in done.stderr
 
 
+_guards = []
+
+
+@contextmanager
+def guarded_by(check):
+    """Calls `check` throughout every `wait_for`, and once more at the end."""
+    _guards.append(check)
+    try:
+        yield
+    finally:
+        _guards.remove(check)
+    check()
+
+
 def wait_for(condition, seconds=90):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds * SLOWNESS
     while not (value := condition()):
+        for check in _guards:
+            check()
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.1)
     return value

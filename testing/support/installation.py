@@ -33,6 +33,10 @@ af_packet_buffer_size=67108864
 """
 
 
+RUN_ZEEK = "share/zeekctl/scripts/run-zeek"
+STOPPING_COMMANDS = {"stop", "restart", "deploy"}
+
+
 def end_processes_in(namespace):
     """zeekctl's daemons are no children of the test; its own namespace identifies them."""
     own = Path(f"/proc/{namespace.pid}/ns/net").readlink()
@@ -48,6 +52,9 @@ class Installation:
     def __init__(self, zeek, directory):
         self.prefix = zeek.binary.resolve().parents[1]
         self.directory = directory
+        self._exits = directory / "exits.txt"
+        self._exits.touch()
+        self._exits_asked_for = 0
         self.host = self.add_host("manager")
         self.host.add_cable("feed", "tap")
         self._hosts = [self.host]
@@ -59,9 +66,24 @@ class Installation:
         host = Namespace(home, private_mounts=True)
         layers = f"lowerdir={self.prefix},upperdir={home}/upper,workdir={home}/work"
         host.run("mount", "-t", "overlay", "overlay", "-o", layers, self.prefix)
+        self._record_exits(host)
         if name != "manager":
             self._hosts.append(host)
         return host
+
+    def _record_exits(self, host):
+        """zeekctl drops a node's exit status, and `deploy` starts a dead node again."""
+        script = Path(f"/proc/{host.pid}/root{self.prefix}") / RUN_ZEEK
+        before, wait, after = script.read_text().rpartition("\nwait $child\n")
+        assert wait, f"{RUN_ZEEK} has changed"
+        script.write_text(f"{before}{wait}echo ${{PWD##*/}} $? >>'{self._exits}'\n{after}")
+
+    def check_deaths(self):
+        """A node may end only when zeekctl stops it, and then with status 0."""
+        for number, line in enumerate(self._exits.read_text().splitlines()):
+            name, status = line.split()
+            asked = number < self._exits_asked_for
+            assert asked and status == "0", f"{name} died (exit status {status})"
 
     def __enter__(self):
         return self
@@ -82,6 +104,7 @@ class Installation:
     def run(self, *command, check=True):
         environment = {"PATH": f"{self.prefix}/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/"}
         environment.update({k: v for k, v in os.environ.items() if k == "ZEEK_ZAM"})
+        self.check_deaths()
         done = subprocess.run(
             [*self.host.prefix, *map(str, command)],
             env=environment,
@@ -91,6 +114,9 @@ class Installation:
             text=True,
             timeout=300 * SLOWNESS,
         )
+        if command[0] == "zeekctl" and STOPPING_COMMANDS.intersection(command):
+            self._exits_asked_for = len(self._exits.read_text().splitlines())
+        self.check_deaths()
         assert not check or done.returncode == 0, done.stdout
         return done
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ipaddress import ip_network
 from pathlib import Path
 
-from support import wait_for
+from support import SLOWNESS, guarded_by, wait_for
 from support.logs import Logs
 from zeek_muster.cluster.layout import LOGGER, WORKER, standard_nodes
 from zeek_muster.cluster.local import LocalCluster
@@ -19,6 +19,37 @@ from zeek_muster.stress.sealed import CAPTURE_SETTINGS
 CAPTURE = CAPTURE_SETTINGS.format(ring=64)
 
 FIRST_GROUP = 60000
+
+
+class GuardedCluster(LocalCluster):
+    """A node may end only when it is asked to, and then with status 0."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.asked_to_stop = set()
+
+    def check_deaths(self):
+        for name, child in self.children.items():
+            allowed = (None, 0) if child in self.asked_to_stop else (None,)
+            assert child.wait(0) in allowed, f"{name} died ({child.last_words()})"
+
+    def start_node(self, name):
+        self.check_deaths()
+        super().start_node(name)
+
+    def stop_node(self, name):
+        self.check_deaths()
+        child = self.children[name]
+        self.asked_to_stop.add(child)
+        child.send(signal.SIGTERM)
+        assert child.wait(120 * SLOWNESS) is not None, f"{name} did not stop"
+        self.check_deaths()
+
+    def stop(self):
+        self.check_deaths()
+        self.asked_to_stop.update(self.children.values())
+        super().stop()
+        self.check_deaths()
 
 
 class Lab:
@@ -55,8 +86,9 @@ class Lab:
         ]
         (directory / "test.zeek").write_text(CAPTURE + script)
         site, scripts = Site((ip_network("192.0.2.0/24"),)), (str(directory / "test.zeek"),)
-        self.cluster = LocalCluster(zeek, directory / "cluster", nodes, backend, site, scripts)
+        self.cluster = GuardedCluster(zeek, directory / "cluster", nodes, backend, site, scripts)
         stack.enter_context(self.cluster)
+        stack.enter_context(guarded_by(self.cluster.check_deaths))
         self._homes = [self.cluster.directory / n.name for n in nodes if n.role == LOGGER]
         self._homes = self._homes or [self.cluster.directory / "manager"]
         self._sent = 0
@@ -116,7 +148,13 @@ class Lab:
     def thaw(self, name):
         self.cluster.children[name].send(signal.SIGCONT)
 
+    def stop(self, name):
+        """In good order, as zeekctl would."""
+        self.cluster.stop_node(name)
+        self.kill(name)
+
     def kill(self, name):
+        self.cluster.check_deaths()
         self.cluster.children.pop(name).kill()
         home = self.cluster.directory / name
         if home in self._homes:
