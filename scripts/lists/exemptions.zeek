@@ -42,7 +42,8 @@ global hits_written = double_to_time(0);
 
 hook lists_installed(lists: Lists)
 	{
-	clear_table(exemptions_by_source);
+	# clear_table would leave the prefix tree pointing at freed entries.
+	exemptions_by_source = table();
 	have_exemptions = |lists$exemptions| > 0;
 
 	for ( _, exemption in lists$exemptions )
