@@ -59,5 +59,7 @@ const default_rules = vector(
 	    $how="equals", $value="disguised-traversal"),
 	UrlRule($name="over-encoded", $severity="low", $part="anomaly", $how="equals",
 	    $value="over-encoded"),
+	UrlRule($name="over-complex", $severity="low", $part="anomaly", $how="equals",
+	    $value="over-complex"),
 	UrlRule($name="oversized-target", $severity="low", $part="anomaly",
 	    $how="equals", $value="oversized-target"));

@@ -12,6 +12,9 @@ type Matcher: record {
 	# Compiled on first use: most rules of a large set never become candidates.
 	regex: pattern &optional;
 	unless: pattern &optional;
+	bytes_matched: count &default=0;
+	# The last search that tried it. A rule can have several needles.
+	tried_in: count &default=0;
 };
 
 global needle_index: opaque of paraglob;
@@ -26,10 +29,16 @@ global needs_a_look = /.?/;
 const max_needles_in_pattern = 300;
 
 # Zeek's patterns grow with the input that they see and never shrink, so they are
-# compiled afresh once they have been given this much of it.
-const max_bytes_matched = 100000;
+# compiled afresh once they have been given this much of it, each or together.
+const max_bytes_per_pattern = 100000;
+const max_bytes_matched = 1000000;
 global bytes_matched = 0;
 global compiled: vector of Matcher;
+
+global searches = 0;
+
+# Paraglob reads its whole text again for each needle that it finds, so it gets pieces.
+const max_piece = 512;
 
 function index_rule(rule: UrlRule)
 	{
@@ -85,7 +94,10 @@ function install_rules(rules: vector of UrlRule)
 
 function compile_matcher(matcher: Matcher)
 	{
-	compiled += matcher;
+	if ( ! matcher?$regex && ! matcher?$unless )
+		compiled += matcher;
+
+	matcher$bytes_matched = 0;
 
 	if ( matcher$rule$how == "regex" )
 		matcher$regex = compile_regex(matcher$rule$value);
@@ -115,9 +127,11 @@ function matches_text(matcher: Matcher, text: string): bool
 		if ( bytes_matched > max_bytes_matched )
 			forget_patterns();
 
-		if ( ! matcher?$regex && ! matcher?$unless )
+		if ( ( ! matcher?$regex && ! matcher?$unless )
+		    || matcher$bytes_matched > max_bytes_per_pattern )
 			compile_matcher(matcher);
 
+		matcher$bytes_matched += |text|;
 		bytes_matched += |text|;
 		}
 
@@ -139,18 +153,27 @@ function matches_text(matcher: Matcher, text: string): bool
 	return matcher$regex in text;
 	}
 
+# One short reading is free, so that many rules with one needle alarm on no plain request.
 function collect_matches(found: vector of UrlRule, matchers: vector of Matcher,
-    readings: Readings, method: string)
+    readings: Readings, method: string, charged: bool)
 	{
 	for ( _, matcher in matchers )
 		{
 		local rule = matcher$rule;
 
-		if ( rule$part !in readings || ( rule?$method && rule$method != method ) )
+		if ( matcher$tried_in == searches
+		    || rule$part !in readings
+		    || ( rule?$method && rule$method != method ) )
 			next;
 
-		for ( _, text in readings[rule$part] )
-			if ( matches_text(matcher, text) )
+		matcher$tried_in = searches;
+
+		local texts = readings[rule$part];
+
+		for ( text in texts )
+			if ( ( ! charged || ( |texts| == 1 && |text| <= max_piece ) || spend(100 +
+			    |text| / 2) )
+			    && matches_text(matcher, text) )
 				{
 				found += rule;
 				break;
@@ -158,20 +181,74 @@ function collect_matches(found: vector of UrlRule, matchers: vector of Matcher,
 		}
 	}
 
+# The globs of the needles that occur in the text.
+function needles_in(text: string): vector of string
+	{
+	# Paraglob stops at a NUL.
+	text = subst_string(text, "\x00", " ");
+
+	if ( |text| <= max_piece )
+		return paraglob_match(needle_index, text);
+
+	local seen: set[string];
+	local globs: vector of string = vector();
+	local start = 0;
+
+	while ( start < |text| && spend(max_piece / 2) )
+		{
+		for ( _, glob in paraglob_match(needle_index, text[start : start +
+		    max_piece]) )
+			if ( spend(max_piece) && glob !in seen )
+				{
+				add seen[glob];
+				globs += glob;
+				}
+
+		start += max_piece - max_needle_length;
+		}
+
+	return globs;
+	}
+
+# The built-in rule of that name, unless it is off.
+function anomaly_rules(name: string): vector of UrlRule
+	{
+	local found: vector of UrlRule = vector();
+
+	if ( "*" + name + "*" in matchers_by_glob )
+		for ( _, matcher in matchers_by_glob["*" + name + "*"] )
+			if ( matcher$rule$part == "anomaly" )
+				found += matcher$rule;
+
+	return found;
+	}
+
 # The rules that match, but for any condition on the host.
 function matching_rules(readings: Readings, method: string): vector of UrlRule
 	{
 	local found: vector of UrlRule = vector();
-	local texts: vector of string = vector();
+	local texts = "";
 
-	for ( _, part_texts in readings )
-		texts += part_texts;
+	for ( _, part in vector("anomaly", "host", "traversal", "path", "query") )
+		if ( part in readings )
+			for ( text in readings[part] )
+				texts = string_cat(texts, text, " ");
 
-	# Paraglob stops at a NUL.
-	for ( _, glob in paraglob_match(needle_index, subst_string(join_string_vec(
-	    texts, " "), "\x00", " ")) )
-		collect_matches(found, matchers_by_glob[glob], readings, method);
+	++searches;
+	start_budget(|texts| / 8);
 
-	collect_matches(found, unindexed, readings, method);
+	local globs = needles_in(texts);
+	local all_searched = work_left > 0;
+
+	start_budget(|texts| / 8);
+
+	for ( _, glob in globs )
+		if ( spend(2000) )
+			collect_matches(found, matchers_by_glob[glob], readings, method, T);
+
+	if ( ! all_searched || work_left <= 0 )
+		found += anomaly_rules("over-complex");
+
+	collect_matches(found, unindexed, readings, method, F);
 	return found;
 	}

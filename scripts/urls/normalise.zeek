@@ -2,13 +2,20 @@
 ##! so a part can have several readings.
 
 @load ./main
+@load ./budget
 
 module Muster;
 
 # The readings of each part that a rule can name, all in lower case.
-type Readings: table[string] of vector of string;
+type Readings: table[string] of set[string];
 
 const max_decoding_rounds = 8;
+const max_segments = 500;
+const max_traversals = 64;
+const max_host_length = 1024;
+
+# Set when a target has more segments or traversals than are read.
+global too_complex = F;
 
 const escape = /%([0-9a-f]{2}|u[0-9a-f]{4})/;
 const overlong = /[\xc0\xc1][\x80-\xbf]|\xe0[\x80\x81][\x80-\xbf]|\xf0\x80[\x80\x81][\x80-\xbf]|\xc0[.\/]|\xc1\x1c/;
@@ -19,18 +26,30 @@ const wide_dot = /%uff0e|\xef\xbc\x8e/;
 # Where some servers stop reading a decoded path, while others skip the byte.
 const terminator = /[\x00-\x1f?#]/;
 
+# From a query value's first "../", in any spelling, to its end.
+const climbing_value = /\.[\x00-\x1f]*\.[\x00-\x1f]*[\/\\;][^&=]*/;
+
 # Whatever the functions below would change beyond one round of decoding.
 const needs_resolving = /[%\\;\x00-\x1f\xc0\xc1\xff]|\xe0[\x80\x81]|\xf0\x80|\xe2\x88|\xef\xbc|(^|[^:])\/\/|\/\.|\.\./;
 
+function replace(text: string, old: pattern, new: string): string
+	{
+	return old in text && spend(|text|) ? gsub(text, old, new) : text;
+	}
+
 function shorten_overlong(text: string): string
 	{
-	for ( sequence in find_all(text, overlong, 0) )
-		{
-		local code = bytestring_to_count(sequence[-2 :]);
+	if ( overlong !in text || ! spend(2 * |text|) )
+		return text;
 
-		text = subst_string(text, sequence, hexstr_to_bytestring(fmt("%02x", ( (
-		    code & 0x100 ) >> 2 ) | ( code & 0x3f ))));
-		}
+	for ( sequence in find_all(text, overlong, 0) )
+		if ( spend(100 + |text| / 8) )
+			{
+			local code = bytestring_to_count(sequence[-2 :]);
+
+			text = subst_string(text, sequence, hexstr_to_bytestring(fmt("%02x", ( (
+			    code & 0x100 ) >> 2 ) | ( code & 0x3f ))));
+			}
 
 	return text;
 	}
@@ -38,13 +57,10 @@ function shorten_overlong(text: string): string
 function decode_once(text: string): string
 	{
 	# unescape_URI() drops the first of two percent signs, which hides "%%35c".
-	if ( "%%" in text )
+	if ( /%%/ in text && spend(|text|) )
 		text = subst_string(subst_string(text, "%%", "%25%"), "%%", "%25%");
 
-	if ( /%2525/ in text )
-		text = gsub(text, /%(25)+/, "%25");
-
-	return to_lower(unescape_URI(text));
+	return to_lower(unescape_URI(replace(text, /%25(25)+/, "%25")));
 	}
 
 # Undoes every layer of encoding, up to max_decoding_rounds.
@@ -57,10 +73,13 @@ function decode(text: string): string
 	while ( T )
 		{
 		if ( /%u|[\x80-\xff]/ in text )
-			text = to_lower(gsub(gsub(shorten_overlong(text), wide_slash, "/"), wide_dot,
-			    "."));
+			text = to_lower(replace(replace(shorten_overlong(text), wide_slash, "/"),
+			    wide_dot, "."));
 
-		if ( escape !in text || ++rounds > max_decoding_rounds )
+		# The first round is always made, since every server makes it.
+		if ( escape !in text
+		    || ++rounds > max_decoding_rounds
+		    || ( ! spend(|text| / 2) && rounds > 1 ) )
 			break;
 
 		text = decode_once(text);
@@ -71,10 +90,8 @@ function decode(text: string): string
 
 function unify_separators(path: string): string
 	{
-	if ( "\\" in path )
-		path = subst_string(path, "\\", "/");
-
-	return ";" in path ? gsub(path, /;[^\/]*/, "") : path;
+	return /[\\;]/ in path ? replace(replace(path, /\\/, "/"), /;[^\/]*/, "") :
+	    path;
 	}
 
 type Resolved: record {
@@ -82,51 +99,59 @@ type Resolved: record {
 	leaves_root: bool &default=F;
 };
 
+# Works from the end, so that no padding in front can hide a file's name.
 function resolve_segments(path: string): Resolved
 	{
 	if ( /^[^\/]|\/\/|\/\.+ *(\/|$)|[. ]$/ !in path )
 		return Resolved($path=path == "" ? "/" : path);
 
-	local kept: vector of string = vector("");
-	local depth = 0;
-	local leaves_root = F;
+	local segments = split_string_n(reverse(path), /\/+/, F, max_segments);
+	local kept: vector of string = vector();
+	local climbs = 0;
 
-	for ( _, segment in split_string(path, /\/+/) )
+	spend(|path| + 40 * |segments|);
+
+	if ( |segments| > max_segments )
 		{
-		# Three or more dots are what is left of a traversal built to survive a filter.
-		if ( segment == /\.\.+ */ )
-			{
-			if ( depth == 0 )
-				leaves_root = T;
-			else
-				--depth;
-			}
-		else if ( segment != /\.? */ )
-			kept[++depth] = segment;
+		resize(segments, max_segments);
+		too_complex = T;
 		}
 
-	resize(kept, depth + 1);
+	for ( _, segment in segments )
+		{
+		# Three or more dots are what is left of a traversal built to survive a filter.
+		if ( segment == / *\.\.+/ )
+			++climbs;
+		else if ( segment == / *\.?/ )
+			next;
+		else if ( climbs > 0 )
+			--climbs;
+		else
+			kept += segment;
+		}
 
-	local joined = join_string_vec(kept, "/");
+	local joined = "/" + reverse(join_string_vec(kept, "/"));
 
 	# Windows ignores dots and spaces at the end of a name.
-	joined = depth == 0 || /\/\.* *$/ in path ? joined + "/" : rstrip(joined,
-	    ". ");
-	return Resolved($path=joined, $leaves_root=leaves_root);
+	if ( |kept| > 0 )
+		joined = /\/\.* *$/ in path ? joined + "/" : rstrip(joined, ". ");
+
+	return Resolved($path=joined, $leaves_root=climbs > 0);
 	}
 
 # A server may ignore a NUL or a newline, stop at it, or do so only in the file's name.
-function spellings_of(text: string): vector of string
+function spellings_of(text: string): set[string]
 	{
-	if ( terminator !in text )
-		return vector(unify_separators(text));
-
 	local path = unify_separators(text);
-	local name_starts = |path| - strstr(reverse("/" + path), "/") + 1;
-	local name_cut = gsub(path[:name_starts], terminator, "_") + split_string1(
+
+	if ( terminator !in text || ! spend(2 * |text|) )
+		return set(path);
+
+	local name_starts = |path| + 1 - strstr(reverse("/" + path), "/");
+	local name_cut = replace(path[:name_starts], terminator, "_") + split_string1(
 	    path[name_starts:], terminator)[0];
 
-	return vector(gsub(path, /[\x00-\x1f]/, ""), split_string1(path,
+	return set(replace(path, /[\x00-\x1f]+/, ""), split_string1(path,
 	    terminator)[0], name_cut);
 	}
 
@@ -138,16 +163,36 @@ function add_traversal(readings: Readings, text: string)
 	if ( first == 0 )
 		return;
 
-	local from_first = resolve_segments(text[first + 1 :]);
-	local from_last = resolve_segments(text[|text| - strstr(reverse(text), "/..")
-	    :]);
+	for ( start in set(first + 1, |text| - strstr(reverse(text), "/..")) )
+		if ( spend(400 + |text| / 4) )
+			add readings["traversal"][resolve_segments(text[start:])$path];
+	}
 
-	for ( _, part in vector("traversal", "file") )
-		readings[part] += vector(from_first$path, from_last$path);
+function add_query_traversals(readings: Readings, query: string)
+	{
+	if ( climbing_value !in query )
+		return;
+
+	local values = 0;
+
+	spend(|query|);
+
+	for ( value in find_all(query, climbing_value, 0) )
+		{
+		if ( ++values > max_traversals || work_left <= 0 )
+			{
+			too_complex = T;
+			break;
+			}
+
+		for ( spelling in spellings_of(value) )
+			add_traversal(readings, spelling);
+		}
 	}
 
 function normalise_host(host: string): string
 	{
+	start_budget(|host|);
 	return rstrip(sub(sub(decode(strip(host)), /^.*@/, ""), /:[0-9]*$/, ""), ".");
 	}
 
@@ -156,47 +201,54 @@ function read_target(target: string): Readings &is_used
 	local readings: Readings = table();
 	local authority = authority_of(target);
 
-	for ( _, part in vector("path", "query", "target", "host", "file", "traversal",
+	for ( _, part in vector("path", "query", "target", "host", "traversal",
 	    "anomaly") )
-		readings[part] = vector();
+		readings[part] = set();
 
 	if ( authority != "" )
 		{
-		readings["host"] += normalise_host(split_string1(authority, /\/\//)[1]);
+		add readings["host"][normalise_host(split_string1(authority, /\/\//)[1][
+		    -max_host_length :])];
 		target = target[|authority| :];
 		}
 
-	local halves = split_string1(target, /\?/);
-	local path = decode(halves[0]);
-	local query = |halves| > 1 ? decode(subst_string(halves[1], "+", " ")) : "";
+	start_budget(|target|);
+	too_complex = F;
 
-	for ( _, spelling in spellings_of(path) )
+	local query_starts = strstr(target, "?");
+	local raw_path = query_starts == 0 ? target : target[: query_starts - 1];
+	local path = decode(raw_path);
+	local query = query_starts == 0 ? "" : decode(subst_string(target[query_starts:],
+	    "+", " "));
+	local leaves_root = F;
+
+	for ( spelling in spellings_of(path) )
 		{
 		local resolved = resolve_segments(spelling);
 
-		readings["path"] += resolved$path;
-		readings["file"] += resolved$path;
-		readings["target"] += |halves| > 1 ? string_cat(resolved$path, "?", query) :
-		    resolved$path;
+		add readings["path"][resolved$path];
+		add readings["target"][query_starts == 0 ? resolved$path : string_cat(
+		    resolved$path, "?", query)];
 		add_traversal(readings, spelling);
-
-		# Broken clients climb above the root too, but they spell it plainly.
-		if ( resolved$leaves_root
-		    && ! resolve_segments(subst_string(halves[0], "\\", "/"))$leaves_root )
-			readings["anomaly"] += "disguised-traversal";
+		leaves_root = leaves_root || resolved$leaves_root;
 		}
 
 	if ( query != "" )
-		readings["query"] += query;
+		{
+		add readings["query"][query];
+		add_query_traversals(readings, query);
+		}
 
-	if ( /\.[\x00-\x1f]*\./ in query )
-		for ( _, value in split_string(query, /[&=]/) )
-			if ( "." in value )
-				for ( _, spelling in spellings_of(value) )
-					add_traversal(readings, spelling);
+	# Broken clients climb above the root too, but they spell it plainly.
+	if ( leaves_root
+	    && ! resolve_segments(subst_string(raw_path, "\\", "/"))$leaves_root )
+		add readings["anomaly"]["disguised-traversal"];
 
-	if ( escape in path || escape in query )
-		readings["anomaly"] += "over-encoded";
+	if ( too_complex || work_left <= 0 )
+		add readings["anomaly"]["over-complex"];
+	else if ( escape in path || escape in query )
+		add readings["anomaly"]["over-encoded"];
 
+	readings["file"] = readings["path"] | readings["traversal"];
 	return readings;
 	}

@@ -1,6 +1,6 @@
 ##! On workers: matches each request, and holds a sensitive one until its reply.
 
-@load ./findings
+@load ./index
 @load ./pairing
 @load ./default-rules
 
@@ -20,6 +20,7 @@ type Request: record {
 redef record HTTP::State += {
 	# The latest target as sent, kept only while some rule looks at hosts.
 	muster_uri: string &optional;
+	muster_hosts: count &optional;
 	muster_unanswered: table[count] of Request &optional;
 };
 
@@ -222,17 +223,29 @@ function take_matches(c: connection, uri: string, rules: vector of UrlRule,
 
 function examine_request(c: connection, method: string, uri: string)
 	{
-	local finding = finding_for(method, uri);
+	if ( |uri| > max_target_length )
+		{
+		take_matches(c, uri, anomaly_rules("oversized-target"), vector());
+		return;
+		}
 
-	take_matches(c, uri, finding$rules, finding$hosts);
+	local readings = read_target(uri);
+	local hosts: vector of string = vector();
+
+	for ( host in readings["host"] )
+		hosts += host;
+
+	take_matches(c, uri, matching_rules(readings, to_upper(method)), hosts);
 	}
 
 const host_events = "Muster::hosts";
+const max_host_headers = 4;
 
 event http_request(c: connection, method: string, original_URI: string,
     unescaped_URI: string, version: string) &group="Muster::hosts"
 	{
 	c$http_state$muster_uri = original_URI;
+	c$http_state$muster_hosts = 0;
 	}
 
 event http_header(c: connection, is_orig: bool, name: string, value: string)
@@ -246,8 +259,19 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		return;
 
 	local state = c$http_state;
-	local host = value == /[a-z0-9.-]*[a-z0-9]/ ? value : normalise_host(value[:
-	    1024]);
+
+	if ( ++state$muster_hosts > max_host_headers )
+		{
+		if ( state$muster_hosts == max_host_headers + 1 )
+			take_matches(c, state$muster_uri, anomaly_rules("over-complex"), vector());
+
+		return;
+		}
+
+	local host = value[:max_host_length];
+
+	if ( host != /[a-z0-9.-]*[a-z0-9]/ )
+		host = normalise_host(host);
 
 	if ( state?$muster_unanswered
 	    && request_number(state) in state$muster_unanswered )
@@ -255,8 +279,8 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		    state)]$if_host, vector(host));
 
 	if ( |unindexed| > 0 || |paraglob_match(needle_index, host)| > 0 )
-		take_matches(c, state$muster_uri, matching_rules(table(["host"] = vector(
-		    host)), to_upper(c$http$method)), vector(host));
+		take_matches(c, state$muster_uri, matching_rules(table(["host"] = set(host)),
+		    to_upper(c$http$method)), vector(host));
 	}
 
 event http_request(c: connection, method: string, original_URI: string,
@@ -270,7 +294,7 @@ event http_request(c: connection, method: string, original_URI: string,
 	    || ! detect_urls )
 		return;
 
-	if ( |original_URI| <= max_target_length
+	if ( |original_URI| <= min_count(max_target_length, 2 * max_piece)
 	    && |unindexed| == 0
 	    && needs_resolving !in unescaped_URI
 	    && "%%" !in original_URI
@@ -326,7 +350,6 @@ function put_in_force(lists: Lists)
 				}
 
 	install_rules(rules);
-	clear_table(findings);
 
 	# A handler for every header costs more than all the rest, so it runs only if needed.
 	if ( needs_hosts )

@@ -74,6 +74,8 @@ function normalise_value(rule: UrlRule): string
 	if ( /[%\\+;\x80-\xff]|\/\// !in value )
 		return to_lower(value);
 
+	start_budget(|value|);
+
 	local halves = rule$part == "query" ? vector("", value) : split_string1(value,
 	    /\?/);
 	local path = gsub(unify_separators(decode(halves[0])), /\/+/, "/");

@@ -33,6 +33,7 @@ EXAMPLES = {
     "site-backup": ["/dump.sql.gz", "/backup.zip"],
     "disguised-traversal": ["/%2e%2e/%2e%2e/anything.txt"],
     "over-encoded": ["/%" + "%3" * 12 + "1"],
+    "over-complex": ["/./" + "a/" * 600],
     "oversized-target": ["/" + "a" * 33000],
 }
 

@@ -4,7 +4,7 @@ import random
 
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote, requests_for, with_heartbeat
-from zeek_muster.traffic.synth import Trace, http_reply, http_request
+from zeek_muster.traffic.synth import Trace
 
 WATCH = """
 module Muster;
@@ -85,27 +85,3 @@ def test_varied_targets_do_not_grow_a_pattern_without_bound(zeek, tmp_path):
         return peak
 
     assert memory(330) < memory(110) + (30 << 20)
-
-
-def test_findings_stop_at_their_cap_and_follow_the_method_and_the_rules(zeek, tmp_path):
-    trace = Trace()
-    trace.fetch(0, remote(0), SERVER, [b"/%d/.env" % number for number in range(1200)])
-    for second, method in ((100, "GET"), (101, "PUT"), (200, "PUT"), (201, "GET")):
-        connection = trace.connection(second, REMOTE, SERVER, 80).open()
-        connection.request(http_request(b"/.env", method=method)).reply(http_reply(404))
-    script = """
-        module Muster;
-        global peak = 0;
-        event http_reply(c: connection, version: string, code: count, reason: string)
-            {
-            peak = max_count(peak, |findings|);
-            if ( c$http$method == "PUT" )
-                put_in_force(Lists($url_rules=vector(UrlRule($name="a-put", $severity="high",
-                    $part="path", $how="equals", $value="/.env", $method="PUT"))));
-            }
-        event zeek_done() { print peak; }
-    """
-    logs = standalone(zeek, tmp_path, trace, script)
-    rules = [alarm["rule"] for alarm in logs.alarms if alarm["src"] == REMOTE]
-    assert rules == ["env-file", "env-file", "a-put", "env-file"]
-    assert len(logs.alarms) == 1204 and int(logs.output) == 1000
