@@ -3,15 +3,22 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from zeek_muster.errors import InputError
+
 from .measure import Figure
+from .revisions import baseline_commit
 
-BENCHMARKS = ("manager", "detection", "amplify")
+BENCHMARKS = ("manager", "web", "scans", "long_requests", "amplify")
+GROUPS = {"detection": ("web", "scans")}
 
 
-def main(names: list[str]) -> int:
+def main(words: list[str]) -> int:
+    names = [name for word in words for name in GROUPS.get(word, (word,))]
     if unknown := set(names) - set(BENCHMARKS):
-        print(f"no benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}", file=sys.stderr)
-        return 2
+        choices = ", ".join((*BENCHMARKS, *GROUPS))
+        raise InputError(f"no benchmark {unknown.pop()}; choose from {choices}")
+    if commit := baseline_commit():
+        print(f"The baseline is {commit}.", flush=True)
     missed = 0
     for name in names or BENCHMARKS:
         with TemporaryDirectory(prefix="muster-bench-") as scratch:
@@ -22,4 +29,8 @@ def main(names: list[str]) -> int:
     return 1 if missed else 0
 
 
-sys.exit(main(sys.argv[1:]))
+try:
+    sys.exit(main(sys.argv[1:]))
+except InputError as error:
+    print(error, file=sys.stderr)
+    sys.exit(2)

@@ -28,14 +28,12 @@ def load_rules(directory: Path, number: int) -> Path:
     return script
 
 
-def small_requests(rules_hit: bool = False, attacked: bool = False) -> Trace:
+def small_requests(attacked: bool = False) -> Trace:
     """Ten requests to a connection, a third of them with an encoded query."""
     dice, trace = random.Random(1), Trace()
     for number in range(500):
         paths = ["/" + "/".join(dice.sample(WORDS, 3)) + ".html" for _ in range(10)]
         paths[::3] = [f"{each}?q={dice.choice(WORDS)}%20{number}&page=2" for each in paths[::3]]
-        if rules_hit and number % 5 == 0:
-            paths[1] = f"/{WORDS[number % len(WORDS)]}/app{number}.cgi"
         if attacked and number == 0:
             paths[2] = "/.env"
         trace.fetch(number * 0.05, "198.51.100.7", "192.0.2.80", map(str.encode, paths), 200)

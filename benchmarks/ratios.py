@@ -1,0 +1,73 @@
+"""Zeek's CPU time with Muster over Zeek's CPU time without it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from zeek_muster.cluster.zeek import find_zeek, write_settings
+
+from .attacks import Attacks
+from .measure import Figure, side_by_side
+from .network import SITE, load_exemptions
+from .revisions import BASELINE, CURRENT, source_trees
+
+# How far a ratio may exceed the baseline's.
+_TOLERANCE = 0.03
+
+_BARE, _PEER = "bare Zeek", "bro-simple-scan"
+
+
+class Case(NamedTuple):
+    """One figure: what Muster must find, and any scripts to load after it."""
+
+    what: str
+    attacks: Attacks
+    scripts: tuple[str, ...] = ()
+
+
+class Comparison:
+    def __init__(self, scratch: Path, peer: Sequence[str] = ()) -> None:
+        self._zeek, self._trees, self._peer = find_zeek(), source_trees(scratch), peer
+        self._exemptions = str(load_exemptions(scratch))
+        self._settings = str(write_settings(scratch / "settings.zeek", SITE))
+
+    def figures(self, pcap: Path, runs: int, *cases: Case) -> Iterator[Figure]:
+        """Every case of every tree reads the packets in the same run. Deletes `pcap`."""
+        ratios = self._ratios(pcap, runs, cases)
+        pcap.unlink()
+        for case in cases:
+            baseline = ratios.get(f"{BASELINE}, {case.what}")
+            yield Figure(
+                f"CPU ratio, {case.what}",
+                ratios[f"{CURRENT}, {case.what}"],
+                at_most=None if baseline is None else round(baseline + _TOLERANCE, 3),
+                baseline=baseline,
+            )
+        if self._peer:
+            yield Figure(f"  {_PEER}", ratios[_PEER])
+
+    def _ratios(self, pcap: Path, runs: int, cases: Sequence[Case]) -> dict[str, float]:
+        variants, expected = {_BARE: [self._settings]}, {}
+        for case in cases:
+            for tree, root in self._trees.items():
+                name = f"{tree}, {case.what}"
+                muster = str(root / "scripts")
+                variants[name] = [muster, self._exemptions, *case.scripts, self._settings]
+                expected[name] = case.attacks
+        if self._peer:
+            variants[_PEER] = [*self._peer, self._settings]
+
+        def check(name: str, logs: Path) -> None:
+            if name in expected:
+                expected[name].check(name, logs)
+
+        seconds: dict[str, float] = defaultdict(float)
+        for _ in range(runs):
+            for name, cpu in side_by_side(self._zeek, pcap, variants, check).items():
+                seconds[name] += cpu
+            # No variant should always have the earlier turn.
+            variants = dict(reversed(variants.items()))
+        return {name: cpu / seconds[_BARE] for name, cpu in seconds.items()}

@@ -1,0 +1,97 @@
+"""What Muster adds to Zeek's CPU time on web traffic. No URL occurs twice."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from zeek_muster.capture.build import ACK
+from zeek_muster.stress.experiments.rulesets import WORDS, load_rules
+from zeek_muster.traffic.synth import Trace, http_reply, http_request
+
+from .attacks import Attacks, add_exempt_attacks, sensitive_target
+from .measure import Figure
+from .network import local_host, mixed_version, remote_host
+from .ratios import Case, Comparison
+
+_BROWSERS, _BROWSING_RUNS = 250, 2
+_CONNECTIONS, _REQUESTS, _SMALL_RUNS = 5000, 10, 2
+_RULES = 10_000
+
+_PAGE = (b"<html>" + b"<p>Some text.</p>\n" * 500)[:7735]
+_IMAGE = b"GIF89a" + bytes(range(256)) * 11 + bytes(193)
+
+
+def _browse(trace: Trace, attacks: Attacks, number: int, start: float) -> None:
+    """The shape of traces/paper.pcap, whose amplified copies would all ask for the same URLs."""
+    version = mixed_version(number)
+    client = local_host(number, version)
+    servers = [remote_host(7 * number + site, version) for site in range(7)]
+    for visit in range(52):
+        site, name = visit % 6, b"%d-%d" % (number, visit)
+        connection = trace.connection(start + visit * 0.55, client, servers[site], 80).open(0.02)
+        for target, body in ((b"/page%s.html" % name, _PAGE), (b"/img/%s.gif" % name, _IMAGE)):
+            connection.request(http_request(target, f"site{number}-{site}.example.com")).wait(0.03)
+            connection.reply(http_reply(200, body)).client(ACK)
+        connection.wait(1).close()
+    trace.probe(start + 5, client, servers[0], 8080, "refused")
+    trace.probe(start + 9, client, servers[6], 80)
+    for index in range(2):
+        attack = sensitive_target(2 * number + index)
+        trace.fetch(start + 12 + 8 * index, client, servers[index], [attack.encode()])
+        attacks.add_requests(client, [attack])
+
+
+def _paper_shaped(path: Path) -> Attacks:
+    trace, attacks = Trace(), Attacks()
+    add_exempt_attacks(trace)
+    for number in range(_BROWSERS):
+        _browse(trace, attacks, number, 30 * number / _BROWSERS)
+    trace.write(path)
+    return attacks
+
+
+def _ordinary_target(dice: random.Random, number: int) -> str:
+    """Every third has an encoded query."""
+    path = f"/{'/'.join(dice.sample(WORDS, 3))}-{number}.html"
+    return path if number % 3 else f"{path}?q={dice.choice(WORDS)}%20{number}&page=2"
+
+
+def _small_requests(path: Path) -> tuple[Attacks, Attacks]:
+    """One request in 1,000 matches a built-in rule, and another one a rule of the file."""
+    dice, trace, built_in, from_file = random.Random(1), Trace(), Attacks(), Attacks()
+    add_exempt_attacks(trace)
+    for number in range(_CONNECTIONS):
+        version = mixed_version(number // 5)
+        client, server = remote_host(number // 5, version), local_host(number % 20, version)
+        targets = [_ordinary_target(dice, number * _REQUESTS + n) for n in range(_REQUESTS)]
+        hundreds, rest = divmod(number, 100)
+        if rest == 0:
+            targets[1] = sensitive_target(hundreds)
+            built_in.add_requests(client, [targets[1]])
+        elif rest == 50:
+            # The stride reaches every kind of rule, all through the file.
+            rule = hundreds * 197 % _RULES
+            targets[1] = f"/{WORDS[rule % len(WORDS)]}/app{rule}.cgi"
+            from_file.add_requests(client, [targets[1]])
+        status = 404 if rest in (0, 50) else 200
+        trace.fetch(number * 0.005, client, server, map(str.encode, targets), status)
+    trace.write(path)
+    return built_in, from_file
+
+
+def run(scratch: Path) -> Iterator[Figure]:
+    comparison, pcap = Comparison(scratch), scratch / "web.pcap"
+
+    browsing = Case(f"paper-shaped browsing by {_BROWSERS} clients", _paper_shaped(pcap))
+    yield from comparison.figures(pcap, _BROWSING_RUNS, browsing)
+
+    built_in, from_file = _small_requests(pcap)
+    what, rules = f"{_CONNECTIONS * _REQUESTS:,} small requests", load_rules(scratch, _RULES)
+    yield from comparison.figures(
+        pcap,
+        _SMALL_RUNS,
+        Case(what, built_in),
+        Case(f"{what}, {_RULES:,} rules, loading included", built_in + from_file, (str(rules),)),
+    )
