@@ -1,4 +1,4 @@
-##! Muster: sensitive URLs and scans, with every alarm accounted for.
+##! Muster: lossless alarms and incidents, with detectors for URLs and scans.
 
 @load ./alarms
 @load ./urls

@@ -31,7 +31,7 @@ def _status_row(node: Any, report: dict[str, Any] | None, all_packets: int) -> l
     if report is None or time.time() - report["sent"] > _STALE_SECONDS:
         return [node.name, "silent", *["-"] * (len(_LEDGER_COLUMNS) + 4)]
     row = [node.name, "up", *(str(report["ledger"][column]) for column in _LEDGER_COLUMNS)]
-    row.append("-" if node.type == "proxy" else str(report["lists_version"]))
+    row.append(str(report["lists_version"]))
     if node.type not in ("worker", "standalone"):
         return [*row, "-", "-", "-"]
     packets, dropped = report.get("packets", 0), report.get("dropped", 0)

@@ -1,16 +1,6 @@
-@load ./main
-@load ./ledger
+##! The framework alone, with none of the built-in detectors.
 
-module Muster;
-
-@if ( is_manager )
-@load ./incidents
-@load ./agenda
-@load ./intake
-@endif
-
-@if ( clustered )
-@load ./cluster
-@else
-@load ./standalone
-@endif
+@load ../delivery
+@load ../incidents
+@load ../files
+@load ../notices

@@ -1,4 +1,3 @@
-@load ./node
-@load ./clock
-@load ./limits
-@load ./link
+##! Another load path for the runtime and the link.
+
+@load ../link

@@ -1,8 +1,7 @@
 @load ./main
+@load ./messages
 
-module Muster;
-
-@if ( is_worker )
+@if ( Muster::Runtime::is_worker )
 @load ./sample
 @endif
 
@@ -10,6 +9,6 @@ module Muster;
 @load ./erspan
 @endif
 
-@if ( is_manager )
-@load ./judge
+@if ( Muster::Runtime::is_manager )
+@load ./evaluate
 @endif

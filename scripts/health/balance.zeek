@@ -4,25 +4,25 @@
 ##! fault: packets and connections must both be uneven, and the busiest worker's
 ##! connections must be ones that could have been told apart.
 
-@load ./main
+@load ./messages
 
-module Muster;
+module Muster::Health;
 
 type Imbalance: record {
 	workers: vector of string;
 	msg: string;
 };
 
-# Each worker's counts since its feed was last judged.
+# Each worker's counts since its feed was last evaluated.
 type Loads: table[string] of Sample;
 
 global feed_loads: table[string] of Loads;
 
-# Small numbers are uneven by chance, and a quiet feed is judged thousands of times
+# Small numbers are uneven by chance, and a quiet feed is evaluated thousands of times
 # a day. So few will do only the first time, or where a tunnel gives a cause.
 const few_per_worker = 20;
 const many_per_worker = 300;
-global feeds_judged: set[string];
+global feeds_evaluated: set[string];
 
 # A worker may get between these multiples of an even share.
 const lightest_share = 0.25;
@@ -48,11 +48,11 @@ function add_load(loads: Loads, sample: Sample)
 # False if a worker started after the others had begun to get traffic.
 function all_were_capturing(samples: Loads): bool
 	{
-	local last_start = time_zero;
+	local last_start = Muster::Runtime::time_zero;
 	local earlier = 0;
 
 	for ( _, sample in samples )
-		last_start = max_time(last_start, sample$capturing_since);
+		last_start = Muster::Runtime::later(last_start, sample$capturing_since);
 
 	for ( _, sample in samples )
 		if ( sample?$first_connection && sample$first_connection < last_start )
@@ -61,7 +61,7 @@ function all_were_capturing(samples: Loads): bool
 	return earlier == 0;
 	}
 
-function judge_feed(feed: string, found: vector of Imbalance)
+function evaluate_feed(feed: string, found: vector of Imbalance)
 	{
 	local loads = feed_loads[feed];
 	local packets = 0.0;
@@ -80,14 +80,14 @@ function judge_feed(feed: string, found: vector of Imbalance)
 
 	local top = loads[busiest];
 	local is_tunnelled = top$tunnelled * 2 > top$sampled;
-	local enough = feed !in feeds_judged || is_tunnelled ? few_per_worker :
+	local enough = feed !in feeds_evaluated || is_tunnelled ? few_per_worker :
 	    many_per_worker;
 
 	if ( connections < enough * |loads| || packets == 0 )
 		return;
 
 	delete feed_loads[feed];
-	add feeds_judged[feed];
+	add feeds_evaluated[feed];
 
 	for ( node, load in loads )
 		{
@@ -134,7 +134,7 @@ function imbalances(samples: table[string] of Sample): vector of Imbalance
 		for ( _, sample in latest )
 			add_load(feed_loads[feed], sample);
 
-		judge_feed(feed, found);
+		evaluate_feed(feed, found);
 		}
 
 	return found;

@@ -4,7 +4,7 @@
 
 @load base/frameworks/packet-filter
 
-module Muster;
+module Muster::Health;
 
 # The first word of the GRE header, and where the inner EtherType lies after the
 # start of the outer IPv4 header.

@@ -1,8 +1,8 @@
 ##! On workers: samples the first connections of each period.
 
-@load ./main
+@load ./messages
 
-module Muster;
+module Muster::Health;
 
 const connections_per_sample = 100;
 const sampling_events = "Muster::sampling";
@@ -10,9 +10,9 @@ const sampling_events = "Muster::sampling";
 global own_sample: Sample;
 global sampling = F;
 global sampled: vector of connection;
-global sample_ends = double_to_time(0);
+global sample_ends = Muster::Runtime::time_zero;
 
-global bound_at = double_to_time(0);
+global bound_at = Muster::Runtime::time_zero;
 global packets_before = 0;
 global connections_before = 0;
 
@@ -26,17 +26,18 @@ function connections_so_far(): count
 
 function own_feed(): string
 	{
-	if ( ! clustered || ! reading_live_traffic() )
+	if ( ! Muster::Runtime::clustered || ! reading_live_traffic() )
 		return "";
 
 	# Each ZC worker names its own queue of the interface.
 	return fmt("%s on %s", sub(packet_source()$path, /@[0-9]+$/, ""),
-	    Cluster::nodes[this_node]$ip);
+	    Cluster::nodes[Muster::Runtime::this_node]$ip);
 	}
 
 function start_sample(now: time)
 	{
-	own_sample = Sample($node=this_node, $period=period_at(now), $feed=own_feed(),
+	own_sample = Sample($node=Muster::Runtime::this_node, $period=period_at(now),
+	    $feed=own_feed(),
 	    $capturing_since=sampling ? own_sample$capturing_since : now);
 	sample_ends = double_to_time(( own_sample$period + 1 ) * |health_period|);
 	sampled = vector();
@@ -57,7 +58,7 @@ const both_directions = /.*([ADF].*[hadf]|[hadf].*[ADF]).*/;
 
 function count_directions(c: connection)
 	{
-	local history = up_to_date(c)$history;
+	local history = Muster::Runtime::up_to_date(c)$history;
 
 	if ( history == one_direction )
 		add own_sample$one_sided[flow_hash(c$id)];
@@ -97,11 +98,11 @@ function finish_sample()
 	own_sample$sampled = |sampled|;
 	own_sample$separable = |pairs| + own_sample$tunnelled;
 
-@if ( clustered )
-	Cluster::publish(Cluster::manager_topic, Muster::sample_taken, own_sample);
-@else
-	event Muster::sample_taken(own_sample);
-@endif
+	if ( Muster::Runtime::clustered )
+		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), sample_sent,
+		    own_sample);
+	else
+		hook sample_taken(own_sample);
 	}
 
 function turn_period(now: time)
@@ -114,10 +115,10 @@ function turn_period(now: time)
 
 event new_connection(c: connection) &group="Muster::sampling"
 	{
-	if ( check_health && c$start_time >= sample_ends )
+	if ( Muster::check_health && c$start_time >= sample_ends )
 		turn_period(c$start_time);
 
-	if ( ! check_health || |sampled| >= connections_per_sample )
+	if ( ! Muster::check_health || |sampled| >= connections_per_sample )
 		{
 		disable_event_group(sampling_events);
 		return;
@@ -131,28 +132,25 @@ event new_connection(c: connection) &group="Muster::sampling"
 		}
 
 	# Two taps on one network rightly see the same broadcasts.
-	if ( c$id$resp_h in groups_and_broadcast )
+	if ( c$id$resp_h in Muster::Runtime::multicast_and_broadcast )
 		return;
 
 	sampled += c;
 
-@if ( clustered )
-	add own_sample$first_packets[fnv1a64(get_current_packet()$data)];
-@endif
+	if ( Muster::Runtime::clustered )
+		add own_sample$first_packets[fnv1a64(get_current_packet()$data)];
 	}
 
 # Workers start their samples at the same instant, so that they overlap if the traffic does.
-global period_timer: event();
-
-event Muster::period_timer()
+event Muster::Health::period_timer()
 	{
-	if ( check_health
+	if ( Muster::check_health
 	    && network_time() >= sample_ends
 	    && ! zeek_is_terminating() )
 		turn_period(network_time());
 
-	schedule check_health ? sample_ends - network_time() : health_period {
-	    Muster::period_timer() };
+	schedule Muster::check_health ? sample_ends - network_time() : health_period {
+	    period_timer() };
 	}
 
 event zeek_init()
@@ -160,10 +158,10 @@ event zeek_init()
 	if ( reading_live_traffic() )
 		bound_at = current_time();
 
-	schedule 0sec { Muster::period_timer() };
+	schedule 0sec { period_timer() };
 	}
 
-hook reporting(report: Report)
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	{
 	local stats = get_net_stats();
 
@@ -172,7 +170,7 @@ hook reporting(report: Report)
 	report$content_gaps = get_gap_stats()$gap_events;
 	}
 
-event zeek_done() &priority=10
+hook Muster::Runtime::stop_detectors() &priority=5
 	{
 	if ( ! sampling )
 		return;

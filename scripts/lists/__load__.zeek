@@ -1,13 +1,3 @@
-@load ./main
-@load ./exemptions
+##! Another load path for the framework.
 
-module Muster;
-
-@if ( is_manager )
-@load ./watch
-@load ./exemption-file
-@endif
-
-@if ( clustered )
-@load ./cluster
-@endif
+@load ../alarms

@@ -1,10 +1,9 @@
 ##! Opt-in: "@load muster/respond" blocks sources through NetControl.
 
 @load ./main
+@load ./recorded
 
-module Muster;
-
-@if ( is_manager )
+@if ( Muster::Runtime::is_manager )
 @load ./commands
 @load ./blocks
 @endif

@@ -1,29 +1,28 @@
 ##! On the manager: decides whom to block, and renews a block while its source
 ##! stays active.
 
-@load ./main
+@load ./recorded
 
-module Muster;
-
-redef record Incident += {
-	# The last reason for not blocking, which is logged once.
-	not_blocked: string &default="";
-};
+module Muster::Respond;
 
 type Block: record {
-	info: BlockInfo;
+	info: Muster::BlockInfo;
 	# Empty while NetControl has no rule for it.
 	rule_id: string &default="";
 	ends: time;
-	wanted_until: time;
+	due_until: time;
 };
 
 global blocks: table[subnet] of Block;
 
+# By open incident: the last reason for not blocking, which is logged once.
+global refusals: table[string] of string &default="";
+
 # When the blocks of the last minute began.
 global recent_blocks: vector of time;
 
-function log_block(info: BlockInfo, action: string, reason: string &default="")
+function log_block(info: Muster::BlockInfo, action: string, reason: string
+    &default="")
 	{
 	local row = copy(info);
 
@@ -33,7 +32,7 @@ function log_block(info: BlockInfo, action: string, reason: string &default="")
 	if ( reason != "" )
 		row$reason = reason;
 
-	Log::write(BLOCK_LOG, row);
+	Log::write(Muster::BLOCK_LOG, row);
 	}
 
 function overlaps(prefix: subnet, networks: set[subnet]): bool
@@ -45,28 +44,16 @@ function overlaps(prefix: subnet, networks: set[subnet]): bool
 	return F;
 	}
 
-# A block stops all of a source's traffic, so only a line for all of it protects.
-function is_exempt_from_blocks(prefix: subnet): bool
-	{
-	for ( _, exemption in lists_in_force$exemptions )
-		if ( ! exemption?$dst
-		    && ! exemption?$ports
-		    && applies_to(exemption, "blocks", "")
-		    && ( ! exemption?$src || overlaps(prefix, set(exemption$src)) ) )
-			return T;
-
-	return F;
-	}
-
 function protection_of(prefix: subnet): string
 	{
-	if ( overlaps(prefix, never_block) )
+	if ( overlaps(prefix, Muster::never_block) )
 		return "never-block";
 
-	if ( is_exempt_from_blocks(prefix) )
+	if ( Muster::Files::is_exempt_from_blocks(prefix) )
 		return "exempt";
 
-	return ! block_local_sources && overlaps(prefix, Site::local_nets) ? "local" : "";
+	return ! Muster::block_local_sources && overlaps(prefix, Site::local_nets) ?
+	    "local" : "";
 	}
 
 function limit_reached(): string
@@ -74,18 +61,18 @@ function limit_reached(): string
 	while ( |recent_blocks| > 0 && network_time() - recent_blocks[0] >= 1min )
 		recent_blocks = recent_blocks[1:];
 
-	return |recent_blocks| >= max_blocks_per_minute ? "rate-limit" : |blocks| >=
-	    max_blocks ? "table-full" : "";
+	return |recent_blocks| >= Muster::max_blocks_per_minute ? "rate-limit" :
+	    |blocks| >= Muster::max_blocks ? "table-full" : "";
 	}
 
 function is_dry_run(): bool
 	{
-	return block_dry_run || log_only || replaying || reading_traces();
+	return Muster::block_dry_run || Muster::log_only || reading_traces();
 	}
 
 function place_rule(block: Block, action: string)
 	{
-	block$ends = block$wanted_until;
+	block$ends = block$due_until;
 	block$info$until = block$ends;
 
 	if ( is_dry_run() )
@@ -109,31 +96,22 @@ function place_rule(block: Block, action: string)
 		log_block(block$info, action);
 	}
 
-# A request can be forged blindly too; one that was answered came over a real connection.
-function is_grounds_for_block(incident: Incident): bool
+function block_source(incident: Muster::IncidentInfo, from_file: bool)
 	{
-	if ( incident$info$note != Sensitive_URL )
-		return T;
+	local prefix = mask_addr(incident$src, |incident$src| == 32 ? 32 : 64);
+	local refusal = ! is_dry_run() && is_recorded(incident, from_file) ? "recorded" : "";
 
-	return incident$sample?$status && incident$sample$severity != "low";
-	}
-
-hook incident_active(incident: Incident)
-	{
-	if ( incident$info$note !in block_notes || ! is_grounds_for_block(incident) )
-		return;
-
-	local prefix = mask_addr(incident$key, |incident$key| == 32 ? 32 : 64);
-
-	if ( prefix in blocks )
+	if ( refusal == "" && prefix in blocks )
 		{
-		blocks[prefix]$wanted_until = network_time() + block_duration;
+		blocks[prefix]$due_until = network_time() + Muster::block_duration;
 		return;
 		}
 
-	local info = BlockInfo($ts=network_time(), $incident=incident$info$id,
-	    $src=incident$info$src, $prefix=prefix, $action="");
-	local refusal = protection_of(prefix);
+	local info = Muster::BlockInfo($ts=network_time(), $incident=incident$id,
+	    $src=incident$src, $prefix=prefix, $action="");
+
+	if ( refusal == "" )
+		refusal = protection_of(prefix);
 
 	if ( refusal == "" )
 		refusal = limit_reached();
@@ -142,13 +120,40 @@ hook incident_active(incident: Incident)
 		{
 		recent_blocks += network_time();
 		blocks[prefix] = Block($info=info, $ends=network_time(),
-		    $wanted_until=network_time() + block_duration);
+		    $due_until=network_time() + Muster::block_duration);
 		place_rule(blocks[prefix], "block");
 		}
-	else if ( refusal != incident$not_blocked )
+	else if ( refusal != refusals[incident$id] )
 		log_block(info, "refuse", refusal);
 
-	incident$not_blocked = refusal;
+	refusals[incident$id] = refusal;
+	}
+
+# A request can be forged blindly too; one that was answered came over a real connection.
+function is_grounds_for_block(alarm: Muster::Alarm): bool
+	{
+	return alarm$note != Muster::Sensitive_URL
+	    || ( alarm?$status && ( ! alarm?$severity || alarm$severity != "low" ) );
+	}
+
+hook Muster::alarm_received(info: Muster::IncidentInfo, alarm: Muster::Alarm,
+    n: count)
+	{
+	if ( info$note in Muster::block_notes && is_grounds_for_block(alarm) )
+		block_source(info, alarm?$from_file);
+	}
+
+hook Muster::activity_received(info: Muster::IncidentInfo,
+    activity: Muster::Activity)
+	{
+	if ( info$note in Muster::block_notes && activity$probes > 0 )
+		block_source(info, F);
+	}
+
+event Muster::incident_logged(info: Muster::IncidentInfo)
+	{
+	if ( info$state == "closed" )
+		delete refusals[info$id];
 	}
 
 function is_current(r: NetControl::Rule): bool
@@ -175,10 +180,12 @@ event NetControl::rule_error(r: NetControl::Rule, p: NetControl::PluginState,
 	delete blocks[r$entity$ip];
 	}
 
-global blocks_reviewed = double_to_time(0);
-global protections_reviewed = double_to_time(0);
+const least_margin = 1.5sec;
 
-hook tick()
+global blocks_reviewed = Muster::Runtime::time_zero;
+global protections_reviewed = Muster::Runtime::time_zero;
+
+hook Muster::Runtime::tick()
 	{
 	local now = network_time();
 
@@ -186,7 +193,8 @@ hook tick()
 		return;
 
 	local ended: vector of subnet = vector();
-	local margin = max_interval(min_interval(block_duration / 4, 1min), 1.5sec);
+	local margin = max_interval(min_interval(Muster::block_duration / 4, 1min),
+	    least_margin);
 	local check_protections = now - protections_reviewed >= 10sec;
 
 	blocks_reviewed = now;
@@ -205,7 +213,7 @@ hook tick()
 			ended += prefix;
 			}
 		else if ( block$ends - now < margin
-		    && block$wanted_until > max_time(block$ends, now) )
+		    && block$due_until > Muster::Runtime::later(block$ends, now) )
 			place_rule(block, "renew");
 		else if ( now >= block$ends && block$rule_id == "" )
 			{
@@ -218,7 +226,7 @@ hook tick()
 		delete blocks[prefix];
 	}
 
-event zeek_done()
+hook Muster::Runtime::stop_incidents()
 	{
 	for ( _, block in blocks )
 		log_block(block$info, "end", "shutdown");

@@ -4,7 +4,7 @@
 @load base/utils/exec
 @load ./main
 
-module Muster;
+module Muster::Respond;
 
 type Job: record {
 	plugin: NetControl::PluginState;
@@ -28,10 +28,10 @@ const spare_nft_block = "muster-nft-block";
 
 function unblock_line(prefix: subnet): string
 	{
-	local command = unblock_command;
+	local command = Muster::unblock_command;
 
-	if ( nft_block in command && file_size(spare_nft_block) > 0 )
-		command = subst_string(command, nft_block, "sh " + spare_nft_block);
+	if ( Muster::nft_block in command && file_size(spare_nft_block) > 0 )
+		command = subst_string(command, Muster::nft_block, "sh " + spare_nft_block);
 
 	return fmt("%s %s", command, prefix);
 	}
@@ -55,7 +55,7 @@ function finish_job(job: Job, error: string)
 	jobs = jobs[1:];
 
 	if ( |jobs| > 0 )
-		event Muster::run_next_job();
+		event run_next_job();
 	}
 
 function error_in(result: Exec::Result): string
@@ -67,7 +67,7 @@ function error_in(result: Exec::Result): string
 	    result$stderr[0][:200] : "");
 	}
 
-event Muster::run_next_job()
+event Muster::Respond::run_next_job()
 	{
 	local job = jobs[0];
 	local prefix = job$rule$entity$ip;
@@ -76,8 +76,8 @@ event Muster::run_next_job()
 	if ( job$adding )
 		{
 		add commanded[prefix];
-		line = fmt("%s %s %.0f", block_command, prefix, job$rule?$expire ? ceil(
-		    |job$rule$expire|) : 0.0);
+		line = fmt("%s %s %.0f", Muster::block_command, prefix, job$rule?$expire ?
+		    ceil(|job$rule$expire|) : 0.0);
 		}
 
 	when [job, line] ( local result = Exec::run(Exec::Command($cmd=line)) )
@@ -102,7 +102,7 @@ function queue_job(job: Job): bool
 	jobs += job;
 
 	if ( |jobs| == 1 )
-		event Muster::run_next_job();
+		event run_next_job();
 
 	return T;
 	}
@@ -126,15 +126,15 @@ function plugin_remove(plugin: NetControl::PluginState, rule: NetControl::Rule,
 
 event NetControl::init()
 	{
-	if ( block_command == "" || unblock_command == "" )
+	if ( Muster::block_command == "" || Muster::unblock_command == "" )
 		{
-		if ( block_command != unblock_command )
+		if ( Muster::block_command != Muster::unblock_command )
 			Reporter::error("Muster: set both Muster::block_command and Muster::unblock_command; nothing is blocked until then");
 
 		return;
 		}
 
-	if ( nft_block in unblock_command )
+	if ( Muster::nft_block in Muster::unblock_command )
 		piped_exec(fmt("cp %s %s", safe_shell_quote(@DIR
 		    + "/nft-block"), spare_nft_block), "");
 
@@ -145,7 +145,7 @@ event NetControl::init()
 	}
 
 # The next manager will not know of these blocks, so they must not outlast this one.
-event zeek_done() &priority=-6
+hook Muster::Runtime::stop_incidents() &priority=-5
 	{
 	for ( prefix in commanded )
 		piped_exec(unblock_line(prefix), "");

@@ -22,7 +22,7 @@ export {
 	## Whether the site's own hosts may be blocked.
 	option block_local_sources = F;
 
-	## New blocks a minute, and blocks in force at once.
+	## New blocks a minute, and active blocks at once.
 	option max_blocks_per_minute = 10;
 	option max_blocks = 1000;
 

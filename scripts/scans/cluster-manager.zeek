@@ -2,92 +2,81 @@
 
 @load ./report
 
-module Muster;
+module Muster::Scans;
 
 # A worker further behind than this gets the whole list when it is back.
-const max_wanted_batches = 1000;
+const max_scanner_batches = 1000;
 
-global to_workers: table[string] of Outbox;
+global to_workers: table[string] of Muster::Link::Outbox;
 global workers_behind: set[string];
-global wanted_unsent: vector of Wanted;
+global unsent_scanners: vector of Scanner;
 
-function transmit_wanted(topic: string, envelope: Envelope, wanted: any)
+function transmit_scanners(topic: string, envelope: Muster::Link::Envelope,
+    known: any)
 	{
-	Cluster::publish(topic, Muster::wanted_batch, envelope, wanted as vector of
-	    Wanted);
+	Cluster::publish(topic, scanners_sent, envelope, known as vector of Scanner);
 	}
 
-function send_wanted(wanted: Wanted)
+function worker_answered(worker: string, restarted: bool)
 	{
-	wanted_unsent += wanted;
-	}
+	if ( ! restarted && worker !in workers_behind )
+		return;
 
-function send_whole_list(outbox: Outbox)
-	{
-	local wanted: vector of Wanted = vector();
+	local known: vector of Scanner = vector();
+	local sent = 0;
 
-	for ( _, incident in incidents )
+	delete workers_behind[worker];
+
+	for ( _, info in Muster::Incidents::open_incidents() )
+		if ( info$note in scan_notes )
+			known += scanner_of(info);
+
+	while ( sent < |known| )
 		{
-		if ( incident$kind == scan_kind )
-			wanted += wanted_for(incident);
-
-		if ( |wanted| == batch_size )
-			{
-			post(outbox, wanted);
-			wanted = vector();
-			}
+		Muster::Link::enqueue(to_workers[worker], known[sent : sent + batch_size]);
+		sent += batch_size;
 		}
-
-	if ( |wanted| > 0 )
-		post(outbox, wanted);
 	}
 
-hook tick() &priority=-5
+hook send_scanner(scanner: Scanner)
 	{
-	if ( |wanted_unsent| == 0 )
+	unsent_scanners += scanner;
+	}
+
+hook Muster::Runtime::flush()
+	{
+	if ( |unsent_scanners| == 0 )
 		return;
 
 	for ( worker, outbox in to_workers )
 		{
-		if ( |outbox$batches| >= max_wanted_batches )
+		if ( |outbox$batches| >= max_scanner_batches )
 			{
-			discard_batches(outbox);
+			Muster::Link::discard(outbox);
 			add workers_behind[worker];
 			}
 
 		if ( worker !in workers_behind )
-			post(outbox, wanted_unsent);
+			Muster::Link::enqueue(outbox, unsent_scanners);
 		}
 
-	wanted_unsent = vector();
+	unsent_scanners = vector();
 	}
 
-event Muster::node_report(report: Report)
+# These links are mostly idle, so reports rather than polls show who is back.
+event Muster::Delivery::report_sent(report: Muster::Delivery::Report)
+    &group="Muster::remote"
 	{
 	local node = report$ledger$node;
 
-	if ( node in to_workers && to_workers[node]$peer_run != report$ledger$run )
-		poll_peer(to_workers[node]);
+	if ( node in to_workers
+	    && ( to_workers[node]$peer_run != report$ledger$run || node in workers_behind ) )
+		Muster::Link::poll(to_workers[node]);
 	}
 
-hook peer_restarted(outbox: Outbox)
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	{
-	if ( outbox$link == "wanted" )
-		add workers_behind[outbox$peer];
-	}
-
-hook peer_answered(outbox: Outbox)
-	{
-	if ( outbox$link == "wanted" && outbox$peer in workers_behind )
-		{
-		delete workers_behind[outbox$peer];
-		send_whole_list(outbox);
-		}
-	}
-
-hook reporting(report: Report)
-	{
-	report$unsettled += |wanted_unsent|;
+	report$unsettled += |unsent_scanners|;
 
 	for ( _, outbox in to_workers )
 		report$unsettled += |outbox$batches|;
@@ -95,7 +84,8 @@ hook reporting(report: Report)
 
 event zeek_init()
 	{
-	for ( _, worker in nodes_in_role(Cluster::WORKER) )
-		to_workers[worker] = open_outbox(Outbox($link="wanted", $peer=worker,
-		    $transmit=transmit_wanted, $polls_when_idle=F));
+	for ( _, worker in Muster::Runtime::workers )
+		to_workers[worker] = Muster::Link::open_outbox(Muster::Link::Outbox(
+		    $link="scanners", $peer=worker, $transmit=transmit_scanners,
+		    $on_answer=worker_answered, $polls_when_idle=F));
 	}

@@ -1,121 +1,70 @@
-##! On proxies: takes the workers' evidence, and sees each inquiry through.
+##! On proxies: takes the workers' probes, and sees each query through.
 
-@load ./judge
+@load ./evaluate
 
-module Muster;
+module Muster::Scans;
 
-# A worker that has not polled for this long is not waited for.
-const worker_patience = 3sec;
+# How many heartbeats the other workers get after the first has answered.
+const answer_patience = 4 &redef;
 
-const ask_again_after = 2sec &redef;
-
-global last_parting = double_to_time(0);
-
-event Muster::evidence_batch(envelope: Envelope, probes: vector of Probe)
+event probes_sent(envelope: Muster::Link::Envelope, probes: vector of Probe)
+    &group="Muster::remote"
 	{
-	if ( ! take_batch(envelope) )
+	if ( ! Muster::Link::accept(envelope) )
 		return;
 
 	for ( _, probe in probes )
 		{
-		local key = source_key(probe$src);
+		local key = Muster::Runtime::source_key(probe$src);
 
-		if ( key !in reported )
+		if ( key !in reported || probe$ts - reported[key] > reported_margin )
 			remember(key, probe);
 		}
 
-	mark_safe(envelope);
+	Muster::Link::acknowledge(envelope, Muster::Link::WITH_NEXT_POLL);
 	}
 
-function send_inquiry(inquiry: Inquiry, workers: set[string])
+hook send_query(query: Query, workers: set[string])
 	{
-	if ( |workers| == |all_workers| )
-		Cluster::publish(Cluster::worker_topic, Muster::inquiry_opened, inquiry);
+	if ( |workers| == |Muster::Runtime::workers| )
+		Cluster::publish(Cluster::worker_topic, query_sent, query);
 	else
 		for ( worker in workers )
-			Cluster::publish(Cluster::node_topic(worker), Muster::inquiry_opened,
-			    inquiry);
+			Cluster::publish(Cluster::node_topic(worker), query_sent, query);
 	}
 
-function send_pardon(key: addr)
+hook send_reset(key: addr)
 	{
-	Cluster::publish(Cluster::worker_topic, Muster::source_pardoned, key);
+	Cluster::publish(Cluster::worker_topic, reset_sent, key);
 	}
 
-event Muster::inquiry_answered(id: string, worker: string, successes: table[
-    addr] of Targets)
+event answer_sent(id: string, worker: string, successes: Successes)
 	{
 	take_answer(id, worker, successes);
 	}
 
-event Muster::worker_parting(successes: table[addr] of Targets)
+event worker_stopping(successes: Successes)
 	{
-	last_parting = current_time();
-	merge_successes(parting_successes, successes);
+	merge_successes(final_successes, successes);
 	}
 
-# With no answer at all it is this proxy that is cut off, and it waits.
-function only_absent_workers_remain(hearing: Hearing): bool
+hook Muster::Runtime::each_second()
 	{
-	if ( ! hearing?$first_answer
-	    || current_time() - hearing$first_answer < 1sec
-	    || replaying )
-		return F;
+	local overdue: vector of OpenQuery = vector();
 
-	local present = 0;
-
-	for ( worker in hearing$awaited )
-		if ( worker in last_polled_by
-		    && current_time() - last_polled_by[worker] < worker_patience )
-			++present;
-
-	return present == 0;
-	}
-
-hook tick()
-	{
-	local finished: vector of Hearing = vector();
-
-	for ( _, hearing in hearings )
+	for ( _, pending in open_queries )
 		{
-		if ( only_absent_workers_remain(hearing) )
-			finished += hearing;
-		else if ( current_time() - hearing$asked >= ask_again_after )
+		# With no answer at all it is this proxy that is cut off, and it waits.
+		if ( |pending$awaited| < |Muster::Runtime::workers|
+		    && ++pending$waited > answer_patience )
+			overdue += pending;
+		else if ( current_time() - pending$asked >= ask_again_after )
 			{
-			hearing$asked = current_time();
-			send_inquiry(hearing$inquiry, hearing$awaited);
+			pending$asked = current_time();
+			hook send_query(pending$query, pending$awaited);
 			}
 		}
 
-	for ( _, hearing in finished )
-		close_inquiry(hearing);
-	}
-
-hook each_second()
-	{
-	local lapsed: vector of addr = vector();
-	local cutoff = packet_time() - reported_memory;
-
-	for ( key, when_reported in reported )
-		if ( when_reported < cutoff )
-			lapsed += key;
-
-	for ( _, key in lapsed )
-		delete reported[key];
-
-	if ( current_time() - last_parting > 5min )
-		clear_table(parting_successes);
-	}
-
-# A replay can pass minutes in an instant. The workers must not forget the
-# successes of a source before they are asked for them.
-hook tick()
-	{
-	if ( |accused| == 0 )
-		none_accused_at = packet_time();
-
-	handled_until = none_accused_at;
-
-	for ( _, hearing in hearings )
-		handled_until = min_time(handled_until, hearing$since);
+	for ( _, pending in overdue )
+		close_query(pending);
 	}

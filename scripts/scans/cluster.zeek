@@ -1,32 +1,40 @@
 ##! The scan detector's events between nodes.
 
-@load ./main
+@load ../link
+@load ./messages
 
-module Muster;
+module Muster::Scans;
+
+export {
+	## How long a proxy waits before it repeats a query.
+	const ask_again_after = 2sec &redef;
+}
+
+const batch_size = 250;
 
 # Worker to proxy.
-global evidence_batch: event(envelope: Envelope, probes: vector of Probe)
+global probes_sent: event(envelope: Muster::Link::Envelope, probes: vector of
+    Probe) &is_used;
+global answer_sent: event(id: string, worker: string, successes: Successes)
     &is_used;
-global inquiry_answered: event(id: string, worker: string, successes: table[
-    addr] of Targets) &is_used;
-global worker_parting: event(successes: table[addr] of Targets) &is_used;
+global worker_stopping: event(successes: Successes) &is_used;
 
 # Proxy to worker.
-global inquiry_opened: event(inquiry: Inquiry) &is_used;
-global source_pardoned: event(key: addr) &is_used;
+global query_sent: event(query: Query) &is_used;
+global reset_sent: event(key: addr) &is_used;
 
 # Manager to worker.
-global wanted_batch: event(envelope: Envelope, wanted: vector of Wanted)
-    &is_used;
+global scanners_sent: event(envelope: Muster::Link::Envelope, known: vector of
+    Scanner) &is_used;
 
-@if ( is_worker )
+@if ( Muster::Runtime::is_worker )
 @load ./cluster-worker
 @endif
 
-@if ( is_proxy )
+@if ( Muster::Runtime::is_proxy )
 @load ./cluster-proxy
 @endif
 
-@if ( is_manager )
+@if ( Muster::Runtime::is_manager )
 @load ./cluster-manager
 @endif

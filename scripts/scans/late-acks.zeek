@@ -2,31 +2,17 @@
 ##! Where the SYN-ACK is not captured, the client's ACK is the only sign of success.
 ##! Such a connection is found when it ends, or by its id when a proxy asks.
 
-@load ./successes
+@load ./attempts
 
-module Muster;
+module Muster::Scans;
 
-const unanswered_syn = /S[SW]*/;
 const late_ack = /[AD].*/;
-
-function has_failed_on(key: addr, dst: addr, p: port): bool
-	{
-	if ( key in suspects )
-		return [dst, p] in suspects[key]$targets;
-
-	if ( key in young$first || key in old$first )
-		for ( _, probe in probes_of(key) )
-			if ( probe$dst == dst && probe$p == p )
-				return T;
-
-	return F;
-	}
 
 function take_late_ack(id: conn_id)
 	{
-	local key = source_key(id$orig_h);
+	local key = Muster::Runtime::source_key(id$orig_h);
 
-	if ( has_failed_on(key, id$resp_h, id$resp_p) )
+	if ( |failure_at(key, id$resp_h, id$resp_p)| > 0 )
 		remember_success(key, id$resp_h, id$resp_p);
 	}
 

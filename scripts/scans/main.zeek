@@ -1,12 +1,6 @@
-##! Scans: the notices, the settings, and what the roles tell each other.
-##!
-##! Workers pass new failed targets to the source's proxy. At a threshold the
-##! proxy asks the workers for the source's successes, and reports a scan to the
-##! manager unless they excuse it. The manager then tells the workers, which from
-##! there on send it summaries.
+##! Scans: the notices and the settings.
 
 @load ../alarms
-@load ../lists
 
 module Muster;
 
@@ -18,11 +12,6 @@ export {
 		Port_Scan,
 		## A source probed many hosts and many ports.
 		Mixed_Scan,
-	};
-
-	redef record IncidentInfo += {
-		## Up to 100 of the targets that answered a scanner, such as "192.0.2.1:22/tcp".
-		answered: vector of string &log &optional;
 	};
 
 	## Turns the scan detector on or off.
@@ -80,78 +69,7 @@ export {
 	global scan_policy: hook(src: addr, dst: addr, p: port);
 }
 
-# A source's failed attempts on one target.
-type Probe: record {
-	ts: time;
-	src: addr;
-	dst: addr;
-	p: port;
-	tries: count &default=1;
-	answered: bool &default=F;
-	# The rest of the id of a SYN that got no reply.
-	client_port: port &optional;
-	ctx: conn_id_ctx &optional;
-};
-
-type Targets: set[addr, port];
-
-# A proxy's question to all workers about sources that crossed a threshold.
-type Inquiry: record {
-	id: string;
-	proxy: string;
-	sources: set[addr];
-	# A worker answers when its packets have reached this time.
-	due: time;
-};
-
-# A proxy's finding.
-type Detection: record {
-	alarm: Alarm;
-	first: time;
-	probes: count;
-	hosts: set[addr];
-	ports: set[port];
-};
-
-# The manager's word that a source has an open incident.
-type Wanted: record {
-	key: addr;
-	note: Notice::Type;
-	last: time;
-};
-
-# What one worker saw of a scanner since its last summary.
-type Summary: record {
-	src: addr;
-	note: Notice::Type &optional;
-	first: time;
-	last: time;
-	probes: count &default=0;
-	hosts: set[addr] &default=set();
-	ports: set[port] &default=set();
-	answered: Targets &optional;
-	# Spares a sweep the look-up in *ports*.
-	latest_port: port &default=0/unknown;
-};
-
-redef record Batch += {
-	detections: vector of Detection &optional;
-	summaries: vector of Summary &optional;
-};
-
-# The failed targets kept per source.
-const max_targets_per_source = 1000;
-
-const max_answered = 100;
-
-# Zeek gives up on a SYN after 5 s. A verdict waits a little longer, for slow
-# servers and for the SYN that a client repeats after 7 s.
-const verdict_delay = 8sec;
-
-# cluster.zeek and standalone.zeek carry these from role to role.
-global send_to_proxy: function(key: addr, probe: Probe) &is_used;
-global send_inquiry: function(inquiry: Inquiry, workers: set[string]);
-global send_answer: function(inquiry: Inquiry, successes: table[addr] of
-    Targets);
-global send_pardon: function(key: addr);
-global send_wanted: function(wanted: Wanted);
+event zeek_init() &priority=5
+	{
+	register_detector("scans", set(Address_Scan, Port_Scan, Mixed_Scan));
+	}

@@ -1,27 +1,26 @@
-##! The roles of the scan detector within one process, sharing one set of evidence.
+##! The roles within one process, where they share one table of failures.
 
-@load ./observe
-@load ./judge
-@load ./report
+@load ./summaries
+@load ./evaluate
 
-module Muster;
+module Muster::Scans;
 
-function send_inquiry(inquiry: Inquiry, workers: set[string])
+hook send_query(query: Query, workers: set[string])
 	{
-	hold_inquiry(inquiry);
+	hold_query(query);
 	}
 
-function send_answer(inquiry: Inquiry, successes: table[addr] of Targets)
+hook send_answer(query: Query, successes: Successes)
 	{
-	take_answer(inquiry$id, this_node, successes);
+	take_answer(query$id, Muster::Runtime::this_node, successes);
 	}
 
-function send_pardon(key: addr)
+hook send_reset(key: addr)
 	{
-	pardon_source(key);
+	reset_source(key);
 	}
 
-function send_wanted(wanted: Wanted)
+hook send_scanner(scanner: Scanner)
 	{
-	learn_scanner(wanted);
+	learn_scanner(scanner);
 	}

@@ -1,8 +1,8 @@
-##! On workers: the targets that each source did reach, kept for a proxy's inquiry.
+##! On workers: the targets that each source did reach, kept for a proxy's query.
 
-@load ./evidence
+@load ./failures
 
-module Muster;
+module Muster::Scans;
 
 type Reached: record {
 	targets: Targets &default=set();
@@ -11,49 +11,42 @@ type Reached: record {
 
 global successes: table[addr] of Reached;
 global successful_targets = 0;
-global successes_swept = double_to_time(0);
-global keep_successes_until = double_to_time(0);
+global successes_expired = Muster::Runtime::time_zero;
+global keep_successes_until = Muster::Runtime::time_zero;
 
-# Most connections repeat a success that was recorded a moment ago.
-global fresh_successes: set[addr, addr, port];
-global fresh_since = double_to_time(0);
-const max_fresh_successes = 20000;
-const freshness = 1min;
-
-# Inquiries that are not due yet, by id.
-global inquiries_held: table[string] of Inquiry;
-const max_inquiries_held = 2000;
+# Queries that are not due yet, by id.
+global held_queries: table[string] of Query;
+const max_held_queries = 2000;
 
 # Runs before a source's successes are told to a proxy.
 global answering_for: hook(key: addr);
 
-function forget_successes(keys: vector of addr)
+function forget_successes(key: addr)
 	{
-	for ( _, key in keys )
-		{
-		successful_targets -= |successes[key]$targets|;
-		delete successes[key];
-		}
+	successful_targets -= |successes[key]$targets|;
+	delete successes[key];
 	}
 
 function evict_successes()
 	{
-	local weights: table[addr] of count;
+	local keys: vector of addr = vector();
+	local weights: vector of count = vector();
 
 	for ( key, reached in successes )
-		weights[key] = |reached$targets|;
+		{
+		keys += key;
+		weights += |reached$targets|;
+		}
 
-	local leaving = lightest_quarter(weights);
-
-	evictions["successful_sources"] += |leaving|;
-	forget_successes(leaving);
+	for ( _, index in Muster::Runtime::evict("successful_sources", weights, 4) )
+		forget_successes(keys[index]);
 	}
 
 function remember_success(key: addr, dst: addr, p: port)
 	{
 	if ( key !in successes )
 		{
-		if ( |successes| >= max_successful_sources )
+		if ( |successes| >= Muster::max_successful_sources )
 			evict_successes();
 
 		successes[key] = Reached($last=network_time());
@@ -64,17 +57,17 @@ function remember_success(key: addr, dst: addr, p: port)
 	reached$last = network_time();
 
 	if ( [dst, p] in reached$targets
-	    || |reached$targets| >= max_targets_per_source * successes_per_failure )
+	    || |reached$targets| >= max_targets_per_source * Muster::successes_per_failure )
 		return;
 
 	add reached$targets[dst, p];
 
-	if ( ++successful_targets > max_successful_targets )
+	if ( ++successful_targets > Muster::max_successful_targets )
 		evict_successes();
 	}
 
-# Successes that have excused a full set of failures must not excuse for ever.
-function spend_successes(key: addr)
+# Successes that have offset a full set of failures must not do so for ever.
+function decay_successes(key: addr)
 	{
 	if ( key !in successes )
 		return;
@@ -90,11 +83,11 @@ function spend_successes(key: addr)
 	reached$targets = kept;
 	}
 
-function answer_inquiry(inquiry: Inquiry)
+function answer_query(query: Query)
 	{
-	local answer: table[addr] of Targets = table();
+	local answer: Successes = table();
 
-	for ( key in inquiry$sources )
+	for ( key in query$sources )
 		{
 		hook answering_for(key);
 
@@ -102,66 +95,60 @@ function answer_inquiry(inquiry: Inquiry)
 			answer[key] = successes[key]$targets;
 		}
 
-	delete inquiries_held[inquiry$id];
-	send_answer(inquiry, answer);
+	delete held_queries[query$id];
+	hook send_answer(query, answer);
 	}
 
-function answer_inquiries(due_by: time)
+function answer_due_queries()
 	{
-	local due: vector of Inquiry = vector();
+	local due: vector of Query = vector();
 
-	for ( _, inquiry in inquiries_held )
-		if ( inquiry$due <= due_by || trace_done )
-			due += inquiry;
+	for ( _, query in held_queries )
+		if ( query$due <= network_time() || zeek_is_terminating() )
+			due += query;
 
-	for ( _, inquiry in due )
-		answer_inquiry(inquiry);
+	for ( _, query in due )
+		answer_query(query);
 	}
 
-function hold_inquiry(inquiry: Inquiry)
+function hold_query(query: Query)
 	{
-	if ( trace_done
-	    || zeek_is_terminating()
-	    || |inquiries_held| >= max_inquiries_held )
-		answer_inquiry(inquiry);
+	if ( zeek_is_terminating() || |held_queries| >= max_held_queries )
+		answer_query(query);
 	else
-		inquiries_held[inquiry$id] = inquiry;
+		held_queries[query$id] = query;
 	}
 
-hook tick()
+hook Muster::Runtime::tick()
 	{
-	if ( |inquiries_held| > 0 && ! zeek_is_terminating() )
-		answer_inquiries(network_time());
+	if ( |held_queries| > 0 && ! zeek_is_terminating() )
+		answer_due_queries();
 	}
 
-hook sweep()
+hook Muster::Runtime::expire()
 	{
-	local now = packet_time();
-
-	if ( network_time() - fresh_since > freshness )
-		{
-		fresh_since = network_time();
-		clear_table(fresh_successes);
-		}
+	local now = Muster::Runtime::now();
 
 	if ( |successes| == 0
 	    || now < keep_successes_until
-	    || now - successes_swept < sweep_interval(|successes|) )
+	    || now - successes_expired < Muster::Runtime::expiry_interval(|successes|) )
 		return;
 
 	local idle: vector of addr = vector();
 
-	successes_swept = now;
+	successes_expired = now;
 
-	# Successes count for as long as the failures that they offset.
+	# Successes count for as long as the failures that they offset, which come later.
 	for ( key, reached in successes )
-		if ( now - reached$last > scan_idle_timeout + freshness && key !in suspects )
+		if ( now - reached$last > Muster::scan_idle_timeout + 1min
+		    && key !in suspects )
 			idle += key;
 
-	forget_successes(idle);
+	for ( _, key in idle )
+		forget_successes(key);
 	}
 
-event zeek_done() &priority=25
+hook Muster::Runtime::stop_detectors() &priority=5
 	{
-	answer_inquiries(network_time() + 1day);
+	answer_due_queries();
 	}

@@ -1,12 +1,10 @@
 @load ./main
+@load ./rule-file
 
-module Muster;
-
-@if ( is_worker )
+@if ( Muster::Runtime::is_worker )
 @load ./requests
 @endif
 
-@if ( is_manager )
+@if ( Muster::Runtime::is_manager )
 @load ./notices
-@load ./rule-file
 @endif

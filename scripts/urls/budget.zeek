@@ -1,6 +1,6 @@
 ##! Bounds the work on one request. A request that needs more alarms as "over-complex".
 
-module Muster;
+module Muster::URLs;
 
 # In units of one byte of a search-and-replace. Other steps are weighed to match.
 const work_per_byte = 6;

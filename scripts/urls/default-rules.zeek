@@ -1,65 +1,64 @@
 ##! The built-in rules. docs/urls.md explains the columns.
 
-@load ./main
+@load ./rules
 
-module Muster;
+module Muster::URLs;
 
 # Broken clients climb out of the root on their way to files like these.
 const web_content = "\\.(s?html?|php|aspx?|jsp|cfm|css|js|json|gif|jpe?g|png|svg|ico|webp|woff2?|ttf|pdf|docx?|xlsx?|pptx?|swf|mp[34])$|/$";
 
 const default_rules = vector(
 # Account files
-	UrlRule($name="unix-accounts", $severity="high", $part="file", $how="regex", $value="^/etc/(master\\.)?passwd-?$|^/etc/g?shadow-?$|^/etc/group$|^/etc/sudoers$"),
-	UrlRule($name="htpasswd", $severity="high", $part="file", $how="regex",
+	Rule($name="unix-accounts", $severity="high", $part="file", $how="regex", $value="^/etc/(master\\.)?passwd-?$|^/etc/g?shadow-?$|^/etc/group$|^/etc/sudoers$"),
+	Rule($name="htpasswd", $severity="high", $part="file", $how="regex",
 	    $value="/\\.ht(passwd|digest)[^/]*$"),
-	UrlRule($name="windows-system", $severity="high", $part="file", $how="regex",
+	Rule($name="windows-system", $severity="high", $part="file", $how="regex",
 	    $value="^/(win(dows|nt)/)?(win|boot|system)\\.ini$"),
-	UrlRule($name="windows-system", $severity="high", $part="file", $how="regex",
+	Rule($name="windows-system", $severity="high", $part="file", $how="regex",
 	    $value="/system32/(config/|drivers/etc/|cmd\\.exe$)|/repair/sam$"),
 	# Other system files
-	UrlRule($name="unix-system", $severity="medium", $part="file", $how="regex", $value="^/etc/(motd|issue|hosts|hostname|fstab|crontab|os-release|resolv\\.conf)$"),
-	UrlRule($name="process-state", $severity="high", $part="file", $how="regex", $value="^/proc/(self|[0-9]+)/(environ|cmdline|maps|mounts|status|fd/|cwd/|root/)"),
-	UrlRule($name="system-traversal", $severity="medium", $part="traversal",
+	Rule($name="unix-system", $severity="medium", $part="file", $how="regex", $value="^/etc/(motd|issue|hosts|hostname|fstab|crontab|os-release|resolv\\.conf)$"),
+	Rule($name="process-state", $severity="high", $part="file", $how="regex", $value="^/proc/(self|[0-9]+)/(environ|cmdline|maps|mounts|status|fd/|cwd/|root/)"),
+	Rule($name="system-traversal", $severity="medium", $part="traversal",
 	    $how="regex", $value="^/etc/|^/proc/|^/root/|^/boot/|^/var/(log|run|lib|spool|mail)/|^/usr/(local/)?(etc|s?bin)/|^/bin/(ba|da)?sh$|^/windows/|^/winnt/",
 	    $unless=web_content),
-	UrlRule($name="system-file-parameter", $severity="high", $part="query",
+	Rule($name="system-file-parameter", $severity="high", $part="query",
 	    $how="regex",
 	    $value="=(file:|php://filter/[^&]*resource=)?/+etc/+(passwd|shadow)",
 	    $unless="(^|&)(q|s|query|search|keywords?|terms?|text|title)=/+etc/"),
 	# Keys and credentials
-	UrlRule($name="ssh-keys", $severity="high", $part="file", $how="regex", $value="/\\.ssh/|/id_(rsa|dsa|ecdsa|ed25519)$|/ssh_host_[a-z0-9]+_key$"),
-	UrlRule($name="tls-key", $severity="high", $part="file", $how="regex", $value="/(server|private|privatekey|ssl|tls|localhost)\\.key$|/privkey\\.pem$"),
-	UrlRule($name="cloud-credentials", $severity="high", $part="file",
-	    $how="regex", $value="/\\.aws/|/\\.s3cfg$|/s3cmd\\.ini$|/\\.kube/config$|/\\.docker/config\\.json$|/\\.azure/|/gcloud/credentials|/serviceaccount/token$|/terraform\\.tfstate"),
-	UrlRule($name="tool-credentials", $severity="high", $part="file", $how="regex", $value="/\\.netrc$|/\\.npmrc$|/\\.pypirc$|/\\.pgpass$|/\\.my\\.cnf$|/\\.git-credentials$|/\\.ftpconfig$|/sftp-config\\.json$|/remote-sync\\.json$|/\\.vscode/(sftp|ftp-sync)\\.json$"),
-	UrlRule($name="shell-history", $severity="medium", $part="file", $how="regex",
+	Rule($name="ssh-keys", $severity="high", $part="file", $how="regex", $value="/\\.ssh/|/id_(rsa|dsa|ecdsa|ed25519)$|/ssh_host_[a-z0-9]+_key$"),
+	Rule($name="tls-key", $severity="high", $part="file", $how="regex", $value="/(server|private|privatekey|ssl|tls|localhost)\\.key$|/privkey\\.pem$"),
+	Rule($name="cloud-credentials", $severity="high", $part="file", $how="regex", $value="/\\.aws/|/\\.s3cfg$|/s3cmd\\.ini$|/\\.kube/config$|/\\.docker/config\\.json$|/\\.azure/|/gcloud/credentials|/serviceaccount/token$|/terraform\\.tfstate"),
+	Rule($name="tool-credentials", $severity="high", $part="file", $how="regex", $value="/\\.netrc$|/\\.npmrc$|/\\.pypirc$|/\\.pgpass$|/\\.my\\.cnf$|/\\.git-credentials$|/\\.ftpconfig$|/sftp-config\\.json$|/remote-sync\\.json$|/\\.vscode/(sftp|ftp-sync)\\.json$"),
+	Rule($name="shell-history", $severity="medium", $part="file", $how="regex",
 	    $value="/\\.(bash|zsh|sh|mysql|psql|python)_history$"),
 	# Source control and deployment
-	UrlRule($name="git-directory", $severity="high", $part="file", $how="regex",
+	Rule($name="git-directory", $severity="high", $part="file", $how="regex",
 	    $value="/\\.git(/|$)"),
-	UrlRule($name="vcs-directory", $severity="high", $part="file", $how="regex",
+	Rule($name="vcs-directory", $severity="high", $part="file", $how="regex",
 	    $value="/\\.svn/|/\\.hg/|/\\.bzr/"),
-	UrlRule($name="env-file", $severity="high", $part="file", $how="regex",
+	Rule($name="env-file", $severity="high", $part="file", $how="regex",
 	    $value="/\\.env([._~-][^/]*|[0-9]+)?$"),
-	UrlRule($name="ci-config", $severity="low", $part="file", $how="regex",
+	Rule($name="ci-config", $severity="low", $part="file", $how="regex",
 	    $value="/\\.gitlab-ci\\.yml$|/\\.circleci/config\\.yml$",
 	    $unless="/(blob|raw|tree|blame)/"),
-	UrlRule($name="ds-store", $severity="low", $part="file", $how="suffix",
+	Rule($name="ds-store", $severity="low", $part="file", $how="suffix",
 	    $value="/.ds_store"),
 	# Applications' configuration, logs and backups
-	UrlRule($name="wordpress-config", $severity="high", $part="file", $how="regex",
+	Rule($name="wordpress-config", $severity="high", $part="file", $how="regex",
 	    $value="[/.]wp-config([._-][^/]*)?$", $unless="/wp-config[^/]*\\.(html?|css|js|png|jpe?g|gif)$|/wp-config(-php)?(-[a-z0-9]+){2,}$"),
-	UrlRule($name="server-config", $severity="medium", $part="file", $how="regex", $value="/\\.htaccess([._~-][^/]*)?$|/web\\.config([._~][^/]*)?$|/web-inf/(web\\.xml$|classes/)|/connectionstrings\\.config$"),
-	UrlRule($name="app-config", $severity="high", $part="file", $how="regex", $value="/config/(database|secrets|parameters)\\.ya?ml$|/config/master\\.key$|/app/etc/(local\\.xml|env\\.php)$|/sites/default/settings\\.php|/appsettings\\.(production|development)\\.json$"),
-	UrlRule($name="app-internals", $severity="medium", $part="file", $how="regex", $value="/actuator/(env|heapdump)$|/_profiler/(open|phpinfo)$|/laravel\\.log$|/wp-content/debug\\.log$"),
-	UrlRule($name="source-backup", $severity="medium", $part="file", $how="regex", $value="\\.php(~|[._](bak|old|orig|save|swp|swo))$|/config\\.(bak|old|swp)$"),
-	UrlRule($name="site-backup", $severity="medium", $part="file", $how="regex", $value="^/(backups?/)?(backup|dump|db|database|mysql|site|www)\\.sql(\\.(gz|bz2|zip))?$|^/backup\\.(zip|tar|tar\\.gz|tgz|rar|7z)$"),
+	Rule($name="server-config", $severity="medium", $part="file", $how="regex", $value="/\\.htaccess([._~-][^/]*)?$|/web\\.config([._~][^/]*)?$|/web-inf/(web\\.xml$|classes/)|/connectionstrings\\.config$"),
+	Rule($name="app-config", $severity="high", $part="file", $how="regex", $value="/config/(database|secrets|parameters)\\.ya?ml$|/config/master\\.key$|/app/etc/(local\\.xml|env\\.php)$|/sites/default/settings\\.php|/appsettings\\.(production|development)\\.json$"),
+	Rule($name="app-internals", $severity="medium", $part="file", $how="regex", $value="/actuator/(env|heapdump)$|/_profiler/(open|phpinfo)$|/laravel\\.log$|/wp-content/debug\\.log$"),
+	Rule($name="source-backup", $severity="medium", $part="file", $how="regex", $value="\\.php(~|[._](bak|old|orig|save|swp|swo))$|/config\\.(bak|old|swp)$"),
+	Rule($name="site-backup", $severity="medium", $part="file", $how="regex", $value="^/(backups?/)?(backup|dump|db|database|mysql|site|www)\\.sql(\\.(gz|bz2|zip))?$|^/backup\\.(zip|tar|tar\\.gz|tgz|rar|7z)$"),
 	# Targets built to defeat inspection
-	UrlRule($name="disguised-traversal", $severity="medium", $part="anomaly",
+	Rule($name="disguised-traversal", $severity="medium", $part="anomaly",
 	    $how="equals", $value="disguised-traversal"),
-	UrlRule($name="over-encoded", $severity="low", $part="anomaly", $how="equals",
+	Rule($name="over-encoded", $severity="low", $part="anomaly", $how="equals",
 	    $value="over-encoded"),
-	UrlRule($name="over-complex", $severity="low", $part="anomaly", $how="equals",
+	Rule($name="over-complex", $severity="low", $part="anomaly", $how="equals",
 	    $value="over-complex"),
-	UrlRule($name="oversized-target", $severity="low", $part="anomaly",
-	    $how="equals", $value="oversized-target"));
+	Rule($name="oversized-target", $severity="low", $part="anomaly", $how="equals",
+	    $value="oversized-target"));

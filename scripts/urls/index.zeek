@@ -1,14 +1,14 @@
-##! The rules in force, indexed so that one pass over a request picks the few
+##! The active rules, indexed so that one pass over a request picks the few
 ##! that are worth evaluating.
 
-@load ./main
+@load ./rules
 @load ./needles
 @load ./normalise
 
-module Muster;
+module Muster::URLs;
 
 type Matcher: record {
-	rule: UrlRule;
+	rule: Rule;
 	# Compiled on first use: most rules of a large set never become candidates.
 	regex: pattern &optional;
 	unless: pattern &optional;
@@ -40,7 +40,7 @@ global searches = 0;
 # Paraglob reads its whole text again for each needle that it finds, so it gets pieces.
 const max_piece = 512;
 
-function index_rule(rule: UrlRule)
+function index_rule(rule: Rule)
 	{
 	local matcher = Matcher($rule=rule);
 	local needles = rule$how == "regex" ? regex_needles(rule$value) : vector(
@@ -64,7 +64,7 @@ function index_rule(rule: UrlRule)
 		}
 	}
 
-function install_rules(rules: vector of UrlRule)
+function install_rules(rules: vector of Rule)
 	{
 	local globs: vector of string = vector();
 
@@ -154,7 +154,7 @@ function matches_text(matcher: Matcher, text: string): bool
 	}
 
 # One short reading is free, so that many rules with one needle alarm on no plain request.
-function collect_matches(found: vector of UrlRule, matchers: vector of Matcher,
+function collect_matches(found: vector of Rule, matchers: vector of Matcher,
     readings: Readings, method: string, charged: bool)
 	{
 	for ( _, matcher in matchers )
@@ -211,9 +211,9 @@ function needles_in(text: string): vector of string
 	}
 
 # The built-in rule of that name, unless it is off.
-function anomaly_rules(name: string): vector of UrlRule
+function anomaly_rules(name: string): vector of Rule
 	{
-	local found: vector of UrlRule = vector();
+	local found: vector of Rule = vector();
 
 	if ( "*" + name + "*" in matchers_by_glob )
 		for ( _, matcher in matchers_by_glob["*" + name + "*"] )
@@ -224,9 +224,9 @@ function anomaly_rules(name: string): vector of UrlRule
 	}
 
 # The rules that match, but for any condition on the host.
-function matching_rules(readings: Readings, method: string): vector of UrlRule
+function matching_rules(readings: Readings, method: string): vector of Rule
 	{
-	local found: vector of UrlRule = vector();
+	local found: vector of Rule = vector();
 	local texts = "";
 
 	for ( _, part in vector("anomaly", "host", "traversal", "path", "query") )

@@ -1,8 +1,7 @@
-##! Sensitive URLs: the notices, the settings and the form of a rule.
+##! Sensitive URLs: the notices and the settings.
 
 @load base/protocols/http
 @load ../alarms
-@load ../lists
 
 module Muster;
 
@@ -17,11 +16,6 @@ export {
 	redef enum HTTP::Tags += {
 		## The request matched one of Muster's rules.
 		SENSITIVE_URL,
-	};
-
-	redef record Alarm += {
-		## The rule's severity: "low", "medium" or "high".
-		severity: string &log &optional;
 	};
 
 	## Turns the URL detector on or off.
@@ -47,39 +41,7 @@ export {
 
 redef Notice::alarmed_types += {Sensitive_URL_Served};
 
-redef record Batch += {
-	served: vector of Alarm &optional;
-};
-
-# The fields are the columns of a rule file; see docs/urls.md.
-type UrlRule: record {
-	name: string;
-	part: string;
-	how: string;
-	value: string;
-	severity: string &default="medium";
-	method: string &optional;
-	host: string &optional;
-	unless: string &optional;
-};
-
-redef record Lists += {
-	url_rules: vector of UrlRule &default=vector();
-	rules_off: set[string] &default=set();
-};
-
-hook naming_files(paths: set[string])
+event zeek_init() &priority=5
 	{
-	paths += url_rule_files;
-	}
-
-const severity_rank = table(["low"] = 1, ["medium"] = 2, ["high"] = 3);
-
-const absolute_form = /^[a-z][a-z0-9+.-]*:\/\/[^\/?\\]*/i;
-
-# The scheme and host that start a request to a proxy. find_first() alone would
-# let "^" match anywhere.
-function authority_of(target: string): string &is_used
-	{
-	return absolute_form in target ? find_first(target, absolute_form) : "";
+	register_detector("urls", set(Sensitive_URL));
 	}

@@ -2,7 +2,7 @@
 
 @load ./regex
 
-module Muster;
+module Muster::URLs;
 
 # Paraglob gives these a meaning, or the first pass sees them spelled otherwise.
 const unfit_for_needle = /[\]\[*?\\ +:\x00-\x1f\x7f-\xff]+/;

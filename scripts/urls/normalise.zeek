@@ -1,13 +1,18 @@
 ##! Turns a request target into what a server might make of it. Servers differ,
 ##! so a part can have several readings.
 
-@load ./main
+@load ./rules
 @load ./budget
 
-module Muster;
+module Muster::URLs;
 
-# The readings of each part that a rule can name, all in lower case.
-type Readings: table[string] of set[string];
+export {
+	## By the part that a rule can name, and in lower case. The part "anomaly"
+	## holds the names of the built-in rules that the target's form alone matches.
+	type Readings: table[string] of set[string];
+
+	global read_target: function(target: string): Readings;
+}
 
 const max_decoding_rounds = 8;
 const max_segments = 500;
@@ -196,7 +201,7 @@ function normalise_host(host: string): string
 	return rstrip(sub(sub(decode(strip(host)), /^.*@/, ""), /:[0-9]*$/, ""), ".");
 	}
 
-function read_target(target: string): Readings &is_used
+function read_target(target: string): Readings
 	{
 	local readings: Readings = table();
 	local authority = authority_of(target);

@@ -1,8 +1,8 @@
 ##! On the manager: the text of URL notices, and Sensitive_URL_Served.
 
-@load ./main
+@load ./rules
 
-module Muster;
+module Muster::URLs;
 
 type ServedBy: record {
 	since: time;
@@ -12,11 +12,10 @@ type ServedBy: record {
 const served_memory = 24hr;
 const max_servers = 50000;
 
-global served_by: table[addr] of ServedBy;
-global servers_swept = double_to_time(0);
+global served_by: table[addr] of ServedBy &write_expire=served_memory;
 
 # The host and path alone: credentials, parameters and queries may hold secrets.
-function shown_url(alarm: Alarm): string
+function shown_url(alarm: Muster::Alarm): string
 	{
 	local path = split_string1(alarm$uri[|authority_of(alarm$uri)| :],
 	    /[?;#&]|%(25)*3[fb]/i)[0];
@@ -26,23 +25,27 @@ function shown_url(alarm: Alarm): string
 	return escape_string(host[:100] + path[:200]);
 	}
 
-hook describe_alarm(alarm: Alarm, n: Notice::Info)
+hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
+    n: Notice::Info) &priority=10
 	{
-	if ( alarm$note != Sensitive_URL )
+	if ( alarm$note != Muster::Sensitive_URL
+	    || ! alarm?$uri
+	    || ! alarm?$dst
+	    || ! alarm?$rule )
 		return;
 
 	n$msg = fmt("%s requested %s", alarm$src, shown_url(alarm));
 	n$sub = alarm$rule;
 	}
 
-function notice_served(alarm: Alarm)
+function notice_served(alarm: Muster::Alarm)
 	{
 	if ( alarm$dst !in served_by
 	    || alarm$ts - served_by[alarm$dst]$since > served_memory )
 		{
 		if ( |served_by| >= max_servers )
 			{
-			evictions["served"] += |served_by|;
+			Muster::Runtime::evictions["served"] += |served_by|;
 			clear_table(served_by);
 			}
 
@@ -51,37 +54,20 @@ function notice_served(alarm: Alarm)
 
 	local rules = served_by[alarm$dst]$rules;
 
-	if ( alarm$rule in rules || |rules| >= max_served_notices )
+	if ( alarm$rule in rules || |rules| >= Muster::max_served_notices )
 		return;
 
 	add rules[alarm$rule];
-	raise_notice(Notice::Info($ts=alarm$ts, $note=Sensitive_URL_Served,
-	    $src=alarm$src, $dst=alarm$dst, $p=alarm$p, $uid=alarm$uid,
-	    $sub=alarm$rule, $identifier=cat(alarm$dst, " ", alarm$rule),
-	    $msg=fmt("%s answered %d to %s for %s", alarm$dst, alarm$status,
-	    alarm$src, shown_url(alarm))));
+	Muster::Delivery::raise_notice(Notice::Info($ts=alarm$ts,
+	    $note=Muster::Sensitive_URL_Served, $src=alarm$src, $dst=alarm$dst,
+	    $p=alarm$p, $uid=alarm$uid, $sub=alarm$rule, $identifier=cat(
+	    alarm$dst, " ", alarm$rule), $msg=fmt("%s answered %d to %s for %s",
+	    alarm$dst, alarm$status, alarm$src, shown_url(alarm))));
 	}
 
-hook batch_arrived(batch: Batch) &priority=-5
+hook Muster::Delivery::activity_observed(activity: Muster::Activity)
+    &priority=-5
 	{
-	if ( batch?$served )
-		for ( _, alarm in batch$served )
-			notice_served(alarm);
-	}
-
-hook sweep()
-	{
-	if ( |served_by| == 0 || packet_time() - servers_swept < 1hr )
-		return;
-
-	local stale: vector of addr = vector();
-
-	servers_swept = packet_time();
-
-	for ( server, served in served_by )
-		if ( servers_swept - served$since > served_memory )
-			stale += server;
-
-	for ( _, server in stale )
-		delete served_by[server];
+	if ( activity?$served )
+		notice_served(activity$served);
 	}

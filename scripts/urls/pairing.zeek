@@ -5,7 +5,7 @@
 
 @load base/protocols/http
 
-module Muster;
+module Muster::URLs;
 
 type Pipeline: record {
 	requests: count;

@@ -1,9 +1,9 @@
-##! On the manager: finds what is wrong with a regular expression. Zeek itself
+##! Finds what is wrong with a regular expression. Zeek itself
 ##! would take a broken one for a pattern that matches everything.
 
 @load ./regex
 
-module Muster;
+module Muster::URLs;
 
 const max_regex_length = 1000;
 

@@ -4,17 +4,17 @@
 @load ./pairing
 @load ./default-rules
 
-module Muster;
+module Muster::URLs;
 
 type Request: record {
 	info: HTTP::Info;
 	uri: string;
 	# The most severe rule that applies so far.
-	rule: UrlRule &optional;
+	rule: Rule &optional;
 	# Matches that depend on the Host header, which comes after the request line.
-	if_host: vector of UrlRule &default=vector();
+	if_host: vector of Rule &default=vector();
 	ticket: count &default=0;
-	alarm: Alarm &optional;
+	alarm: Muster::Alarm &optional;
 };
 
 redef record HTTP::State += {
@@ -37,46 +37,32 @@ const reply_events = "Muster::replies";
 global awaiting_replies = 0;
 
 # The pairs of server and rule that the manager was told of lately.
-global served_lately: set[addr, string];
-global served_since = double_to_time(0);
+global served_lately: set[addr, string] &create_expire=10min;
 const max_served_lately = 10000;
 
-function report_served(alarm: Alarm)
+function report_served(alarm: Muster::Alarm, status: count)
 	{
-	if ( network_time() - served_since > 10min )
-		{
-		served_since = network_time();
-		clear_table(served_lately);
-		}
-
 	if ( [alarm$dst, alarm$rule] in served_lately )
 		return;
 
-	# These may overfill the backlog, within a bound: an operator is paged for them.
 	if ( |served_lately| >= max_served_lately )
 		{
-		evictions["served"] += 1;
+		Muster::Runtime::evictions["served"] += 1;
 		return;
 		}
 
-	if ( ! backlog_has_room() )
-		served_since = network_time();
-
 	add served_lately[alarm$dst, alarm$rule];
-
-	if ( ! open_batch?$served )
-		open_batch$served = vector();
-
-	open_batch$served += alarm;
-	batch_grew(1);
+	alarm$status = status;
+	Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
+	    $last=alarm$ts, $served=alarm));
 	}
 
-function alarm_for(request: Request): Alarm
+function alarm_for(request: Request): Muster::Alarm
 	{
 	local info = request$info;
-	local alarm = Alarm($ts=info$ts, $id=new_id(), $note=Sensitive_URL,
+	local alarm = Muster::Alarm($ts=info$ts, $note=Muster::Sensitive_URL,
 	    $src=info$id$orig_h, $dst=info$id$resp_h, $p=info$id$resp_p,
-	    $uid=info$uid, $node=this_node, $rule=request$rule$name,
+	    $uid=info$uid, $rule=request$rule$name,
 	    $severity=request$rule$severity, $uri=request$uri);
 
 	if ( info?$host )
@@ -86,7 +72,7 @@ function alarm_for(request: Request): Alarm
 	}
 
 # A status of 0 means that no reply came.
-function settle_request(request: Request, status: count)
+function finish_request(request: Request, status: count)
 	{
 	if ( ! request?$rule )
 		return;
@@ -99,18 +85,15 @@ function settle_request(request: Request, status: count)
 			request$alarm$status = status;
 
 		delete waiting[request$ticket];
-		raise_alarm(request$alarm);
+		Muster::raise(request$alarm);
 		}
 
+	# With no id, an exemption or a policy has dropped it.
 	if ( status / 100 == 2
+	    && request$alarm?$id
 	    && request$alarm$dst in Site::local_nets
 	    && request$rule$severity != "low" )
-		{
-		local served = copy(request$alarm);
-
-		served$status = status;
-		report_served(served);
-		}
+		report_served(request$alarm, status);
 	}
 
 function stop_waiting_before(cutoff: time)
@@ -122,7 +105,7 @@ function stop_waiting_before(cutoff: time)
 			if ( waiting[first_ticket]$info$ts >= cutoff && |waiting| < max_waiting )
 				return;
 
-			settle_request(waiting[first_ticket], 0);
+			finish_request(waiting[first_ticket], 0);
 			}
 
 		++first_ticket;
@@ -137,18 +120,18 @@ function stop_awaiting_replies(state: HTTP::State)
 		disable_event_group(reply_events);
 	}
 
-hook settle_connection(c: connection)
+hook finish_connection(c: connection)
 	{
 	if ( ! c$http_state?$muster_unanswered )
 		return;
 
 	for ( _, request in c$http_state$muster_unanswered )
-		settle_request(request, 0);
+		finish_request(request, 0);
 
 	stop_awaiting_replies(c$http_state);
 	}
 
-function apply_rule(request: Request, rule: UrlRule)
+function apply_rule(request: Request, rule: Rule)
 	{
 	if ( request?$rule )
 		{
@@ -162,12 +145,12 @@ function apply_rule(request: Request, rule: UrlRule)
 		}
 
 	if ( |waiting| >= max_waiting )
-		stop_waiting_before(double_to_time(0));
+		stop_waiting_before(Muster::Runtime::time_zero);
 
 	request$rule = rule;
 	request$ticket = ++last_ticket;
 	waiting[last_ticket] = request;
-	add request$info$tags[SENSITIVE_URL];
+	add request$info$tags[Muster::SENSITIVE_URL];
 	}
 
 function latest_request(c: connection, uri: string): Request
@@ -178,7 +161,7 @@ function latest_request(c: connection, uri: string): Request
 	if ( ! state?$muster_unanswered )
 		{
 		state$muster_unanswered = table();
-		Conn::register_removal_hook(c, settle_connection);
+		Conn::register_removal_hook(c, finish_connection);
 
 		if ( ++awaiting_replies == 1 )
 			enable_event_group(reply_events);
@@ -191,20 +174,20 @@ function latest_request(c: connection, uri: string): Request
 			clear_table(state$muster_unanswered);
 
 		state$muster_unanswered[number] = Request($info=c$http, $uri=uri[:
-		    max_logged_uri]);
+		    Muster::max_logged_uri]);
 		}
 
 	return state$muster_unanswered[number];
 	}
 
-function is_on_host(rule: UrlRule, host: string): bool
+function is_on_host(rule: Rule, host: string): bool
 	{
 	return rule$host[0] == "*" ? ends_with(host, rule$host[1:]) : host ==
 	    rule$host;
 	}
 
 # *hosts* holds the request's host if that is known by now.
-function take_matches(c: connection, uri: string, rules: vector of UrlRule,
+function take_matches(c: connection, uri: string, rules: vector of Rule,
     hosts: vector of string)
 	{
 	local id = c$id;
@@ -215,15 +198,15 @@ function take_matches(c: connection, uri: string, rules: vector of UrlRule,
 			latest_request(c, uri)$if_host += rule;
 		else if ( rule?$host && ! is_on_host(rule, hosts[0]) )
 			next;
-		else if ( ! have_exemptions
-		    || ! is_exempt(id$orig_h, id$resp_h, id$resp_p, "urls", rule$name) )
+		else if ( ! Muster::Files::is_exempt(id$orig_h, id$resp_h, id$resp_p, "urls",
+		    rule$name) )
 			apply_rule(latest_request(c, uri), rule);
 		}
 	}
 
 function examine_request(c: connection, method: string, uri: string)
 	{
-	if ( |uri| > max_target_length )
+	if ( |uri| > Muster::max_target_length )
 		{
 		take_matches(c, uri, anomaly_rules("oversized-target"), vector());
 		return;
@@ -253,7 +236,7 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 	{
 	if ( name != "HOST"
 	    || ! is_orig
-	    || ! detect_urls
+	    || ! Muster::detect_urls
 	    || ! c$http_state?$muster_uri
 	    || ! c$http?$method )
 		return;
@@ -290,11 +273,12 @@ event http_request(c: connection, method: string, original_URI: string,
 		count_pipeline(c);
 
 	# Most requests end here, and nearly all others at the next test.
-	if ( ( needs_a_look !in original_URI && |original_URI| <= max_target_length )
-	    || ! detect_urls )
+	if ( ( needs_a_look !in original_URI && |original_URI| <=
+	    Muster::max_target_length )
+	    || ! Muster::detect_urls )
 		return;
 
-	if ( |original_URI| <= min_count(max_target_length, 2 * max_piece)
+	if ( |original_URI| <= min_count(Muster::max_target_length, 2 * max_piece)
 	    && |unindexed| == 0
 	    && needs_resolving !in unescaped_URI
 	    && "%%" !in original_URI
@@ -310,7 +294,7 @@ function take_reply(state: HTTP::State, code: count)
 
 	if ( number in state$muster_unanswered && is_final_reply(code) )
 		{
-		settle_request(state$muster_unanswered[number], code);
+		finish_request(state$muster_unanswered[number], code);
 		delete state$muster_unanswered[number];
 
 		if ( |state$muster_unanswered| == 0 )
@@ -325,25 +309,25 @@ event http_reply(c: connection, version: string, code: count, reason: string)
 		take_reply(c$http_state, code);
 	}
 
-hook tick()
+hook Muster::Runtime::tick()
 	{
 	if ( first_ticket <= last_ticket )
-		stop_waiting_before(network_time() - reply_timeout);
+		stop_waiting_before(network_time() - Muster::reply_timeout);
 	}
 
-hook reporting(report: Report)
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	{
 	report$upcoming += |waiting|;
 	}
 
-function put_in_force(lists: Lists)
+function activate_rules(contents: Muster::Files::Contents)
 	{
-	local rules: vector of UrlRule = vector();
+	local rules: vector of Rule = vector();
 	local needs_hosts = F;
 
-	for ( _, source in vector(default_rules, lists$url_rules) )
+	for ( _, source in vector(default_rules, contents$url_rules) )
 		for ( _, rule in source )
-			if ( rule$name !in lists$rules_off )
+			if ( rule$name !in contents$rules_off )
 				{
 				rules += rule;
 				needs_hosts = needs_hosts || rule?$host || rule$part == "host";
@@ -358,18 +342,18 @@ function put_in_force(lists: Lists)
 		disable_event_group(host_events);
 	}
 
-hook lists_installed(lists: Lists)
+hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
-	put_in_force(lists);
+	activate_rules(contents);
 	}
 
 event zeek_init()
 	{
 	disable_event_group(reply_events);
-	put_in_force(lists_in_force);
+	activate_rules(Muster::Files::active);
 	}
 
-event zeek_done() &priority=10
+hook Muster::Runtime::stop_detectors()
 	{
 	stop_waiting_before(network_time() + 1day);
 	}

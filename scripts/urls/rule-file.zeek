@@ -1,22 +1,17 @@
-##! On the manager: turns the lines of rule files into rules.
+##! Turns the lines of rule files into rules.
 
-@load ../lists
-@load ./main
+@load ./rules
 @load ./default-rules
 @load ./normalise
 @load ./regex-check
 
-module Muster;
-
-const rule_columns = Columns($usual=vector("name", "part", "how", "value"),
-    $optional=set("severity", "method", "host", "unless", "comment"),
-    $required=set("name", "part", "how", "value"));
+module Muster::URLs;
 
 const rule_parts = set("path", "query", "target", "host", "file", "traversal");
 const rule_hows = set("equals", "prefix", "suffix", "contains", "regex");
 const max_value_length = 8192;
 
-function rule_problem(rule: UrlRule): string
+function rule_problem(rule: Rule): string
 	{
 	if ( rule$name != /[a-z0-9][a-z0-9_.:-]*/ || |rule$name| > 100 )
 		return fmt("name '%s' is not valid; use letters, digits and - _ . :",
@@ -64,7 +59,7 @@ function rule_problem(rule: UrlRule): string
 	}
 
 # A literal is compared with a normalised request, so it is normalised too.
-function normalise_value(rule: UrlRule): string
+function normalise_value(rule: Rule): string
 	{
 	local value = rule$value;
 
@@ -87,9 +82,9 @@ function normalise_value(rule: UrlRule): string
 	    halves[1], "+", " "));
 	}
 
-function rule_in(cells: table[string] of string): UrlRule
+function rule_in(cells: table[string] of string): Rule
 	{
-	local rule = UrlRule($name="name" in cells ? to_lower(cells["name"]) : "",
+	local rule = Rule($name="name" in cells ? to_lower(cells["name"]) : "",
 	    $part="part" in cells ? to_lower(cells["part"]) : "",
 	    $how="how" in cells ? to_lower(cells["how"]) : "",
 	    $value="value" in cells ? cells["value"] : "");
@@ -112,42 +107,55 @@ function rule_in(cells: table[string] of string): UrlRule
 	return rule;
 	}
 
-hook compiling_lists(lists: Lists)
+hook Muster::Files::naming_rules(contents: Muster::Files::Contents, names: set[
+    string])
+	{
+	for ( _, rules in vector(default_rules, contents$url_rules) )
+		for ( _, rule in rules )
+			add names[rule$name];
+	}
+
+function parse_rules(rows: vector of Muster::Files::Row,
+    contents: Muster::Files::Contents)
 	{
 	local switched_off: table[string] of string;
+	local names: set[string];
 
-	exemptable = set("urls", "scans", "blocks");
+	for ( _, row in rows )
+		{
+		local rule = rule_in(row$cells);
 
-	for ( _, rule in default_rules )
-		add exemptable[rule$name];
-
-	for ( _, path in sorted_paths(url_rule_files) )
-		for ( _, row in rows_of(path, rule_columns) )
+		if ( rule$how == "off" )
 			{
-			rule = rule_in(row$cells);
-
-			if ( rule$how == "off" )
-				{
-				switched_off[rule$name] = row$place;
-				next;
-				}
-
-			local problem = rule_problem(rule);
-
-			if ( problem != "" )
-				{
-				complain(row$place, problem);
-				next;
-				}
-
-			lists$url_rules += rule;
-			add exemptable[rule$name];
+			switched_off[rule$name] = row$place;
+			next;
 			}
 
-	for ( name, place in switched_off )
-		if ( name in exemptable )
-			add lists$rules_off[name];
+		local problem = rule_problem(rule);
+
+		if ( problem == "" )
+			contents$url_rules += rule;
 		else
-			complain(place, fmt("there is no rule '%s' to turn off; check its spelling",
+			Muster::Files::warn(row$place, problem);
+		}
+
+	if ( |switched_off| > 0 )
+		hook Muster::Files::naming_rules(contents, names);
+
+	for ( name, place in switched_off )
+		if ( name in names )
+			add contents$rules_off[name];
+		else
+			Muster::Files::warn(place, fmt("there is no rule '%s' to turn off; check its spelling",
 			    name[:60]));
+	}
+
+event zeek_init()
+	{
+	Muster::Files::register(Muster::Files::Format(
+	    $paths_option="Muster::url_rule_files", $parse=parse_rules,
+	    $columns=vector("name", "part", "how", "value"),
+	    $required_columns=set("name", "part", "how", "value"),
+	    $optional_columns=set("severity", "method", "host", "unless",
+	    "comment")));
 	}

@@ -1,5 +1,6 @@
 """Incidents are updated and closed on time, however many are open."""
 
+from support.costs import with_growth
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.traffic.synth import Trace
@@ -46,14 +47,13 @@ def test_a_gap_of_a_year_closes_an_incident_as_idle(zeek, tmp_path):
     assert [row["reason"] for row in logs.closed] == ["idle"]
 
 
-def test_evicted_incidents_leave_the_agenda(zeek, tmp_path):
-    script = """
-        module Muster;
-        redef max_incidents = 50;
-        event zeek_done() &priority=100 { for ( _, filed in agenda ) print |filed|; }
-    """
-    trace = Trace()
-    for source in range(500):
-        trace.fetch(source * 0.1, remote(source), SERVER, [b"/.env"])
-    logs = standalone(zeek, tmp_path, trace, script)
-    assert 0 < sum(map(int, logs.output.split())) <= 50
+def test_evicted_incidents_leave_nothing_behind(zeek, tmp_path):
+    script = "redef Muster::max_incidents = 50; redef Muster::detect_scans = F;"
+
+    def held(sources):
+        trace = Trace()
+        for source in range(sources):
+            trace.fetch(source * 0.02, remote(source), SERVER, [b"/.env"])
+        return with_growth(zeek, tmp_path, with_heartbeat(trace, range(60)), script)[1].final
+
+    assert 0 < held(2000) <= 1.1 * held(50)

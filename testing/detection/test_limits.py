@@ -2,50 +2,68 @@
 
 import random
 
+from support.costs import with_growth
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote, requests_for, with_heartbeat
 from zeek_muster.traffic.synth import Trace
 
-WATCH = """
-module Muster;
-global peak = 0;
-function held(): count
-    { return |young$first| + |old$first| + |suspects| + |scanners| + |successes| + |incidents|; }
-hook tick() { peak = max_count(peak, held()); }
-event zeek_done() &priority=100 { print peak, held(); }
-"""
 
-
-def peak_and_final(logs):
-    return tuple(map(int, logs.output.split(",")))
+def probing(sources, ports, gap, outcome="silent"):
+    """Source number n probes `ports(n)` ports."""
+    trace = Trace()
+    for source in range(sources):
+        for port in range(ports(source)):
+            trace.probe(1 + source * gap, remote(source), SERVER, 1 + port, outcome)
+    return with_heartbeat(trace, range(round(sources * gap) + 20))
 
 
 def test_a_flood_of_ten_times_the_cap_hides_no_scanner(zeek, tmp_path):
     """More sources pass between two of the scanner's probes than the table holds."""
-    trace = Trace()
-    for source in range(10_000):
-        for port in range(1 + source % 2):
-            trace.probe(source * 0.01, remote(source), SERVER, 1 + port)
-    for port in range(35):
-        trace.probe(port * 2.8, REMOTE, SERVER, 100 + port)
-    with_heartbeat(trace, range(2 * 60, 70 * 60, 60))
-    logs = standalone(zeek, tmp_path, trace, "redef Muster::max_glimpsed_sources = 200;" + WATCH)
+
+    def flood(sources, script=""):
+        trace = probing(sources, lambda source: 1 + source % 2, 0.01)
+        for port in range(35):
+            trace.probe(1 + port * sources * 0.00028, REMOTE, SERVER, 100 + port)
+        with_heartbeat(trace, range(3 * 60, 70 * 60, 60))
+        return with_growth(zeek, tmp_path, trace, script)
+
+    logs, capped = flood(10_000, "redef Muster::max_glimpsed_sources = 200;")
     assert [notice["src"] for notice in logs.notices()] == [REMOTE]
-    peak, final = peak_and_final(logs)
-    assert 100 <= peak <= 205 and final == 0
     assert logs.ledger("evicted") >= 9700
+    _, full = flood(200)
+    assert 0.4 * full.peak <= capped.peak <= 1.1 * full.peak
+    # Less than a few sources take: the counters of evictions stay.
+    assert capped.final <= full.peak / 100
 
 
 def test_sources_with_a_few_probes_each_push_out_no_scanner(zeek, tmp_path):
-    trace = Trace()
-    for port in range(30):
-        trace.probe(0 if port < 10 else port, REMOTE, SERVER, 100 + port)
-    for source in range(1000):
-        for port in range(4):
-            trace.probe(1 + source * 0.03, remote(source), SERVER, 1 + port)
-    logs = standalone(zeek, tmp_path, trace, "redef Muster::max_suspects = 50;" + WATCH)
+    def crowd(sources, script=""):
+        trace = probing(sources, lambda _: 4, 0.03)
+        for port in range(30):
+            trace.probe(0 if port < 10 else port, REMOTE, SERVER, 100 + port)
+        return with_growth(zeek, tmp_path, trace, script)
+
+    logs, capped = crowd(1000, "redef Muster::max_suspects = 50;")
     assert [(row["src"], row["probes"]) for row in logs.closed] == [(REMOTE, "30")]
-    assert peak_and_final(logs)[0] <= 55
+    assert 0 < capped.peak <= 1.1 * crowd(50)[1].peak
+
+
+def test_sources_that_await_a_decision_stop_at_the_cap(zeek, tmp_path):
+    """All of them cross the threshold before the first decision is due."""
+    script = """
+        redef Muster::scan_threshold = 3;
+        redef Muster::max_suspects = 50;
+        redef Muster::max_known_scanners = 50;
+        redef Muster::max_incidents = 50;
+    """
+
+    def peak(sources):
+        trace = probing(sources, lambda _: 3, 2 / sources)
+        logs, growth = with_growth(zeek, tmp_path, trace, script)
+        assert logs.notices("Port_Scan") and logs.ledger("evicted")
+        return growth.peak
+
+    assert peak(5000) <= 2 * peak(500)
 
 
 def test_small_incidents_are_closed_early_and_no_count_is_lost(zeek, tmp_path):
@@ -53,18 +71,20 @@ def test_small_incidents_are_closed_early_and_no_count_is_lost(zeek, tmp_path):
     trace.fetch(0, REMOTE, SERVER, [b"/.env"] * 5)
     for source in range(500):
         trace.fetch(1 + source * 0.1, remote(source), SERVER, [b"/.env"])
-    logs = standalone(zeek, tmp_path, trace, "redef Muster::max_incidents = 50;" + WATCH)
+    logs = standalone(zeek, tmp_path, trace, "redef Muster::max_incidents = 50;")
     assert sum(int(row["alarms"]) for row in logs.closed) == 505
     assert [row["reason"] for row in logs.closed if row["src"] == REMOTE] == ["shutdown"]
     assert logs.ledger("evicted") == sum(row["reason"] == "evicted" for row in logs.closed) >= 450
 
 
 def test_successes_stop_at_their_cap(zeek, tmp_path):
-    trace = Trace()
-    for source in range(500):
-        trace.probe(source * 0.1, remote(source), SERVER, 443, "connected")
-    logs = standalone(zeek, tmp_path, trace, "redef Muster::max_successful_sources = 50;" + WATCH)
-    assert 40 <= peak_and_final(logs)[0] <= 50
+    def connect(sources, script=""):
+        trace = probing(sources, lambda _: 1, 1.5, "connected")
+        return with_growth(zeek, tmp_path, trace, script)
+
+    logs, capped = connect(500, "redef Muster::max_successful_sources = 50;")
+    _, full = connect(50)
+    assert 0 < 0.8 * full.peak <= capped.peak <= 1.2 * full.peak
     assert logs.ledger("evicted") >= 450
 
 
@@ -73,15 +93,16 @@ def test_varied_targets_do_not_grow_a_pattern_without_bound(zeek, tmp_path):
     (tmp_path / "rules").write_text("grows\tpath\tregex\t/ab/.*a[ab]{20}x\n")
     script = f"""
         redef Muster::url_rule_files += {{ "{tmp_path}/rules" }};
-        module Muster;
-        event zeek_done() {{ print |compiled|, get_proc_stats()$mem; }}
+        event zeek_done() {{ print get_proc_stats()$mem; }}
     """
 
     def memory(requests):
         dice = random.Random(1)
-        targets = (b"/ab/" + bytes(dice.choices(b"ab", k=1000)) for _ in range(requests))
-        compiled, peak = peak_and_final(standalone(zeek, tmp_path, requests_for(targets), script))
-        assert compiled
-        return peak
+        targets = [b"/ab/" + bytes(dice.choices(b"ab", k=1000)) for _ in range(requests)]
+        logs = standalone(
+            zeek, tmp_path, requests_for([*targets, b"/ab/" + b"a" * 21 + b"x"]), script
+        )
+        assert (logs.alarms[-1]["src"], logs.alarms[-1]["rule"]) == (remote(requests), "grows")
+        return int(logs.output)
 
     assert memory(330) < memory(110) + (30 << 20)

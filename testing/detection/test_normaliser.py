@@ -25,11 +25,10 @@ PLAIN = st.lists(st.sampled_from(["a", "b.c", ".d", "", ".", ".."]), max_size=40
 )
 
 READER = """
-module Muster;
 event zeek_init()
     {
     for ( _, target in vector(TARGETS) )
-        print to_json(read_target(hexstr_to_bytestring(target)));
+        print to_json(Muster::URLs::read_target(hexstr_to_bytestring(target)));
     }
 """
 

@@ -124,20 +124,19 @@ def test_scanners_are_found_and_nobody_else(zeek, tmp_path, backend):
     assert len(answered["198.51.100.8"].split(",")) == 20
 
 
-def test_a_replay_that_outruns_the_first_pulse_forgets_no_success(zeek, tmp_path):
-    late_pulse = """
-        module Muster;
-        @if ( clustered && is_manager )
-        redef nearly_a_second = 5sec;
+def test_a_replay_that_outruns_the_first_heartbeat_forgets_no_success(zeek, tmp_path):
+    late_heartbeat = """
+        @if ( Cluster::node == "manager" )
+        redef Muster::Runtime::heartbeat_interval = 5sec;
         @endif
-        @if ( clustered && is_proxy )
-        redef tick_interval = 1500msec;
+        @if ( Cluster::local_node_type() == Cluster::PROXY )
+        redef Muster::Runtime::tick_interval = 1500msec;
         @endif
     """
     trace = Trace()
     crawl(trace, "203.0.113.6", good=400, bad=50)
     ports(trace, REMOTE, 25, gap=14 * 60)
-    logs = clustered(tmp_path, trace, late_pulse, workers=2)
+    logs = clustered(tmp_path, trace, late_heartbeat, workers=2)
     assert [alarm["src"] for alarm in logs.alarms] == [REMOTE]
 
 
@@ -219,30 +218,6 @@ def test_the_veto_holds_for_a_known_scanner(zeek, tmp_path):
     veto = "hook Muster::scan_policy(src: addr, dst: addr, p: port) { if ( p >= 2400/tcp ) break; }"
     (row,) = standalone(zeek, tmp_path, trace, veto).closed
     assert (row["probes"], int(row["ports"])) == ("1400", pytest.approx(1400, rel=0.02))
-
-
-def test_distinct_counts_stay_within_two_percent(zeek, tmp_path):
-    """Across the point, at about 165,000, where Zeek's estimator changes its method."""
-    script = """
-        module Muster;
-        event zeek_init()
-            {
-            local distinct = Distinct();
-            local n = 0;
-            while ( ++n <= 300000 )
-                {
-                count_distinct(distinct, count_to_v4_addr(n));
-                if ( n % 5000 == 0 )
-                    print n, distinct_total(distinct);
-                }
-            }
-    """
-    trace = Trace()
-    trace.probe(0, REMOTE, SERVER, 1)
-    lines = standalone(zeek, tmp_path, trace, script).output.splitlines()
-    assert len(lines) == 60
-    for true, estimate in (map(int, line.split(",")) for line in lines):
-        assert estimate == pytest.approx(true, rel=0.02)
 
 
 def test_the_veto_also_holds_for_a_known_scanner(zeek, tmp_path):

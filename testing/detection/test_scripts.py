@@ -23,12 +23,21 @@ def test_every_role_loads_without_a_warning(zeek, tmp_path, node, loggers):
     assert done.returncode == 0, done.stderr
     ours = [line for line in done.stderr.splitlines() if str(SCRIPTS) in line]
     # Zeek says this of whatever a `when` captures, in its own scripts too.
-    assert [line for line in ours if not re.search("commands.zeek.*without definition", line)] == []
+    assert [
+        line for line in ours if not re.search("(commands|watch).zeek.*without definition", line)
+    ] == []
 
 
 def test_zam_compiles_it(zeek, tmp_path, monkeypatch):
     monkeypatch.setenv("ZEEK_ZAM", "1")
     assert len(standalone(zeek, tmp_path, TRACES / "paper.pcap").alarms) == 2
+
+
+def test_no_script_needs_md5():
+    """A host in FIPS mode may refuse it."""
+    scripts = list(SCRIPTS.rglob("*.zeek"))
+    assert scripts
+    assert [s.name for s in scripts if re.search(r"\bmd5_h\w+\(", s.read_text())] == []
 
 
 def test_the_seeds_are_what_their_generator_makes(tmp_path):

@@ -1,6 +1,6 @@
 """Alarms reach the log whatever happens to the manager and the loggers."""
 
-import json
+import re
 import time
 from collections import Counter
 
@@ -86,31 +86,33 @@ def test_many_workers(lab, backend, workers):
     assert len({alarm["node"] for alarm in logs.alarms}) == workers
 
 
-def test_a_steady_trickle_costs_the_manager_few_events(lab):
+def test_a_steady_trickle_costs_the_manager_few_events(lab, need):
     """Events, more than alarms, set how many workers a manager can serve."""
+    need("curl")
     script = """
-        module Muster;
-        global events: table[string] of count &default=0;
         @if ( Cluster::node == "manager" )
-        event Muster::alarm_batch(envelope: Envelope, batch: Batch) { ++events["batches"]; }
+        redef Telemetry::metrics_port = 9991/tcp;
+        redef Cluster::Telemetry::core_metrics += { Cluster::Telemetry::VERBOSE };
         @endif
-        @if ( Cluster::node == "logger-1" )
-        event Muster::log_rows(envelope: Envelope, rows: Rows) { ++events["rows"]; }
-        @endif
-        event Muster::link_receipt(receipt: Receipt)
-            { if ( receipt$link == "alarms" ) ++events["unasked"]; }
-        hook each_second() { if ( events["unasked"] > 0 ) --events["unasked"]; }
-        event zeek_done() { print open("events.json"), to_json(events); }
     """
     live = lab("broker", workers=4, script=script)
+
+    def events_sent():
+        """By the manager, to each single node."""
+        text = live.network.run("curl", "-s", "--noproxy", "*", "http://127.0.0.1:9991/metrics")
+        sent = Counter()
+        for node, total in re.findall(r'verbose_outgoing.*topic=".*?/node/([\w-]+).* (\d+)', text):
+            sent[node] += int(total)
+        return sent
+
     trace = sensitive_requests(1000, clients=50, per_connection=1)
+    started, before = time.monotonic(), events_sent()
     live.send(trace, len(trace) // 6)
+    sent, seconds = events_sent() - before, time.monotonic() - started
     assert_each_once(live.finish(), 1000)
-    events = Counter()
-    for path in live.cluster.directory.glob("*/events.json"):
-        events.update(json.loads(path.read_text()))
-    assert 0 < events["rows"] < events["batches"] / 2
-    assert events["unasked"] < events["batches"] / 2
+    # Each worker sends four batches a second. The logger is due an event a tick, and a poll.
+    assert 0 < sent["logger-1"] / seconds < 7
+    assert 0 < sum(sent[f"worker-{n}"] for n in range(1, 5)) / seconds < 4 * 3
 
 
 def test_a_full_backlog_folds_and_then_sheds(lab, backend):

@@ -17,11 +17,11 @@ SLOW_WORKER = """
 event new_connection(c: connection) { sleep(400msec); }
 @endif
 """
+# Rows that vanish before the harness counts them look as if the manager had kept them.
 LOSSY_MANAGER = """
-@if ( Cluster::node == "manager" )
-module Muster;
-event Muster::alarm_batch(envelope: Envelope, batch: Batch) &priority=100
-    { if ( envelope$seq == 1 ) batch$packed = "[]"; }
+@if ( Cluster::node == "logger-1" )
+hook Log::log_stream_policy(rec: any, id: Log::ID) &priority=1000000
+    { if ( id == Muster::ALARM_LOG && ( rec as Muster::Alarm )$uri == "/0/.env" ) break; }
 @endif
 """
 LOSSY_LOGGER = """

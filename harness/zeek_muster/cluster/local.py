@@ -12,7 +12,7 @@ from ..errors import ClusterFaultError
 from .layout import MANAGER, START_ORDER, Node, backend_script, layout_script
 from .process import Child
 from .state import Round, read_round
-from .zeek import Zeek, script_arguments, write_settings
+from .zeek import Zeek, packaged, script_arguments, write_settings
 
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 120
@@ -32,7 +32,7 @@ class LocalCluster:
         backend: str,
         site: Site | None = None,
         scripts: tuple[str, ...] = (),
-        driver: str = "watch",
+        replaying: bool = False,
     ) -> None:
         self.directory = directory.resolve()
         self.nodes = {node.name: node for node in nodes}
@@ -46,7 +46,8 @@ class LocalCluster:
         self._scripts = [
             str(self.directory / "backend.zeek"),
             *script_arguments(scripts),
-            str(Path(__file__).with_name(f"{driver}.zeek")),
+            *([str(packaged("scripts") / "replay")] if replaying else []),
+            str(Path(__file__).with_name("replay.zeek" if replaying else "watch.zeek")),
             str(write_settings(self.directory / "settings.zeek", site)),
         ]
 

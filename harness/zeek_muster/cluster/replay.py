@@ -128,7 +128,7 @@ def replay(
     nodes = [replaying(node) for node in nodes]
     home, packets = scratch / "cluster", workload.amplifier.packets
     with LocalCluster(
-        zeek, home, nodes, shape.backend, workload.site, scripts, "replay"
+        zeek, home, nodes, shape.backend, workload.site, scripts, replaying=True
     ) as cluster:
         progress("start", 0, packets)
         cluster.start()

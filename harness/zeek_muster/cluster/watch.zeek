@@ -1,12 +1,12 @@
 ##! Lets the harness watch a local cluster. The manager asks every node for its
 ##! state, and writes each complete round of answers to state.json.
 
-module Muster;
+module MusterHarness;
 
 redef exit_only_after_terminate = T;
 
 type NodeState: record {
-	report: Report;
+	report: Muster::Delivery::Report;
 	# True when all of its links are up.
 	connected: bool;
 	activity: count;
@@ -38,10 +38,10 @@ global completing_state: hook(state: NodeState);
 global round_complete: hook(round: Round) &is_used;
 
 global packets_counted = 0;
-global last_packet_at = double_to_time(0);
+global last_packet_at = Muster::Runtime::time_zero;
 global rows_received = 0;
 
-hook tick()
+hook Muster::Runtime::tick()
 	{
 	if ( get_net_stats()$pkts_recvd == packets_counted )
 		return;
@@ -50,10 +50,10 @@ hook tick()
 	last_packet_at = current_time();
 	}
 
-@if ( is_logger )
+@if ( Muster::Runtime::is_logger )
 hook Log::log_stream_policy(rec: any, id: Log::ID) &priority=1000
 	{
-	if ( id == ALARM_LOG )
+	if ( id == Muster::ALARM_LOG )
 		++rows_received;
 	}
 @endif
@@ -68,33 +68,38 @@ function own_cpu_seconds(): double
 function own_state(): NodeState
 	{
 	local net = get_net_stats();
-	local state = NodeState($report=current_report(), $connected=reaches_logger(),
-	    $activity=link_activity, $packets=net$pkts_recvd,
-	    $dropped=net$pkts_dropped, $content_gaps=get_gap_stats()$gap_events,
+	local state = NodeState($report=Muster::Delivery::current_report(),
+	    $connected=Muster::Runtime::reaches_logger(), $activity=0,
+	    $packets=net$pkts_recvd, $dropped=net$pkts_dropped,
+	    $content_gaps=get_gap_stats()$gap_events,
 	    $cpu_seconds=own_cpu_seconds(), $memory_bytes=get_proc_stats()$mem,
 	    $rows_received=rows_received, $last_packet_at=net$pkts_recvd == packets_counted ? last_packet_at : current_time());
 
-	for ( _, outbox in outboxes )
+	for ( _, outbox in Muster::Link::outboxes )
+		{
+		state$activity += outbox$enqueued + outbox$acked;
+
 		if ( outbox$peer_run == "" )
 			state$connected = F;
+		}
 
 	hook completing_state(state);
 	return state;
 	}
 
-event Muster::state_wanted(round: count)
+event MusterHarness::state_wanted(round: count) &group="Muster::remote"
 	{
-	Cluster::publish(Cluster::manager_topic, Muster::state_given, round, this_node,
-	    own_state());
+	Cluster::publish(Cluster::manager_topic, state_given, round,
+	    Muster::Runtime::this_node, own_state());
 	}
 
-@if ( is_manager )
+@if ( Muster::Runtime::is_manager )
 global current_round = Round();
-global round_asked = double_to_time(0);
+global round_asked = Muster::Runtime::time_zero;
 
 global round_interval = 400msec &redef;
 
-hook tick()
+hook Muster::Runtime::tick()
 	{
 	if ( current_time() - round_asked < round_interval || zeek_is_terminating() )
 		return;
@@ -104,15 +109,15 @@ hook tick()
 	if ( |current_round$nodes| == 0 )
 		for ( _, topic in vector(Cluster::logger_topic, Cluster::proxy_topic,
 		    Cluster::worker_topic) )
-			Cluster::publish(topic, Muster::state_wanted, current_round$number);
+			Cluster::publish(topic, state_wanted, current_round$number);
 	else
 		for ( node in Cluster::nodes )
-			if ( node != this_node && node !in current_round$nodes )
-				Cluster::publish(Cluster::node_topic(node), Muster::state_wanted,
+			if ( node != Muster::Runtime::this_node && node !in current_round$nodes )
+				Cluster::publish(Cluster::node_topic(node), state_wanted,
 				    current_round$number);
 	}
 
-event Muster::state_given(round: count, node: string, state: NodeState)
+event MusterHarness::state_given(round: count, node: string, state: NodeState)
 	{
 	if ( round != current_round$number )
 		return;
@@ -122,9 +127,9 @@ event Muster::state_given(round: count, node: string, state: NodeState)
 	if ( |current_round$nodes| < |Cluster::nodes| - 1 )
 		return;
 
-	current_round$nodes[this_node] = own_state();
+	current_round$nodes[Muster::Runtime::this_node] = own_state();
 	hook round_complete(current_round);
-	replace_file("state.json", to_json(current_round));
+	Muster::Delivery::replace_file("state.json", to_json(current_round));
 	current_round = Round($number=round + 1);
 	}
 @endif

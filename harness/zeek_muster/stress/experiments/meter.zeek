@@ -32,7 +32,7 @@ function await_writers()
 		}
 	}
 
-event zeek_done() &priority=-1000
+event MusterMeter::write_meter()
 	{
 	await_writers();
 
@@ -41,4 +41,10 @@ event zeek_done() &priority=-1000
 	print out, fmt("%.6f %d", cpu_seconds() - at_first_packet,
 	    get_proc_stats()$mem);
 	close(out);
+	}
+
+# Muster stops in an event that zeek_done queues, and this one follows it.
+event zeek_done() &priority=-2000
+	{
+	event write_meter();
 	}

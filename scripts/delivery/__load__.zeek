@@ -1,0 +1,32 @@
+##! The way of an alarm to its log: sender, manager, logger. A sender forgets an
+##! alarm only when the logger's ack has come back along that way.
+
+@load ./main
+@load ./ledger
+@load ./raise
+
+@if ( Muster::Runtime::is_manager )
+@load ./manager
+@load ./status
+@endif
+
+@if ( ! Muster::Runtime::clustered )
+@load ./standalone
+@endif
+
+@if ( Muster::Runtime::clustered && Muster::Runtime::is_manager )
+@load ./relay
+@load ./loss-check
+@endif
+
+@if ( ! Muster::Runtime::is_manager )
+@load ./sender
+@endif
+
+@if ( Muster::Runtime::clustered && Muster::Runtime::is_logger )
+@load ./writer
+@endif
+
+@if ( Muster::Runtime::is_manager && ! Muster::Runtime::is_logger )
+@load ./held-notices
+@endif

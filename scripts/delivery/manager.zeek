@@ -1,0 +1,27 @@
+##! On the manager: what delivery and the incident table hand each other.
+
+@load ./raise
+
+module Muster::Delivery;
+
+export {
+	## Runs for *n* like alarms from any node. *alarm* is the first of them, and
+	## *last* the time of the last. Activities from any node run *activity_observed*.
+	global alarms_arrived: hook(alarm: Muster::Alarm, n: count, last: time);
+
+	## These put a row on its way to the log.
+	global log_alarm: hook(alarm: Muster::Alarm);
+	global log_incident: hook(info: Muster::IncidentInfo);
+}
+
+hook alarm_raised(alarm: Muster::Alarm)
+	{
+	++ledger$raised;
+
+	if ( ledger$pending < Muster::max_backlog || ! Muster::Runtime::clustered )
+		hook log_alarm(alarm);
+	else
+		++ledger$folded;
+
+	hook alarms_arrived(alarm, 1, alarm$ts);
+	}

@@ -1,0 +1,84 @@
+##! Where alarms, activities and notices enter, on any node.
+
+@load ./ledger
+
+module Muster::Delivery;
+
+export {
+	redef record Notice::Info += {
+		from_muster: bool &default=F;
+	};
+
+	## On the manager: raises a notice, unless :zeek:see:`Muster::log_only` is set.
+	global raise_notice: function(n: Notice::Info);
+
+	## Completes an alarm and applies :zeek:see:`Muster::alarm_policy`.
+	##
+	## Returns: False if the alarm is dropped.
+	global admit: function(alarm: Muster::Alarm): bool;
+
+	## Run on the node that raised an admitted alarm, or observed an activity.
+	global alarm_raised: hook(alarm: Muster::Alarm);
+	global activity_observed: hook(activity: Muster::Activity);
+
+	## What this node holds until the logger has it, in alarms.
+	global backlog = 0;
+}
+
+# A live worker has no network time before its first packet.
+function timestamp(): time
+	{
+	return network_time() > Muster::Runtime::time_zero || reading_traces() ?
+	    network_time() : current_time();
+	}
+
+function admit(alarm: Muster::Alarm): bool
+	{
+	if ( ! alarm?$ts )
+		alarm$ts = timestamp();
+
+	if ( ! alarm?$node )
+		alarm$node = Muster::Runtime::this_node;
+
+	alarm$id = Muster::Runtime::new_id();
+
+	if ( ! hook Muster::alarm_policy(alarm) )
+		delete alarm$id;
+
+	return alarm?$id;
+	}
+
+function Muster::raise(alarm: Muster::Alarm)
+	{
+	if ( admit(alarm) )
+		hook alarm_raised(copy(alarm));
+	}
+
+function Muster::observe(activity: Muster::Activity)
+	{
+	if ( ! activity?$last )
+		activity$last = timestamp();
+
+	if ( ! activity?$first )
+		activity$first = activity$last;
+
+	if ( activity?$alarm && ! activity$alarm?$node )
+		activity$alarm$node = Muster::Runtime::this_node;
+
+	hook activity_observed(activity);
+	}
+
+function Muster::backlog_has_room(): bool
+	{
+	return backlog < Muster::max_backlog;
+	}
+
+function raise_notice(n: Notice::Info)
+	{
+	# Incidents do the suppressing. Zeek's own would cost an event to every node.
+	n$suppress_for = 0sec;
+	n$from_muster = T;
+
+	if ( ! Muster::log_only )
+		NOTICE(n);
+	}

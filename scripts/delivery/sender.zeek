@@ -1,0 +1,191 @@
+##! On all nodes but the manager: batches alarms, and keeps them until they are
+##! logged. A full backlog folds alarms into counts, and then sheds them.
+
+@load ./batches
+
+module Muster::Delivery;
+
+# Activities cannot fold, so they may overfill the backlog by this much.
+const activity_reserve = 100000;
+
+global open_batch = Batch();
+global open_alarms: Alarms;
+global open_groups: table[string] of Group;
+
+global folds: table[Notice::Type, addr] of Group;
+global folds_enqueued = 0;
+
+function transmit_batch(topic: string, envelope: Muster::Link::Envelope,
+    batch: any)
+	{
+	Cluster::publish(topic, batch_sent, envelope, batch as Batch);
+	}
+
+global to_manager = Muster::Link::open_outbox(Muster::Link::Outbox(
+    $link="alarms", $peer=Muster::Runtime::manager, $transmit=transmit_batch));
+
+function close_batch()
+	{
+	if ( open_batch$weight == 0 )
+		return;
+
+	if ( |open_alarms| > 0 )
+		open_batch$rows = pack(open_alarms);
+
+	open_batch$alarms = |open_alarms|;
+	open_batch$alarms_through = ledger$delivered + ledger$pending;
+	open_batch$folded_through = folds_enqueued;
+	Muster::Link::enqueue(to_manager, open_batch);
+	open_batch = Batch();
+	open_alarms = vector();
+	open_groups = table();
+	}
+
+function batch_grew(weight: count)
+	{
+	backlog += weight;
+	open_batch$weight += weight;
+
+	if ( open_batch$weight >= batch_size )
+		close_batch();
+	}
+
+function join_group(group: Group, alarm: Muster::Alarm)
+	{
+	++group$n;
+
+	if ( alarm$ts > group$last )
+		group$last = alarm$ts;
+	}
+
+function fold(alarm: Muster::Alarm)
+	{
+	local key = Muster::Runtime::source_key(alarm$src);
+
+	if ( [alarm$note, key] in folds )
+		join_group(folds[alarm$note, key], alarm);
+	else if ( |folds| < Muster::max_folds )
+		folds[alarm$note, key] = Group($first=alarm, $n=1, $last=alarm$ts);
+	else
+		{
+		++ledger$shed;
+		return;
+		}
+
+	++ledger$folded;
+	}
+
+function enqueue_folds()
+	{
+	for ( _, group in folds )
+		{
+		open_batch$groups += group;
+		folds_enqueued += group$n;
+		batch_grew(1);
+		}
+
+	folds = table();
+	}
+
+hook alarm_raised(alarm: Muster::Alarm)
+	{
+	++ledger$raised;
+
+	if ( backlog >= Muster::max_backlog )
+		{
+		fold(alarm);
+		return;
+		}
+
+	local kind = cat_sep(" ", "-", alarm$note, alarm$src, alarm?$dst ? alarm$dst :
+	    [::], alarm?$p ? alarm$p : 0/unknown, alarm?$status ? alarm$status : 0,
+	    alarm?$severity ? alarm$severity : "", alarm?$rule ? alarm$rule :
+	    "");
+
+	if ( kind in open_groups )
+		join_group(open_groups[kind], alarm);
+	else
+		{
+		open_groups[kind] = Group($first=alarm, $n=1, $last=alarm$ts);
+		open_batch$groups += open_groups[kind];
+		}
+
+	++ledger$pending;
+	open_alarms += alarm;
+	batch_grew(1);
+	}
+
+hook activity_observed(activity: Muster::Activity)
+	{
+	if ( backlog < Muster::max_backlog + activity_reserve
+	    || zeek_is_terminating() )
+		{
+		open_batch$activities += activity;
+		batch_grew(1 + ( ( activity?$hosts ? |activity$hosts| : 0 ) + (
+		    activity?$ports ? |activity$ports| : 0 ) ) / 8);
+		}
+	else if ( activity?$alarm )
+		{
+		++ledger$raised;
+		++ledger$shed;
+		}
+	else
+		Muster::Runtime::evictions["activities"] += 1;
+	}
+
+function batch_acked(acked: any)
+	{
+	local batch = acked as Batch;
+
+	backlog -= batch$weight;
+	ledger$pending -= batch$alarms;
+	ledger$delivered += batch$alarms;
+
+	# Here rather than on the tick, by which new alarms would have taken the room.
+	if ( |folds| > 0 && Muster::backlog_has_room() )
+		enqueue_folds();
+	}
+
+function batch_resent(batch: any)
+	{
+	ledger$resent += ( batch as Batch )$alarms;
+	}
+
+event zeek_init()
+	{
+	to_manager$on_ack = batch_acked;
+	to_manager$on_resend = batch_resent;
+	}
+
+hook Muster::Runtime::flush()
+	{
+	if ( ! Muster::Link::is_backed_up(to_manager) )
+		close_batch();
+	}
+
+hook reporting(report: Report)
+	{
+	report$unsettled += |folds|;
+	}
+
+function send_report(stopping: bool)
+	{
+	local report = current_report();
+
+	report$stopping = stopping;
+	Cluster::publish(Cluster::node_topic(to_manager$peer), report_sent, report);
+	}
+
+hook Muster::Runtime::each_second()
+	{
+	send_report(F);
+	}
+
+hook Muster::Runtime::stop_delivery() &priority=5
+	{
+	enqueue_folds();
+	close_batch();
+
+	# Ahead of the last batches, so that the manager knows what to expect.
+	send_report(T);
+	}

@@ -1,0 +1,37 @@
+##! On the manager: the status file that the ZeekControl plugin reads.
+
+@load ./ledger
+
+module Muster::Delivery;
+
+export {
+	## Writes a file so that no reader sees half of it.
+	global replace_file: function(path: string, content: string);
+}
+
+type Status: record {
+	format: count &default=1;
+	written: time;
+	nodes: table[string] of Report;
+};
+
+global latest_reports: table[string] of Report;
+
+function replace_file(path: string, content: string)
+	{
+	local draft = open(path + ".tmp");
+
+	write_file(draft, content);
+	close(draft);
+	rename(path + ".tmp", path);
+	}
+
+hook Muster::Runtime::each_second() &priority=-5
+	{
+	if ( Muster::status_file == "" )
+		return;
+
+	latest_reports[Muster::Runtime::this_node] = current_report();
+	replace_file(Muster::status_file, to_json(Status($written=current_time(),
+	    $nodes=latest_reports)));
+	}

@@ -1,0 +1,12 @@
+@load ./main
+@load ./contents
+@load ./exemptions
+@load ./exemption-file
+
+@if ( Muster::Runtime::is_manager )
+@load ./watch
+@endif
+
+@if ( Muster::Runtime::clustered )
+@load ./cluster
+@endif

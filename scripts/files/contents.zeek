@@ -1,0 +1,104 @@
+##! The operator's files. The manager reads them, and hands numbered versions of
+##! their contents to the other nodes.
+
+@load ../delivery
+
+module Muster::Files;
+
+export {
+	## What all the files say. Each format adds its own fields.
+	type Contents: record {
+		version: count &default=0;
+		## Tells versions apart across a restart of the manager.
+		digest: string &default="";
+	};
+
+	## One line of a file.
+	type Row: record {
+		## "FILE:LINE"
+		place: string;
+		## By column. Cells that are empty or "-" are left out.
+		cells: table[string] of string;
+	};
+
+	## A kind of file.
+	type Format: record {
+		## The name of the option, a set of strings, that holds the files' paths.
+		paths_option: string;
+		## The columns of a file with no header, in their order.
+		columns: vector of string;
+		optional_columns: set[string] &default=set();
+		required_columns: set[string];
+		## Runs on the manager with the rows of all the files, and fills in the
+		## contents. It calls *warn* for each row that it cannot use.
+		parse: function(rows: vector of Row, contents: Contents);
+	};
+
+	## Call it in :zeek:see:`zeek_init`, on every node. Formats are parsed in the
+	## order of their registration, and exemptions last.
+	global register: function(format: Format);
+
+	## Tells the operator what is wrong at a place, and how to fix it.
+	global warn: function(place: string, problem: string);
+
+	## The active version. It is empty until the first has arrived.
+	global active = Contents();
+
+	## Runs on every node when a new version becomes active.
+	global activated: hook(contents: Contents);
+}
+
+redef record Muster::Delivery::Report += {
+	lists_version: count &default=0;
+	lists_digest: string &default="";
+};
+
+global formats: vector of Format;
+global suspended = F;
+
+function register(format: Format)
+	{
+	formats += format;
+	}
+
+function warn(place: string, problem: string)
+	{
+	Muster::Runtime::warn(fmt("%s: %s", place, problem));
+	}
+
+function paths_of(format: Format): vector of string
+	{
+	local paths: vector of string = vector();
+
+	for ( path in lookup_ID(format$paths_option) as set[string] )
+		paths += path;
+
+	return sort(paths, strcmp);
+	}
+
+function activate(contents: Contents)
+	{
+	active = contents;
+	hook activated(contents);
+
+	if ( suspended )
+		continue_processing();
+
+	suspended = F;
+	}
+
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
+	{
+	report$lists_version = active$version;
+	report$lists_digest = active$digest;
+	}
+
+# Unlike live traffic, a trace can wait for the files.
+event zeek_init() &priority=-10
+	{
+	for ( _, format in formats )
+		suspended = suspended || ( reading_traces() && |paths_of(format)| > 0 );
+
+	if ( suspended )
+		suspend_processing();
+	}

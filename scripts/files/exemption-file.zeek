@@ -1,0 +1,162 @@
+##! Turns the lines of exemption files into exemptions.
+
+@load ./exemptions
+
+module Muster::Files;
+
+export {
+	## Runs on the manager before exemptions are parsed. A detector adds the
+	## names of its rules, so that a misspelt one is reported.
+	global naming_rules: hook(contents: Contents, names: set[string]);
+}
+
+const iso_date = /[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])/;
+const iso_time = /[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?Z?/;
+
+# Empty if the text is no address or prefix.
+function prefix_in(text: string): vector of subnet
+	{
+	local parts = split_string1(gsub(text, /[\]\[]/, ""), /\//);
+
+	if ( parts[0] != /[0-9a-fA-F:.]+/ || ! is_valid_ip(parts[0]) )
+		return vector();
+
+	local address = to_addr(parts[0]);
+
+	if ( |parts| == 1 )
+		return vector(addr_to_subnet(address));
+
+	if ( parts[1] != /[0-9]{1,3}/ || to_count(parts[1]) > |address| )
+		return vector();
+
+	return vector(mask_addr(address, to_count(parts[1])));
+	}
+
+# Empty if the text is no list of ports. A bare number means TCP and UDP.
+function ports_in(text: string): set[port]
+	{
+	local ports: set[port];
+
+	for ( _, item in split_string(to_lower(text), / *, */) )
+		{
+		if ( item != /[0-9]{1,5}(\/(tcp|udp|icmp))?/
+		    || to_count(find_first(item, /[0-9]+/)) > 65535 )
+			return set();
+
+		if ( "/" in item )
+			add ports[to_port(item)];
+		else
+			ports += set(count_to_port(to_count(item), tcp), count_to_port(to_count(
+			    item), udp));
+		}
+
+	return ports;
+	}
+
+# In UTC, whatever the manager's time zone. A bare date lasts through that day.
+# Gives 0 if the text is no time.
+function time_in(text: string): time
+	{
+	if ( text == /[0-9]{9,11}(\.[0-9]+)?/ )
+		return double_to_time(to_double(text));
+
+	if ( text[:10] != iso_date
+	    || ( |text| > 10 && text[10:] != iso_time )
+	    || text < "1971" )
+		return Muster::Runtime::time_zero;
+
+	# Years are counted from March, which puts the leap day last.
+	local month = ( to_count(text[5:7]) + 9 ) % 12;
+	local year = to_count(text[:4]) - month / 10;
+	local days = year * 365 + year / 4 - year / 100 + year / 400 + ( month * 306 + 5 ) / 10
+	    + to_count(text[8:10]) - 719469;
+	local seconds = 86400;
+
+	if ( |text| > 10 )
+		seconds = to_count(text[11:13]) * 3600 + to_count(text[14:16]) * 60 + ( |text| >= 19
+		    ? to_count(text[17:19]) : 0 );
+
+	return double_to_time(days * 86400 + seconds);
+	}
+
+# Fills in the exemption, or says what is wrong with the row.
+function read_exemption(cells: table[string] of string, names: set[string],
+    exemption: Exemption): string
+	{
+	for ( _, side in vector("src", "dst") )
+		if ( side in cells && |prefix_in(cells[side])| == 0 )
+			return fmt("%s '%s' is no address; write one like 192.0.2.7 or 192.0.2.0/24, or -",
+			    side, cells[side][:60]);
+
+	if ( "src" in cells )
+		exemption$src = prefix_in(cells["src"])[0];
+
+	if ( "dst" in cells )
+		exemption$dst = prefix_in(cells["dst"])[0];
+
+	if ( "port" in cells )
+		{
+		exemption$ports = ports_in(cells["port"]);
+
+		if ( |exemption$ports| == 0 )
+			return fmt("port '%s' is no port; write one like 443 or 53/udp, or -",
+			    cells["port"][:60]);
+		}
+
+	if ( "rule" in cells )
+		{
+		exemption$rule = to_lower(cells["rule"]);
+
+		if ( exemption$rule !in names )
+			return fmt("there is no rule '%s'; write the name of a rule, detector or notice, or blocks, or -",
+			    cells["rule"][:60]);
+		}
+
+	if ( "until" in cells )
+		{
+		exemption$until = time_in(cells["until"]);
+
+		if ( exemption$until == Muster::Runtime::time_zero )
+			return fmt("until '%s' is no date; write one like 2030-12-31 or 2030-12-31T18:00, or -",
+			    cells["until"][:60]);
+		}
+
+	if ( "src" !in cells
+	    && "dst" !in cells
+	    && "port" !in cells
+	    && "rule" !in cells )
+		return "this would exempt everything; name a src, dst, port or rule";
+
+	return "";
+	}
+
+function parse_exemptions(rows: vector of Row, contents: Contents)
+	{
+	local names = set("urls", "scans", "blocks");
+
+	for ( note in enum_names(Notice::Type) )
+		add names[to_lower(note)];
+
+	for ( _, detector in Muster::Runtime::detector_of )
+		add names[detector];
+
+	hook naming_rules(contents, names);
+
+	for ( _, row in rows )
+		{
+		local exemption = Exemption($place=row$place);
+		local problem = read_exemption(row$cells, names, exemption);
+
+		if ( problem == "" )
+			contents$exemptions += exemption;
+		else
+			warn(row$place, problem);
+		}
+	}
+
+event zeek_init() &priority=-5
+	{
+	register(Format($paths_option="Muster::exemption_files",
+	    $parse=parse_exemptions, $columns=vector("src", "dst", "port",
+	    "rule", "until", "comment"), $required_columns=set("src")));
+	}

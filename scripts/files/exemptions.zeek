@@ -1,0 +1,177 @@
+##! The active exemptions, and the count of their hits. They are indexed, so that
+##! a look-up costs the same however many there are.
+
+@load ./main
+@load ./contents
+
+module Muster::Files;
+
+export {
+	## For a detector that counts things before it raises an alarm. Alarms
+	## themselves are checked anyway.
+	##
+	## detector: Its registered name.
+	##
+	## rule: The rule's name, or "".
+	global is_exempt: function(src: addr, dst: addr, p: port, detector: string,
+	    rule: string): bool;
+
+	## True if a line for all of a source's traffic covers a part of the prefix.
+	global is_exempt_from_blocks: function(prefix: subnet): bool;
+}
+
+const any_address = [::]/0;
+const any_port = 0/unknown;
+
+type Exemption: record {
+	place: string;
+	src: subnet &default=any_address;
+	dst: subnet &default=any_address;
+	ports: set[port] &default=set(any_port);
+	rule: string &default="";
+	until: time &optional;
+};
+
+redef record Contents += {
+	exemptions: vector of Exemption &default=vector();
+};
+
+# Places in active$exemptions, by src, dst, port and rule.
+global lines_by_key: table[subnet, subnet, port, string] of vector of count;
+global sources: set[subnet];
+global targets: set[subnet];
+
+# The first thing that each line names, to turn most look-ups away at once.
+global leading_sources: set[subnet];
+global leading_targets: set[subnet];
+global leading_ports: set[port];
+global leading_rules: set[string];
+
+global hits: table[string] of count &default=0;
+global hits_written = Muster::Runtime::time_zero;
+
+hook activated(contents: Contents) &priority=10
+	{
+	# clear_table would leave a subnet table's prefix tree pointing at freed entries.
+	lines_by_key = table();
+	sources = set();
+	targets = set();
+	leading_sources = set();
+	leading_targets = set();
+	leading_ports = set();
+	leading_rules = set();
+
+	for ( number, line in contents$exemptions )
+		{
+		add sources[line$src];
+		add targets[line$dst];
+
+		if ( line$src != any_address )
+			add leading_sources[line$src];
+		else if ( line$dst != any_address )
+			add leading_targets[line$dst];
+		else if ( any_port !in line$ports )
+			leading_ports += line$ports;
+		else
+			add leading_rules[line$rule];
+
+		for ( p in line$ports )
+			if ( [line$src, line$dst, p, line$rule] in lines_by_key )
+				lines_by_key[line$src, line$dst, p, line$rule] += number;
+			else
+				lines_by_key[line$src, line$dst, p, line$rule] = vector(number);
+		}
+	}
+
+# The first line of this source prefix that applies, or the number of lines.
+function first_line(src: subnet, dsts: vector of subnet, p: port, rules: vector of
+    string): count
+	{
+	local first = |active$exemptions|;
+
+	for ( _, dst in dsts )
+		for ( _, each_port in vector(p, any_port) )
+			for ( _, rule in rules )
+				if ( [src, dst, each_port, rule] in lines_by_key )
+					for ( _, number in lines_by_key[src, dst, each_port, rule] )
+						if ( ! active$exemptions[number]?$until
+						    || network_time() < active$exemptions[number]$until )
+							{
+							first = min_count(first, number);
+							break;
+							}
+
+	return first;
+	}
+
+function count_hit(src: addr, dst: subnet, p: port, rules: vector of string)
+    : bool
+	{
+	local dsts = matching_subnets(dst, targets);
+
+	for ( _, prefix in matching_subnets(addr_to_subnet(src), sources) )
+		{
+		local number = first_line(prefix, dsts, p, rules);
+
+		if ( number < |active$exemptions| )
+			{
+			hits[active$exemptions[number]$place] += 1;
+			return T;
+			}
+		}
+
+	return F;
+	}
+
+function is_exempt(src: addr, dst: addr, p: port, detector: string,
+    rule: string): bool
+	{
+	return ( src in leading_sources || dst in leading_targets || p in leading_ports || ""
+	    in leading_rules || detector in leading_rules || rule in
+	    leading_rules )
+	    && count_hit(src, addr_to_subnet(dst), p, vector("", detector, rule));
+	}
+
+function is_exempt_from_blocks(prefix: subnet): bool
+	{
+	local overlapping = matching_subnets(prefix, sources);
+	local none = |active$exemptions|;
+
+	for ( inner in filter_subnet_table(prefix, sources) as set[subnet] )
+		overlapping += inner;
+
+	for ( _, src in overlapping )
+		if ( first_line(src, vector(any_address), any_port, vector("", "blocks")) <
+		    none )
+			return T;
+
+	return F;
+	}
+
+hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
+	{
+	if ( |lines_by_key| > 0
+	    && count_hit(alarm$src, alarm?$dst ? addr_to_subnet(alarm$dst) : any_address, alarm?$p ? alarm$p : any_port, vector("", Muster::Runtime::detector_of[alarm$note], to_lower(cat(alarm$note)), alarm?$rule ? to_lower(alarm$rule) : "")) )
+		break;
+	}
+
+function write_hits()
+	{
+	for ( place, n in hits )
+		Log::write(Muster::EXEMPTION_LOG, Muster::ExemptionInfo($ts=network_time(),
+		    $node=Muster::Runtime::this_node, $line=place, $hits=n));
+
+	clear_table(hits);
+	hits_written = network_time();
+	}
+
+hook Muster::Runtime::expire()
+	{
+	if ( |hits| > 0 && network_time() - hits_written >= Muster::ledger_interval )
+		write_hits();
+	}
+
+hook Muster::Runtime::stop_delivery()
+	{
+	write_hits();
+	}

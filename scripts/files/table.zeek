@@ -1,0 +1,154 @@
+##! Splits a file into rows of named cells, however an editor or a spreadsheet saved it.
+
+@load ./contents
+
+module Muster::Files;
+
+function unquote(cell: string): string
+	{
+	cell = strip(cell);
+	return cell == /\".*\"/ ? subst_string(cell[1 : -1], "\"\"", "\"") : cell;
+	}
+
+function split_cells(line: string, columns: count): vector of string
+	{
+	local cells = split_string(rstrip(line), /\t/);
+
+	if ( |cells| == columns && / \t|\t / !in line )
+		return cells;
+
+	# More tabs than columns are there to line things up. Too few mean that spaces divide some.
+	if ( |cells| > columns )
+		return split_string(strip(line), / *\t[ \t]*/);
+
+	if ( |cells| == 1 || ( |cells| < columns && /[^ \t] +[^ \t].*\t/ in line ) )
+		return split_string_n(strip(line), /[ \t]+/, F, columns - 1);
+
+	return cells;
+	}
+
+# The columns that a header names, or none if it cannot be used.
+function read_header(place: string, line: string, format: Format): vector of
+    string
+	{
+	local names = split_string(strip(sub(to_lower(gsub(line, /\"/, "")),
+	    /^ *# *fields/, "")), /[ \t]+/);
+	local known = copy(format$optional_columns);
+	local absent = copy(format$required_columns);
+	local seen: set[string];
+
+	for ( _, name in format$columns )
+		add known[name];
+
+	if ( /[,;|]/ in line )
+		{
+		warn(place, "the columns are not divided by tabs; save the file as tab-separated text");
+		return vector();
+		}
+
+	for ( _, name in names )
+		{
+		if ( name in seen )
+			{
+			warn(place, fmt("the column '%s' is named twice; remove one", name));
+			return vector();
+			}
+
+		add seen[name];
+		delete absent[name];
+		}
+
+	# A misspelt column would silently widen every line.
+	for ( name in seen - known )
+		for ( unused in known - seen )
+			if ( levenshtein_distance(name, unused) <= 2 )
+				add absent[unused];
+
+	for ( name in absent )
+		{
+		warn(place, fmt("the header lacks the column '%s', so the file is not used; write: #fields %s",
+		    name, join_string_vec(format$columns, " ")));
+		return vector();
+		}
+
+	return names;
+	}
+
+# The last cell of a row, or a comment, is free text and may hold any words.
+function is_header(line: string, format: Format): bool
+	{
+	if ( /^ *\"?#fields/i in line )
+		return T;
+
+	local words = split_string(strip(gsub(to_lower(line), /[,;|\"#]/, " ")),
+	    /[ \t]+/);
+	local named = 0;
+	local first_named = |words|;
+
+	for ( place, word in words )
+		for ( _, name in format$columns )
+			if ( word == name && ++named == 1 )
+				first_named = place;
+
+	if ( /^ *\"?#/ in line )
+		return words[0] == "fields"
+		    && first_named == 1
+		    && named >= 2
+		    && /[:.]/ !in line;
+
+	return named >= 3
+	    && first_named < |format$columns| - 1
+	    && /[0-9:\/]|(^| )-( |$)/ !in join_string_vec(words[:first_named], " ");
+	}
+
+function rows_of(path: string, text: string, format: Format): vector of Row
+	{
+	local rows: vector of Row = vector();
+	local names = format$columns;
+	local header_allowed = T;
+
+	if ( /\x00/ in text )
+		{
+		warn(path + ":1", "the file is UTF-16 or not text; save it as UTF-8");
+		return rows;
+		}
+
+	text = remove_prefix(text, "\xef\xbb\xbf");
+	text = subst_string(subst_string(text, "\r\n", "\n"), "\r", "\n");
+
+	for ( index, line in split_string(subst_string(text, "\xc2\xa0", " "), /\n/) )
+		{
+		local place = fmt("%s:%d", path, index + 1);
+
+		if ( ( header_allowed || line[0] == "#" ) && is_header(line, format) )
+			{
+			names = read_header(place, line, format);
+			header_allowed = |names| == 0;
+			}
+		else if ( |names| > 0 && line != /[ \t]*(\"?#.*)?/ )
+			{
+			local row = Row($place=place, $cells=table());
+			local cells = split_cells(line, |names|);
+			local is_tidy = /[ \"]/ !in line;
+
+			for ( column, cell in cells[: |names|] )
+				{
+				local value = is_tidy ? cell : unquote(cell);
+
+				if ( value != "" && value != "-" )
+					row$cells[names[column]] = value;
+				}
+
+			if ( |cells| > |names| && cells[|names|][0] != "#" )
+				warn(place, fmt("has %d cells for %d columns; name the others in the header",
+				    |cells|, |names|));
+			else
+				rows += row;
+
+			# A title may stand above the header.
+			header_allowed = header_allowed && |rows| < 3;
+			}
+		}
+
+	return rows;
+	}

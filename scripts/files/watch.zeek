@@ -1,0 +1,221 @@
+##! On the manager: follows the files, and makes a new version when one changes.
+##!
+##! Zeek's reader rereads a file when its time changes, but that time is in whole
+##! seconds and the file may be half written. So a new text counts only once a
+##! fresh stream has read the same a second later.
+
+@load base/frameworks/input
+@load base/utils/exec
+@load ./table
+
+module Muster::Files;
+
+type Chunk: record {
+	data: string;
+};
+
+type Watched: record {
+	path: string;
+	# The text that counts. Unset until the first attempt to read it has ended.
+	text: string &optional;
+	digest: string &default="";
+	problem: string &default="";
+	# The open stream, what it is reading, and what it read last.
+	stream: string &default="";
+	chunks: vector of string &default=vector();
+	latest: string &default="";
+	# Unset until the stream has read the file once.
+	reopen_at: time &optional;
+};
+
+const max_file_bytes = 8 * 1024 * 1024;
+const unreadable = "cannot be read; check its permissions";
+
+# For an edit that kept both the time and the size.
+const reread_interval = 10min;
+
+global watched: table[string] of Watched;
+
+function activate_if_changed()
+	{
+	local digest = "";
+
+	for ( _, format in formats )
+		for ( _, path in paths_of(format) )
+			{
+			if ( path !in watched || ! watched[path]?$text )
+				return;
+
+			digest += cat(format$paths_option, path, watched[path]$digest);
+			}
+
+	digest = sha256_hash(digest);
+
+	if ( digest == active$digest )
+		return;
+
+	local contents = Contents($version=active$version + 1, $digest=digest);
+
+	for ( _, format in formats )
+		{
+		local rows: vector of Row = vector();
+
+		for ( _, path in paths_of(format) )
+			rows += rows_of(path, watched[path]$text, format);
+
+		format$parse(rows, contents);
+		}
+
+	activate(contents);
+	}
+
+function close_stream(f: Watched)
+	{
+	if ( f$stream != "" )
+		Input::remove(f$stream);
+
+	f$stream = "";
+	f$chunks = vector();
+	delete f$reopen_at;
+	}
+
+# Asking first keeps Zeek's own errors out of reporter.log.
+function problem_with(path: string): string
+	{
+	if ( file_size(path) < 0 )
+		return "does not exist; create it, or give its absolute path";
+
+	if ( file_size(path + "/.") >= 0 )
+		return "is a directory; put the file in its place";
+
+	return file_size(path) > max_file_bytes ? "is over 8 MiB; split it" : "";
+	}
+
+function give_up(f: Watched, problem: string)
+	{
+	if ( f$problem != problem )
+		warn(f$path, problem + "; what was read from it before stays active");
+
+	if ( ! f?$text )
+		f$text = "";
+
+	f$problem = problem;
+	close_stream(f);
+	}
+
+function is_current(stream: string, path: string): bool
+	{
+	return path in watched && watched[path]$stream == stream;
+	}
+
+event Muster::Files::chunk_read(description: Input::EventDescription,
+    tpe: Input::Event, data: string)
+	{
+	if ( is_current(description$name, description$source) )
+		watched[description$source]$chunks += data;
+	}
+
+event Muster::Files::reading_failed(description: Input::EventDescription,
+    message: string, level: Reporter::Level)
+	{
+	if ( ! is_current(description$name, description$source) )
+		return;
+
+	local problem = problem_with(description$source);
+
+	give_up(watched[description$source], problem == "" ? unreadable : problem);
+	activate_if_changed();
+	}
+
+event Input::end_of_data(name: string, source: string)
+	{
+	if ( ! is_current(name, source) )
+		return;
+
+	local f = watched[source];
+	local text = join_string_vec(f$chunks, "");
+	local confirmed = ! f?$reopen_at && text == f$latest;
+
+	if ( problem_with(source) != "" )
+		give_up(f, problem_with(source));
+	else
+		{
+		if ( confirmed || ! f?$text )
+			{
+			f$text = text;
+			f$digest = sha256_hash(text);
+			}
+
+		f$problem = "";
+		f$latest = text;
+		f$chunks = vector();
+		f$reopen_at = current_time() + ( confirmed ? reread_interval : 1sec );
+		}
+
+	activate_if_changed();
+	}
+
+function open_stream(f: Watched)
+	{
+	close_stream(f);
+	f$stream = "muster-file:" + Muster::Runtime::new_id();
+	Input::add_event(Input::EventDescription($source=f$path, $name=f$stream,
+	    $reader=Input::READER_BINARY, $mode=Input::REREAD, $fields=Chunk,
+	    $want_record=F, $ev=chunk_read, $error_ev=reading_failed));
+	}
+
+# Scripts have no quiet way of their own to tell.
+function open_if_readable(path: string)
+	{
+	when [path] ( local result = Exec::run(Exec::Command(
+	    $cmd="test -r " + safe_shell_quote(path) + " && echo yes; true")) )
+		{
+		if ( result?$stdout && path in watched && watched[path]$stream == "" )
+			open_stream(watched[path]);
+		}
+	}
+
+function check_file(f: Watched)
+	{
+	local problem = problem_with(f$path);
+
+	if ( problem != "" )
+		give_up(f, problem);
+	else if ( f$stream == "" && f$problem == unreadable )
+		open_if_readable(f$path);
+	else if ( f$stream == ""
+	    || ( f?$reopen_at && ( current_time() >= f$reopen_at || file_size(f$path) != |f$latest| ) ) )
+		open_stream(f);
+	}
+
+function check_files()
+	{
+	local unused = watched;
+
+	watched = table();
+
+	for ( _, format in formats )
+		for ( _, path in paths_of(format) )
+			if ( path !in watched )
+				{
+				watched[path] = path in unused ? unused[path] : Watched($path=path);
+				delete unused[path];
+				check_file(watched[path]);
+				}
+
+	for ( _, f in unused )
+		close_stream(f);
+
+	activate_if_changed();
+	}
+
+hook Muster::Runtime::each_second()
+	{
+	if ( ! zeek_is_terminating() )
+		check_files();
+	}
+
+event zeek_init() &priority=-15
+	{
+	check_files();
+	}

@@ -1,0 +1,207 @@
+##! The table of open incidents, and their rows and notices.
+
+@load ../delivery
+@load ./distinct
+
+module Muster::Incidents;
+
+export {
+	## On the manager. Do not change the records.
+	global open_incidents: function(): vector of Muster::IncidentInfo;
+}
+
+type Incident: record {
+	info: Muster::IncidentInfo;
+	detector: string;
+	key: addr;
+	# The latest, which a notice describes. Unset if there has been only activity.
+	alarm: Muster::Alarm &optional;
+	counted_probes: count &default=0;
+	remote_hosts: Distinct &default=Distinct();
+	local_hosts: Distinct &default=Distinct();
+	ports: Distinct &default=Distinct();
+	answered: set[string] &optional;
+	noticed: time;
+	written: time;
+	# When it last counted something, by the manager's clock.
+	heard: time;
+	changed: bool &default=F;
+	# Its place on the timer wheel.
+	slot: count &default=0;
+};
+
+global incidents: table[string, addr] of Incident;
+
+# The timer wheel handles these.
+global reschedule: hook(incident: Incident);
+global reschedule_all: hook();
+
+function open_incidents(): vector of Muster::IncidentInfo
+	{
+	local infos: vector of Muster::IncidentInfo = vector();
+
+	for ( _, incident in incidents )
+		infos += incident$info;
+
+	return infos;
+	}
+
+function update_counts(incident: Incident)
+	{
+	local info = incident$info;
+
+	info$local_hosts = total(incident$local_hosts);
+	info$hosts = info$local_hosts + total(incident$remote_hosts);
+	info$ports = total(incident$ports);
+
+	if ( ! incident?$answered )
+		return;
+
+	info$answered = vector();
+
+	for ( target in incident$answered )
+		info$answered += target;
+
+	sort(info$answered, strcmp);
+	}
+
+function write_row(incident: Incident, state: string, ts: time)
+	{
+	update_counts(incident);
+	incident$info$ts = ts;
+	incident$info$state = state;
+	incident$written = ts;
+	incident$changed = F;
+
+	local row = copy(incident$info);
+
+	hook Muster::Delivery::log_incident(row);
+	event Muster::incident_logged(row);
+	}
+
+function raise_notice(incident: Incident, ts: time)
+	{
+	local info = incident$info;
+	local alarm = incident?$alarm ? incident$alarm : Muster::Alarm($ts=info$first,
+	    $note=info$note, $src=info$src);
+	local n = Notice::Info($ts=ts, $note=alarm$note, $src=alarm$src,
+	    $identifier=cat(incident$key), $incident=info$id);
+
+	if ( alarm?$dst )
+		n$dst = alarm$dst;
+
+	if ( alarm?$p )
+		n$p = alarm$p;
+
+	if ( alarm?$uid )
+		n$uid = alarm$uid;
+
+	if ( alarm?$msg )
+		n$msg = alarm$msg;
+
+	if ( alarm?$sub )
+		n$sub = alarm$sub;
+
+	incident$noticed = ts;
+
+	if ( hook Muster::notice_policy(info, alarm, n) )
+		Muster::Delivery::raise_notice(n);
+	}
+
+function close_incident(incident: Incident, reason: string)
+	{
+	incident$info$reason = reason;
+	write_row(incident, "closed", Muster::Runtime::later(Muster::Runtime::now(),
+	    incident$info$last));
+	distinct_bytes -= incident$remote_hosts$bytes + incident$local_hosts$bytes +
+	    incident$ports$bytes;
+	delete incidents[incident$detector, incident$key];
+	}
+
+function evict_incidents()
+	{
+	local candidates: vector of Incident = vector();
+	local weights: vector of count = vector();
+
+	for ( _, incident in incidents )
+		{
+		candidates += incident;
+		weights += incident$info$alarms + incident$info$probes;
+		}
+
+	for ( _, index in Muster::Runtime::evict("incidents", weights, 10) )
+		close_incident(candidates[index], "evicted");
+
+	hook reschedule_all();
+	}
+
+# True if activity that begins at *first* belongs to an open incident.
+function is_open(detector: string, key: addr, first: time): bool
+	{
+	if ( [detector, key] !in incidents )
+		return F;
+
+	if ( first - incidents[detector, key]$info$last <=
+	    Muster::incident_idle_timeout )
+		return T;
+
+	close_incident(incidents[detector, key], "idle");
+	return F;
+	}
+
+# Finds or makes the incident that activity from *first* to *last* belongs to.
+function incident_for(note: Notice::Type, src: addr, first: time, last: time)
+    : Incident
+	{
+	local detector = Muster::Runtime::detector_of[note];
+	local key = Muster::Runtime::source_key(src);
+
+	# After an outage, a node's backlog must not close and reopen its incidents.
+	local heard = Muster::Runtime::clustered ? Muster::Runtime::now() : last;
+	local incident: Incident;
+
+	if ( is_open(detector, key, first) )
+		{
+		incident = incidents[detector, key];
+
+		if ( first < incident$info$first )
+			incident$info$first = first;
+
+		if ( last > incident$info$last )
+			{
+			incident$info$last = last;
+			incident$heard = heard;
+			}
+
+		if ( incident$changed )
+			return incident;
+
+		incident$changed = T;
+		}
+	else
+		{
+		if ( |incidents| >= Muster::max_incidents )
+			evict_incidents();
+
+		incident = Incident($detector=detector, $key=key, $noticed=last,
+		    $written=last, $heard=heard, $info=Muster::IncidentInfo(
+		    $ts=last, $id=Muster::Runtime::new_id(), $note=note,
+		    $src=src, $state="", $first=first, $last=last,
+		    $side=src in Site::local_nets ? "local" : "remote"));
+		incidents[detector, key] = incident;
+		}
+
+	hook reschedule(incident);
+	return incident;
+	}
+
+hook Muster::Runtime::stop_incidents()
+	{
+	local closing: vector of Incident = vector();
+
+	for ( _, incident in incidents )
+		closing += incident;
+
+	for ( _, incident in closing )
+		close_incident(incident, "shutdown");
+	}

@@ -1,0 +1,126 @@
+##! Counts alarms and activities into their incidents.
+
+@load base/utils/addrs
+@load ./incidents
+
+module Muster::Incidents;
+
+const max_answered = 100;
+
+# Unlike port_to_count, |p| tells the protocols apart.
+function port_value(p: port): addr
+	{
+	return count_to_v4_addr(|p|);
+	}
+
+function open_if_new(incident: Incident)
+	{
+	if ( incident$info$state == "" )
+		write_row(incident, "open", incident$info$last);
+	}
+
+function renotice_if_due(incident: Incident)
+	{
+	if ( incident$info$last - incident$noticed <
+	    Muster::incident_renotice_interval )
+		return;
+
+	update_counts(incident);
+	raise_notice(incident, incident$info$last);
+	}
+
+hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
+    last: time)
+	{
+	local incident = incident_for(alarm$note, alarm$src, alarm$ts, last);
+	local is_first = ! incident?$alarm;
+
+	incident$info$alarms += n;
+	incident$alarm = alarm;
+
+	if ( alarm?$dst )
+		count_one(alarm$dst in Site::local_nets ? incident$local_hosts :
+		    incident$remote_hosts, alarm$dst);
+
+	if ( alarm?$p )
+		count_one(incident$ports, port_value(alarm$p));
+
+	open_if_new(incident);
+	hook Muster::alarm_received(incident$info, alarm, n);
+
+	if ( is_first )
+		raise_notice(incident, alarm$ts);
+	else
+		renotice_if_due(incident);
+	}
+
+function count_hosts(incident: Incident, hosts: set[addr])
+	{
+	local near: set[addr];
+
+	for ( host in hosts )
+		if ( host in Site::local_nets )
+			add near[host];
+
+	if ( |near| < |hosts| )
+		count_all(incident$remote_hosts, hosts - near);
+
+	count_all(incident$local_hosts, near);
+	}
+
+function count_ports(incident: Incident, ports: set[port])
+	{
+	local values: set[addr];
+
+	for ( p in ports )
+		add values[port_value(p)];
+
+	count_all(incident$ports, values);
+	}
+
+function count_answered(incident: Incident, answered: set[addr, port])
+	{
+	if ( ! incident?$answered )
+		incident$answered = set();
+
+	for ( [dst, p] in answered )
+		if ( |incident$answered| < max_answered )
+			add incident$answered[fmt("%s:%s", addr_to_uri(dst), p)];
+	}
+
+hook Muster::Delivery::activity_observed(activity: Muster::Activity)
+	{
+	local detector = Muster::Runtime::detector_of[activity$note];
+	local key = Muster::Runtime::source_key(activity$src);
+	local was_open = is_open(detector, key, activity$first);
+	local raises = activity?$alarm
+	    && ! ( was_open && incidents[detector, key]?$alarm );
+
+	if ( raises ? ! Muster::Delivery::admit(activity$alarm) : ! was_open &&
+	    activity$probes == 0 )
+		return;
+
+	local incident = incident_for(activity$note, activity$src, activity$first,
+	    activity$last);
+	local info = incident$info;
+
+	incident$counted_probes += activity$probes;
+	info$probes = max_count(max_count(info$probes, activity$min_probes),
+	    incident$counted_probes);
+
+	if ( activity?$hosts )
+		count_hosts(incident, activity$hosts);
+
+	if ( activity?$ports )
+		count_ports(incident, activity$ports);
+
+	if ( activity?$answered )
+		count_answered(incident, activity$answered);
+
+	if ( raises )
+		hook Muster::Delivery::alarm_raised(activity$alarm);
+
+	open_if_new(incident);
+	hook Muster::activity_received(info, activity);
+	renotice_if_due(incident);
+	}

@@ -1,0 +1,174 @@
+##! The framework's API. Any script can raise an alarm on any node. The alarm
+##! gets a row in muster_alarm.log and joins its source's incident on the
+##! manager, which raises one notice per incident. See docs/extending.md.
+
+@load base/frameworks/notice
+
+module Muster;
+
+export {
+	redef enum Log::ID += {
+		ALARM_LOG,
+		INCIDENT_LOG
+	};
+
+	## One finding of a detector, and a row of muster_alarm.log.
+	type Alarm: record {
+		## When it happened. The default is the network time.
+		ts: time &log &optional;
+		## Unique across nodes and restarts. A row that repeats keeps it.
+		id: string &log &optional;
+		## The kind of finding, and the type of its incident's notice.
+		note: Notice::Type &log;
+		## The address that is responsible.
+		src: addr &log;
+		## The target host and port, if there is just one.
+		dst: addr &log &optional;
+		p: port &log &optional;
+		## The connection.
+		uid: string &log &optional;
+		## The node that found it. The default is the one that raises it.
+		node: string &log &optional;
+		## The rule that matched, or the threshold that was crossed.
+		rule: string &log &optional;
+		## The host and target of an HTTP request, and its reply's status.
+		host: string &log &optional;
+		uri: string &log &optional;
+		status: count &log &optional;
+		## "low", "medium" or "high".
+		severity: string &log &optional;
+		## The detector's own text, which is also the notice's.
+		msg: string &log &optional;
+		sub: string &log &optional;
+	};
+
+	## What a source did, as counts for its incident.
+	type Activity: record {
+		note: Notice::Type;
+		src: addr;
+		## When it began and ended. The default is the network time.
+		first: time &optional;
+		last: time &optional;
+		## Failed attempts, which add to the incident's.
+		probes: count &default=0;
+		## A lower bound for the incident's total, for probes that another
+		## node will report too.
+		min_probes: count &default=0;
+		## The targets.
+		hosts: set[addr] &optional;
+		ports: set[port] &optional;
+		answered: set[addr, port] &optional;
+		## For a finding that several nodes can make: the manager raises
+		## this alarm, unless the incident has one already.
+		alarm: Alarm &optional;
+	};
+
+	## A row of muster_incident.log. Counts are totals so far.
+	type IncidentInfo: record {
+		ts: time &log;
+		id: string &log;
+		note: Notice::Type &log;
+		src: addr &log;
+		## "open", "update" or "closed".
+		state: string &log;
+		first: time &log;
+		last: time &log;
+		## Alarms, including any that were folded into counts.
+		alarms: count &log &default=0;
+		## Failed connection attempts, retries included.
+		probes: count &log &default=0;
+		## Distinct targets, as of the latest row or notice.
+		hosts: count &log &default=0;
+		ports: count &log &default=0;
+		local_hosts: count &log &default=0;
+		## Whether the source is "local" or "remote".
+		side: string &log;
+		## Why it closed: "idle", "shutdown" or "evicted".
+		reason: string &log &optional;
+		## Up to 100 of the targets that answered, such as "192.0.2.1:22/tcp".
+		answered: vector of string &log &optional;
+	};
+
+	redef record Notice::Info += {
+		## The id of the incident that this notice is about.
+		incident: string &log &optional;
+	};
+
+	## Raises an alarm, on any node.
+	##
+	## alarm: Needs only *note* and *src*. Its *ts*, *id* and *node* are filled
+	##        in, but *id* stays unset if an exemption or a policy drops it.
+	global raise: function(alarm: Alarm);
+
+	## Adds probes and targets to an incident without an alarm row, on any node.
+	## Probes open an incident if there is none, so call it only for sources
+	## that have had an alarm.
+	##
+	## activity: Muster keeps this record and its sets; do not change them later.
+	global observe: function(activity: Activity);
+
+	## Optional. Call it in :zeek:see:`zeek_init`, on every node.
+	##
+	## name: What exemption files call the detector.
+	##
+	## notes: These share one incident per source.
+	global register_detector: function(name: string, notes: set[Notice::Type]);
+
+	## Returns: False while this node holds :zeek:see:`Muster::max_backlog`
+	##          alarms. Counts that can wait should then wait.
+	global backlog_has_room: function(): bool;
+
+	## Runs where an alarm is raised, after the exemptions. It may change the
+	## alarm, or break to drop it.
+	global alarm_policy: hook(alarm: Alarm);
+
+	## Runs on the manager once for each alarm, or group of like alarms.
+	##
+	## info: The incident, with these alarms counted.
+	##
+	## alarm: The first of the group. The others have the same *note*, *src*,
+	##        *dst*, *p*, *rule*, *severity* and *status*, unless a full backlog
+	##        has folded them.
+	##
+	## n: The size of the group.
+	global alarm_received: hook(info: IncidentInfo, alarm: Alarm, n: count);
+
+	## Runs on the manager for each activity, once *info* has counted it.
+	global activity_received: hook(info: IncidentInfo, activity: Activity);
+
+	## Runs on the manager before an incident's notice. It may change *n*, or
+	## break to withhold it.
+	##
+	## alarm: The incident's latest alarm.
+	global notice_policy: hook(info: IncidentInfo, alarm: Alarm, n: Notice::Info);
+
+	## Runs on the manager for every row of muster_incident.log.
+	global incident_logged: event(info: IncidentInfo);
+
+	## Write Muster's logs but raise no notices, for a trial.
+	option log_only = F;
+
+	## An incident closes when its source has been quiet for this long.
+	option incident_idle_timeout = 1hr;
+
+	## An incident gets at most one update row in this time.
+	option incident_update_interval = 5min;
+
+	## An incident that is still active gives a new notice after this long.
+	option incident_renotice_interval = 24hr;
+
+	## Open incidents on the manager. Past this, the smallest are closed early.
+	option max_incidents = 100000;
+
+	global log_policy_alarm: Log::PolicyHook;
+	global log_policy_incident: Log::PolicyHook;
+}
+
+# Ahead of other scripts, which may raise an alarm in their own zeek_init.
+event zeek_init() &priority=1000
+	{
+	Log::create_stream(ALARM_LOG, Log::Stream($columns=Alarm, $path="muster_alarm",
+	    $policy=log_policy_alarm));
+	Log::create_stream(INCIDENT_LOG, Log::Stream($columns=IncidentInfo,
+	    $path="muster_incident", $policy=log_policy_incident));
+	}

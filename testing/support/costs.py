@@ -1,0 +1,67 @@
+"""What Muster holds and does, measured without a clock and without its private names."""
+
+from dataclasses import dataclass
+
+from support import SCRIPTS
+from support.logs import standalone
+
+_SAMPLER = """
+module Footprint;
+
+global names: set[string];
+global at_start = 0;
+global peak = 0;
+
+function total(): count
+    {
+    local sum = 0;
+    for ( name in names )
+        sum += val_footprint(lookup_ID(name));
+    return sum;
+    }
+
+event Footprint::sample()
+    {
+    peak = max_count(peak, total());
+    if ( ! zeek_is_terminating() )
+        schedule 250msec { Footprint::sample() };
+    }
+
+event zeek_init() &priority=-100
+    {
+    for ( name in global_ids() )
+        if ( starts_with(name, "Muster::") )
+            add names[name];
+    at_start = total();
+    }
+
+event network_time_init() { event Footprint::sample(); }
+event Pcap::file_done(path: string) { print at_start, max_count(peak, total()), total(); }
+
+module GLOBAL;
+"""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The objects that Muster's globals gained: at most, and by the trace's end."""
+
+    peak: int
+    final: int
+
+
+def with_growth(zeek, parent, trace, script=""):
+    logs = standalone(zeek, parent, trace, _SAMPLER + script)
+    at_start, peak, final = map(int, logs.output.split(","))
+    return logs, Growth(peak - at_start, final - at_start)
+
+
+def with_statements(zeek, parent, monkeypatch, trace, script=""):
+    """The logs, and how many of Muster's statements ran."""
+    # ZAM counts none.
+    monkeypatch.delenv("ZEEK_ZAM", raising=False)
+    monkeypatch.setenv("ZEEK_PROFILER_FILE", "statements")
+    logs = standalone(zeek, parent, trace, script)
+    lines = (logs.directories[0] / "statements").read_text(errors="replace").split("\n")
+    rows = (line.split("\t") for line in lines if line)
+    return logs, sum(int(row[0]) for row in rows if str(SCRIPTS) in row[1])
