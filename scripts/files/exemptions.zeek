@@ -41,14 +41,49 @@ global lines_by_key: table[subnet, subnet, port, string] of vector of count;
 global sources: set[subnet];
 global targets: set[subnet];
 
-# The first thing that each line names, to turn most look-ups away at once.
-global leading_sources: set[subnet];
-global leading_targets: set[subnet];
-global leading_ports: set[port];
-global leading_rules: set[string];
+# The narrowest thing that each line names, to turn most look-ups away at once.
+type Prefilter: record {
+	sources: set[subnet] &default=set();
+	targets: set[subnet] &default=set();
+	ports: set[port] &default=set();
+};
+
+global named_rules: set[string];
 
 global hits: table[string] of count &default=0;
 global hits_written = Muster::Runtime::time_zero;
+
+# An IPv6 /64 is one host, like an IPv4 /32.
+function narrowness(prefix: subnet): count
+	{
+	return is_v4_subnet(prefix) ? subnet_width(prefix) : subnet_width(prefix) / 2;
+	}
+
+function prefilter_for(detector: string): Prefilter
+	{
+	local filter = Prefilter();
+
+	for ( _, line in active$exemptions )
+		{
+		if ( line$rule != "" && line$rule != detector )
+			next;
+
+		# A port counts as narrower than a site's networks, and wider than a /24.
+		if ( any_port !in line$ports
+		    && max_count(narrowness(line$src), narrowness(line$dst)) < 24 )
+			filter$ports += line$ports;
+		else if ( line$dst != any_address
+		    && narrowness(line$dst) >= narrowness(line$src) )
+			add filter$targets[line$dst];
+		else
+			add filter$sources[line$src];
+		}
+
+	return filter;
+	}
+
+# Made for each detector when it first asks.
+global prefilters: table[string] of Prefilter &default_insert=prefilter_for;
 
 hook activated(contents: Contents) &priority=10
 	{
@@ -56,24 +91,14 @@ hook activated(contents: Contents) &priority=10
 	lines_by_key = table();
 	sources = set();
 	targets = set();
-	leading_sources = set();
-	leading_targets = set();
-	leading_ports = set();
-	leading_rules = set();
+	clear_table(prefilters);
+	named_rules = set();
 
 	for ( number, line in contents$exemptions )
 		{
 		add sources[line$src];
 		add targets[line$dst];
-
-		if ( line$src != any_address )
-			add leading_sources[line$src];
-		else if ( line$dst != any_address )
-			add leading_targets[line$dst];
-		else if ( any_port !in line$ports )
-			leading_ports += line$ports;
-		else
-			add leading_rules[line$rule];
+		add named_rules[line$rule];
 
 		for ( p in line$ports )
 			if ( [line$src, line$dst, p, line$rule] in lines_by_key )
@@ -126,9 +151,10 @@ function count_hit(src: addr, dst: subnet, p: port, rules: vector of string)
 function is_exempt(src: addr, dst: addr, p: port, detector: string,
     rule: string): bool
 	{
-	return ( src in leading_sources || dst in leading_targets || p in leading_ports || ""
-	    in leading_rules || detector in leading_rules || rule in
-	    leading_rules )
+	local filter = prefilters[detector];
+
+	return ( src in filter$sources || dst in filter$targets || p in filter$ports
+	    || ( rule != "" && rule in named_rules ) )
 	    && count_hit(src, addr_to_subnet(dst), p, vector("", detector, rule));
 	}
 
@@ -150,8 +176,18 @@ function is_exempt_from_blocks(prefix: subnet): bool
 
 hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 	{
-	if ( |lines_by_key| > 0
-	    && count_hit(alarm$src, alarm?$dst ? addr_to_subnet(alarm$dst) : any_address, alarm?$p ? alarm$p : any_port, vector("", Muster::Runtime::detector_of[alarm$note], to_lower(cat(alarm$note)), alarm?$rule ? to_lower(alarm$rule) : "")) )
+	if ( |lines_by_key| == 0 )
+		return;
+
+	local detector = Muster::Runtime::detector_of[alarm$note];
+	local note = to_lower(cat(alarm$note));
+	local rule = alarm?$rule ? to_lower(alarm$rule) : "";
+	local filter = prefilters[detector];
+
+	if ( ( alarm$src in filter$sources || ( alarm?$dst && alarm$dst in
+	    filter$targets ) || ( alarm?$p && alarm$p in filter$ports ) || note in
+	    named_rules || ( rule != "" && rule in named_rules ) )
+	    && count_hit(alarm$src, alarm?$dst ? addr_to_subnet(alarm$dst) : any_address, alarm?$p ? alarm$p : any_port, vector("", detector, note, rule)) )
 		break;
 	}
 
