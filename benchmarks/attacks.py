@@ -71,10 +71,11 @@ class Attacks:
         _compare(f"{name}: alarms", Counter(alarms), self.alarms)
 
         by_source = Counter(source for source, _ in self.alarms.elements())
-        closed = [row for row in read_log(logs / "muster_incident.log") if row["state"] == "closed"]
+        # An incident that is kept for the next run has no closing row.
+        final = {row["id"]: row for row in read_log(logs / "muster_incident.log")}.values()
         _compare(
             f"{name}: incidents, with their alarms and probes",
-            Counter((row["src"], int(row["alarms"]), int(row["probes"])) for row in closed),
+            Counter((row["src"], int(row["alarms"]), int(row["probes"])) for row in final),
             Counter((source, count, self.probes[source]) for source, count in by_source.items()),
         )
 

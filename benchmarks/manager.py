@@ -18,6 +18,7 @@ from .revisions import BASELINE, CURRENT, source_trees
 
 _SOURCES, _CONNECTIONS, _REQUESTS, _SERVERS = 10_000, 2, 5, 250
 _ALARMS = _SOURCES * _CONNECTIONS * _REQUESTS
+_PROJECT = Path(__file__).resolve().parents[1]
 _BACKENDS = ("broker", "zeromq")
 
 
@@ -69,3 +70,10 @@ def run(scratch: Path) -> Iterator[Figure]:
             at_least=50_000,
             baseline=rates.get((BASELINE, backend)),
         )
+    keeping = scratch / "keeping.zeek"
+    keeping.write_text(f'@load {exemptions}\nredef Muster::state_dir = "muster-state";\n')
+    home = scratch / "keeping"
+    for backend, seconds in _manager_seconds(_PROJECT, pcap, keeping, home).items():
+        attacks.check(f"with state, {backend}", home / backend)
+        ratio = seconds * rates[CURRENT, backend] / _ALARMS
+        yield Figure(f"manager's CPU with state over without, {backend}", ratio, at_most=1.15)

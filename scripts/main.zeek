@@ -127,7 +127,7 @@ export {
 	## info: The incident, with these alarms counted.
 	##
 	## alarm: The first of the group. The others have the same *note*, *src*,
-	##        *dst*, *p*, *rule*, *severity* and *status*, unless a full backlog
+	##        *dst*, *p*, *severity* and *status*, unless a full backlog
 	##        has folded them.
 	##
 	## n: The size of the group.

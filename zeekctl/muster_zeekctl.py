@@ -1,8 +1,9 @@
-"""Muster's ZeekControl plugin: checks before a deploy, drains before a stop, shows the status."""
+"""Muster's ZeekControl plugin: checks before a deploy, drains before a stop, and has commands."""
 
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,10 +12,18 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+import muster_commands
 import ZeekControl.cmdresult
 import ZeekControl.plugin
 
 STATUS_FILE = "muster-status.json"
+STATE_DIRECTORY = "muster-state"
+
+# These come after local.zeek, whose own state_dir must stay.
+_SETTINGS = """@ifdef ( Muster::state_dir )
+redef Muster::status_file = "{status}";
+redef Muster::state_dir = Muster::state_dir == "" ? {state} : Muster::state_dir;
+@endif"""
 
 # The manager rewrites the status every second, unless it is down or frozen.
 _STALE_SECONDS = 10
@@ -25,6 +34,16 @@ _LEDGER_COLUMNS = ("raised", "delivered", "pending", "folded", "shed", "resent")
 
 def _settled(ledger: dict[str, Any]) -> int:
     return int(ledger["raised"] - ledger["pending"])
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except PermissionError:
+        pass
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def _status_row(node: Any, report: dict[str, Any] | None, all_packets: int) -> list[str]:
@@ -51,6 +70,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
     def options(self) -> list[tuple[str, str, object, str]]:
         return [
             ("drain_timeout", "int", 30, "Seconds that a stop waits for pending alarms."),
+            ("keep_state", "bool", True, "Keep incidents and blocks across restarts."),
             (
                 "allow_duplicates",
                 "bool",
@@ -60,22 +80,35 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         ]
 
     def commands(self) -> list[tuple[str, str, str]]:
-        return [("status", "", "Each node's ledger, rule version, share of traffic and drops")]
+        return [
+            ("status", "", "Each node's ledger, rule version, share of traffic and drops"),
+            ("incidents", "[<address>]", "The open incidents, the latest first"),
+            ("blocks", "", "The blocks that are active"),
+            ("block", "<address> [<duration>] [<why>]", "Block an address"),
+            ("unblock", "<address>|all [<why>]", "Lift a block"),
+        ]
 
     def zeekctl_config(self) -> str:
-        return (
-            f'@ifdef ( Muster::status_file )\nredef Muster::status_file = "{STATUS_FILE}";\n@endif'
-        )
+        directory = Path(self.getGlobalOption("spooldir"), STATE_DIRECTORY)
+        state = str(directory) if self.getOption("keep_state") else ""
+        return _SETTINGS.format(status=STATUS_FILE, state=json.dumps(state, ensure_ascii=False))
+
+    def _manager_directory(self) -> Path:
+        return next(Path(n.cwd()) for n in self.nodes() if n.type in ("manager", "standalone"))
 
     def _reports(self) -> dict[str, Any]:
         """Each node's latest report, or none if the manager is not writing them."""
-        for node in self.nodes():
-            path = Path(node.cwd()) / STATUS_FILE
-            if node.type in ("manager", "standalone") and path.exists():
-                status = json.loads(path.read_text())
-                if time.time() - status["written"] < _STALE_SECONDS:
-                    return dict(status["nodes"])
-        return {}
+        path = self._manager_directory() / STATUS_FILE
+        if not path.exists():
+            return {}
+        status = json.loads(path.read_text())
+        is_fresh = time.time() - status["written"] < _STALE_SECONDS
+        # A manager from before an upgrade gives no pid.
+        return (
+            dict(status["nodes"])
+            if is_fresh and _is_running(status.get("pid", os.getpid()))
+            else {}
+        )
 
     def _drain(self, names: set[str]) -> None:
         """Waits for what was captured before now. Traffic goes on, so not for an empty backlog."""
@@ -151,27 +184,36 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
             self.message(f"muster: warning: the set-up was not checked: {error!r}")
             return True
         self.error(
-            "muster: not deploying, because traffic would be duplicated. Mend the errors above, "
+            "muster: not deploying, because traffic would be duplicated. Fix the errors above, "
             "or set muster.allow_duplicates = 1 in zeekctl.cfg"
         )
         return False
 
-    def _status_lines(self) -> list[str]:
+    def _require_reports(self) -> dict[str, Any]:
         reports = self._reports()
         if not reports:
             raise RuntimeError("the manager is not running, or local.zeek does not load Muster")
+        return reports
+
+    def _status_lines(self) -> list[str]:
+        reports = self._require_reports()
         all_packets = sum(report.get("packets", 0) for report in reports.values())
         rows = [["node", "state", *_LEDGER_COLUMNS, "rules", "packets", "share", "dropped"]]
         for node in self.nodes():
             if node.type != "logger":
                 rows.append(_status_row(node, reports.get(node.name), all_packets))
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return muster_commands.table(rows)
 
     def cmd_custom(self, cmd: str, args: str, cmdout: Any) -> Any:
         try:
-            cmdout.info("\n".join(self._status_lines()))
+            if cmd == "status":
+                lines = self._status_lines()
+            else:
+                request = muster_commands.parse(cmd, args.split())
+                self._require_reports()
+                lines = muster_commands.run(request, self._manager_directory())
         except Exception as error:
-            cmdout.error(f"muster: no status: {error}")
+            cmdout.error(f"muster: {'no status' if cmd == 'status' else cmd}: {error}")
             return ZeekControl.cmdresult.CmdResult(ok=False)
+        cmdout.info("\n".join(lines))
         return ZeekControl.cmdresult.CmdResult()

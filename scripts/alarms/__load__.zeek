@@ -3,4 +3,5 @@
 @load ../delivery
 @load ../incidents
 @load ../files
+@load ../control
 @load ../notices

@@ -7,6 +7,7 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./manager
+@load ./mail
 @load ./status
 @endif
 
@@ -16,7 +17,10 @@
 
 @if ( Muster::Runtime::clustered && Muster::Runtime::is_manager )
 @load ./relay
+@load ./held-notices
+@load ./log-check
 @load ./loss-check
+@load ./recovery
 @endif
 
 @if ( ! Muster::Runtime::is_manager )
@@ -25,8 +29,4 @@
 
 @if ( Muster::Runtime::clustered && Muster::Runtime::is_logger )
 @load ./writer
-@endif
-
-@if ( Muster::Runtime::is_manager && ! Muster::Runtime::is_logger )
-@load ./held-notices
 @endif

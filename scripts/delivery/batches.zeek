@@ -1,18 +1,10 @@
 ##! What senders, the manager and the logger send each other.
 
 @load ../link
+@load ./packing
 @load ./raise
 
 module Muster::Delivery;
-
-type Alarms: vector of Muster::Alarm;
-
-# Rows cross the manager as one string, since unpacking and repacking each record
-# would take most of its time. Those that JSON would change stay records.
-type Packed: record {
-	json: string &default="";
-	records: Alarms &optional;
-};
 
 # Like alarms as a count, which is all that an incident needs of them.
 type Group: record {
@@ -41,11 +33,19 @@ type Forwarded: record {
 	alarms_through: count;
 };
 
-# From the manager to the logger: the senders' rows and its own.
-type Rows: record {
-	forwarded: vector of Forwarded &default=vector();
+# The rows that the manager itself has made. No sender would repeat them.
+type OwnRows: record {
+	# Unset if there are none.
+	id: string &optional;
 	alarms: Alarms &default=vector();
 	incidents: vector of Muster::IncidentInfo &default=vector();
+	notices: vector of PackedNotice &default=vector();
+};
+
+# From the manager to the logger.
+type Rows: record {
+	forwarded: vector of Forwarded &default=vector();
+	own: OwnRows &default=OwnRows();
 	weight: count &default=0;
 };
 
@@ -55,38 +55,6 @@ global rows_sent: event(envelope: Muster::Link::Envelope, rows: Rows) &is_used;
 global write_rows: hook(envelope: Muster::Link::Envelope, rows: Rows) &is_used;
 
 const batch_size = 250;
-
-# Other scripts may have added fields of any type.
-function json_has_all_types(): bool &is_used
-	{
-	local others = 0;
-
-	for ( _, field in record_fields(Muster::Alarm) )
-		if ( field$type_name != /string|bool|count|int|time|interval|addr|subnet|port|enum.*/ )
-			++others;
-
-	return others == 0;
-	}
-
-function pack(alarms: Alarms): Packed &is_used
-	{
-	local json = to_json(alarms);
-
-	# An escaped byte does not come back as it was.
-	if ( "\\x" in json || "\\u" in json || ! json_has_all_types() )
-		return Packed($records=alarms);
-
-	return Packed($json=json);
-	}
-
-function unpack(packed: Packed): Alarms &is_used
-	{
-	if ( packed?$records )
-		return packed$records;
-
-	return packed$json == "" ? Alarms() : from_json(packed$json, Alarms)$v as
-	    Alarms;
-	}
 
 hook reporting(report: Report)
 	{

@@ -15,6 +15,8 @@ export {
 		## Any other work that is not finished.
 		unsettled: count &default=0;
 		stopping: bool &default=F;
+		## On a logger: why rows do not reach their file.
+		log_problem: string &optional;
 		## By the wall clock. The manager restamps it, since hosts may disagree.
 		sent: time &default=current_time();
 	};

@@ -25,6 +25,7 @@ type Counters: record {
 const straggler_patience = 10sec;
 
 const shed_notice_interval = 5min;
+const shed_keys = "Muster/shed/";
 const closed_run_memory = 1hr;
 
 global runs: table[string] of Counters;
@@ -49,11 +50,17 @@ function notice_shedding(run: Counters)
 	{
 	local row = run$report$ledger;
 
+	if ( row$shed > 0
+	    && run$shed_noticed == 0
+	    && Muster::State::get(shed_keys + row$run, count)$valid )
+		run$shed_noticed = Muster::State::get(shed_keys + row$run, count)$v as count;
+
 	if ( row$shed <= run$shed_noticed )
 		return;
 
 	notice_loss(row$node, row$shed - run$shed_noticed, ": its backlog was full");
 	run$shed_noticed = row$shed;
+	Muster::State::put(shed_keys + row$run, row$shed, 30days);
 	run$shed_noticed_at = current_time();
 	}
 
@@ -160,6 +167,10 @@ hook batch_logged(origin: Muster::Link::Envelope, alarms_through: count)
 event Cluster::node_down(name: string, id: string)
 	{
 	add disconnected[name];
+
+	# So that the status shows it as silent at once.
+	if ( name in latest_reports )
+		latest_reports[name]$sent = Muster::Runtime::time_zero;
 	}
 
 hook Muster::Runtime::each_second()

@@ -1,6 +1,7 @@
 ##! The settings of delivery, and the ledger that accounts for every alarm.
 
 @load ../main
+@load ../state
 
 module Muster;
 
@@ -10,6 +11,8 @@ export {
 	redef enum Notice::Type += {
 		## The ledger shows alarms that will never be logged.
 		Alarms_Lost,
+		## The logger cannot write its files, so alarms stay pending.
+		Alarms_Not_Logged,
 	};
 
 	## Alarms that a node keeps until the logger has them. Past this, alarms
@@ -18,6 +21,9 @@ export {
 
 	## Incidents whose folded alarms a node can count. Past this, alarms are shed.
 	option max_folds = 20000;
+
+	## Mails an hour for each type of notice that Muster raises.
+	option max_mails_per_hour = 10;
 
 	## How often each node writes a row to muster_ledger.log.
 	option ledger_interval = 1min;
@@ -59,7 +65,18 @@ export {
 	global log_policy_ledger: Log::PolicyHook;
 }
 
-redef Notice::alarmed_types += {Alarms_Lost};
+redef Notice::alarmed_types += {
+	Alarms_Lost,
+	Alarms_Not_Logged,
+	State_Not_Kept
+};
+
+# With a logger node, Zeek never sends its digest of alarmed notices.
+redef Notice::emailed_types += {
+	Alarms_Lost,
+	Alarms_Not_Logged,
+	State_Not_Kept
+};
 
 event zeek_init() &priority=5
 	{

@@ -12,6 +12,9 @@ export {
 	## These put a row on its way to the log.
 	global log_alarm: hook(alarm: Muster::Alarm);
 	global log_incident: hook(info: Muster::IncidentInfo);
+
+	## Returns: False while rows that this node writes with Log::write would be dropped.
+	global logger_is_up: function(): bool;
 }
 
 hook alarm_raised(alarm: Muster::Alarm)
@@ -24,4 +27,9 @@ hook alarm_raised(alarm: Muster::Alarm)
 		++ledger$folded;
 
 	hook alarms_arrived(alarm, 1, alarm$ts);
+	}
+
+event Muster::State::failed(problem: string)
+	{
+	raise_notice(Notice::Info($note=Muster::State_Not_Kept, $msg=problem));
 	}

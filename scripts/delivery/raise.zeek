@@ -25,17 +25,10 @@ export {
 	global backlog = 0;
 }
 
-# A live worker has no network time before its first packet.
-function timestamp(): time
-	{
-	return network_time() > Muster::Runtime::time_zero || reading_traces() ?
-	    network_time() : current_time();
-	}
-
 function admit(alarm: Muster::Alarm): bool
 	{
 	if ( ! alarm?$ts )
-		alarm$ts = timestamp();
+		alarm$ts = Muster::Runtime::timestamp();
 
 	if ( ! alarm?$node )
 		alarm$node = Muster::Runtime::this_node;
@@ -57,7 +50,7 @@ function Muster::raise(alarm: Muster::Alarm)
 function Muster::observe(activity: Muster::Activity)
 	{
 	if ( ! activity?$last )
-		activity$last = timestamp();
+		activity$last = Muster::Runtime::timestamp();
 
 	if ( ! activity?$first )
 		activity$first = activity$last;

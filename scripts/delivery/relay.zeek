@@ -11,12 +11,21 @@ global batch_received: hook(origin: Muster::Link::Envelope, batch: Batch);
 global batch_logged: hook(origin: Muster::Link::Envelope,
     alarms_through: count);
 
-global logger_answered: hook();
+# These run before rows are saved and sent, and when the logger has them.
+global rows_closed: hook(rows: Rows);
+global rows_logged: hook(rows: Rows);
+
+# Breaks if an earlier run of the manager has counted the batch.
+global may_count: hook(origin: Muster::Link::Envelope);
 
 const loggers = Muster::Runtime::is_logger ? vector(Muster::Runtime::this_node) :
     Muster::Runtime::loggers;
 
 global open_rows = Rows();
+
+# Rows go out only once the incidents that they tell of are saved.
+global closed_rows: vector of Rows;
+
 global logger_index = 0;
 global logger_down = T;
 global logger_tried = current_time();
@@ -35,8 +44,8 @@ function rows_acked(acked: any)
 	local rows = acked as Rows;
 
 	backlog -= rows$weight;
-	ledger$pending -= |rows$alarms|;
-	ledger$delivered += |rows$alarms|;
+	ledger$pending -= |rows$own$alarms|;
+	ledger$delivered += |rows$own$alarms|;
 
 	if ( Muster::backlog_has_room() )
 		delete Muster::Link::full_links["alarms"];
@@ -46,12 +55,13 @@ function rows_acked(acked: any)
 		Muster::Link::acknowledge(batch$origin, Muster::Link::UNLESS_BUSY);
 		hook batch_logged(batch$origin, batch$alarms_through);
 		}
+
+	hook rows_logged(rows);
 	}
 
 function logger_heard(peer: string, restarted: bool)
 	{
 	logger_down = F;
-	hook logger_answered();
 	}
 
 global to_logger = Muster::Link::open_outbox(Muster::Link::Outbox($link="rows",
@@ -71,7 +81,8 @@ function close_rows()
 	if ( ! Muster::backlog_has_room() )
 		add Muster::Link::full_links["alarms"];
 
-	Muster::Link::enqueue(to_logger, rows);
+	hook rows_closed(rows);
+	closed_rows += rows;
 	}
 
 function rows_grew(weight: count)
@@ -85,7 +96,7 @@ function rows_grew(weight: count)
 hook log_alarm(alarm: Muster::Alarm)
 	{
 	++ledger$pending;
-	open_rows$alarms += alarm;
+	open_rows$own$alarms += alarm;
 	rows_grew(1);
 	}
 
@@ -98,7 +109,7 @@ hook log_incident(info: Muster::IncidentInfo)
 		return;
 		}
 
-	open_rows$incidents += info;
+	open_rows$own$incidents += info;
 	rows_grew(1);
 	}
 
@@ -111,16 +122,22 @@ event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
 
 	hook batch_received(envelope, batch);
 
-	for ( _, group in batch$groups )
-		hook alarms_arrived(group$first, group$n, group$last);
+	if ( hook may_count(envelope) )
+		{
+		for ( _, group in batch$groups )
+			hook alarms_arrived(group$first, group$n, group$last);
 
-	for ( _, activity in batch$activities )
-		hook activity_observed(activity);
+		for ( _, activity in batch$activities )
+			hook activity_observed(activity);
+		}
 
 	# After the rows that the batch has caused, so that its ack covers them.
 	open_rows$forwarded += Forwarded($origin=envelope, $rows=batch$rows,
 	    $alarms_through=batch$alarms_through);
 	rows_grew(1 + batch$alarms);
+
+	if ( |closed_rows| >= Muster::Link::window / 2 )
+		Muster::State::commit();
 	}
 
 event Cluster::node_down(name: string, id: string)
@@ -141,17 +158,28 @@ hook Muster::Runtime::each_second()
 	Muster::Link::redirect(to_logger, loggers[logger_index]);
 	}
 
-hook Muster::Runtime::flush()
+hook Muster::State::saving(changes: Muster::State::Commit) &priority=5
 	{
 	close_rows();
+	}
+
+hook Muster::State::saved()
+	{
+	local ready = closed_rows;
+
+	closed_rows = vector();
+
+	for ( _, rows in ready )
+		Muster::Link::enqueue(to_logger, rows);
+	}
+
+function logger_is_up(): bool
+	{
+	return Muster::Runtime::is_logger
+	    || ( ! logger_down && Muster::Runtime::reaches_logger() );
 	}
 
 hook reporting(report: Report)
 	{
 	report$unsettled += open_rows$weight;
-	}
-
-hook Muster::Runtime::stop_delivery() &priority=5
-	{
-	close_rows();
 	}

@@ -99,8 +99,7 @@ hook alarm_raised(alarm: Muster::Alarm)
 
 	local kind = cat_sep(" ", "-", alarm$note, alarm$src, alarm?$dst ? alarm$dst :
 	    [::], alarm?$p ? alarm$p : 0/unknown, alarm?$status ? alarm$status : 0,
-	    alarm?$severity ? alarm$severity : "", alarm?$rule ? alarm$rule :
-	    "");
+	    alarm?$severity ? alarm$severity : "");
 
 	if ( kind in open_groups )
 		join_group(open_groups[kind], alarm);

@@ -14,3 +14,8 @@ hook log_incident(info: Muster::IncidentInfo)
 	{
 	Log::write(Muster::INCIDENT_LOG, info);
 	}
+
+function logger_is_up(): bool
+	{
+	return T;
+	}

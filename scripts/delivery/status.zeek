@@ -12,6 +12,7 @@ export {
 type Status: record {
 	format: count &default=1;
 	written: time;
+	pid: count &default=getpid();
 	nodes: table[string] of Report;
 };
 

@@ -1,34 +1,143 @@
-##! On the logger: writes the manager's rows, and acks them once they have had
-##! time to reach the disk.
+##! On the logger: writes the manager's rows, and acks them once they are in the files.
 
-@load ./batches
+@load ./log-files
 
 module Muster::Delivery;
 
-type Written: record {
+type Received: record {
 	envelope: Muster::Link::Envelope;
-	at_tick: count;
+	rows: Rows;
 };
 
-# Zeek's writer threads never say when they are done. The wait is counted in
-# ticks, not seconds, so that a process that was frozen does not skip it.
-const ticks_until_ack = 3;
+const stall_patience = 30sec;
 
-global ticks = 0;
-global unacked: vector of Written;
+# What waits for the write that is under way, and what that write will ack.
+global waiting: vector of Received;
+global writing: vector of Muster::Link::Envelope;
+global checking = F;
 
-# By the sender's run. A restarted manager forwards again what was not acked.
+# By the sender's run. A restarted manager sends again what it saw no ack for.
 global last_written: table[string] of count &default=0 &write_expire=1day;
+global own_written: set[string] &create_expire=1hr;
 
-function write_forwarded(run: string, seq: count, rows: Packed)
+global check_writes: event();
+
+function is_unwritten(run: string, seq: count): bool
 	{
 	if ( seq <= last_written[run] )
-		return;
+		return F;
 
 	last_written[run] = seq;
+	return T;
+	}
 
-	for ( _, alarm in unpack(rows) )
-		Log::write(Muster::ALARM_LOG, alarm);
+function write_waiting()
+	{
+	local alarms: vector of any = vector();
+	local incidents: vector of any = vector();
+	local notices: vector of any = vector();
+
+	for ( _, received in waiting )
+		{
+		local own = received$rows$own;
+
+		writing += received$envelope;
+
+		for ( _, batch in received$rows$forwarded )
+			if ( is_unwritten(batch$origin$run, batch$origin$seq) )
+				for ( _, alarm in unpack(batch$rows) )
+					alarms += alarm;
+
+		if ( ! own?$id || own$id in own_written )
+			next;
+
+		add own_written[own$id];
+
+		for ( _, alarm in own$alarms )
+			alarms += alarm;
+
+		for ( _, info in own$incidents )
+			incidents += info;
+
+		for ( _, notice in own$notices )
+			notices += unpack_notice(notice);
+		}
+
+	waiting = vector();
+
+	for ( _, n in notices )
+		if ( Notice::ACTION_ALARM in ( n as Notice::Info )$actions )
+			Log::write(Notice::ALARM_LOG, n);
+
+	start_write(log_files[Muster::INCIDENT_LOG], incidents);
+	start_write(log_files[Muster::ALARM_LOG], alarms);
+	start_write(log_files[Notice::LOG], notices);
+	}
+
+function acknowledge_written()
+	{
+	local written = writing;
+
+	writing = vector();
+
+	for ( _, log in log_files )
+		if ( |log$rows| > 0 )
+			{
+			log$rows = vector();
+			log$problem = "";
+			}
+
+	for ( place, envelope in written )
+		Muster::Link::acknowledge(envelope, place + 1 == |written| ?
+		    Muster::Link::AT_ONCE : Muster::Link::WITH_NEXT_POLL);
+	}
+
+function all_written(): bool
+	{
+	local done = T;
+
+	for ( _, log in log_files )
+		done = done && is_written(log);
+
+	return done;
+	}
+
+hook lines_arrived()
+	{
+	if ( all_written() )
+		acknowledge_written();
+	}
+
+event check_writes() &group="Muster::remote"
+	{
+	checking = F;
+
+	if ( zeek_is_terminating() )
+		return;
+
+	for ( _, log in log_files )
+		check_write(log);
+
+	hook lines_arrived();
+
+	if ( |writing| == 0 && |waiting| > 0 )
+		write_waiting();
+
+	checking = |writing| > 0;
+
+	if ( checking )
+		schedule check_interval { check_writes() };
+	}
+
+# Zeek finishes its logs before it exits, so there is nothing to wait for.
+function write_at_shutdown()
+	{
+	for ( _, log in log_files )
+		if ( log?$retry_at )
+			return;
+
+	write_waiting();
+	acknowledge_written();
 	}
 
 hook write_rows(envelope: Muster::Link::Envelope, rows: Rows)
@@ -36,16 +145,15 @@ hook write_rows(envelope: Muster::Link::Envelope, rows: Rows)
 	if ( ! Muster::Link::accept(envelope) )
 		return;
 
-	for ( _, batch in rows$forwarded )
-		write_forwarded(batch$origin$run, batch$origin$seq, batch$rows);
+	waiting += Received($envelope=envelope, $rows=rows);
 
-	for ( _, alarm in rows$alarms )
-		Log::write(Muster::ALARM_LOG, alarm);
-
-	for ( _, info in rows$incidents )
-		Log::write(Muster::INCIDENT_LOG, info);
-
-	unacked += Written($envelope=envelope, $at_tick=ticks);
+	if ( zeek_is_terminating() )
+		write_at_shutdown();
+	else if ( ! checking )
+		{
+		checking = T;
+		event check_writes();
+		}
 	}
 
 event rows_sent(envelope: Muster::Link::Envelope, rows: Rows)
@@ -54,46 +162,30 @@ event rows_sent(envelope: Muster::Link::Envelope, rows: Rows)
 	hook write_rows(envelope, rows);
 	}
 
-function acknowledge_before(tick: count)
+hook reporting(report: Report)
 	{
-	local ripe = 0;
-
-	while ( ripe < |unacked| && unacked[ripe]$at_tick < tick )
-		++ripe;
-
-	if ( ripe == 0 )
-		return;
-
-	local envelope = unacked[ripe - 1]$envelope;
-
-	unacked = unacked[ripe:];
-	Muster::Link::acknowledge(envelope, Muster::Link::AT_ONCE);
+	for ( _, log in log_files )
+		if ( log$problem != "" )
+			report$log_problem = log$problem;
+		else if ( log$missing_lines > 0
+		    && current_time() - log$began > stall_patience )
+			report$log_problem = fmt("rows do not arrive in %s", log$name);
 	}
 
-hook Muster::Runtime::tick()
-	{
-	if ( |unacked| > 0 && unacked[-1]$at_tick == ticks )
-		{
-		Log::flush(Muster::ALARM_LOG);
-		Log::flush(Muster::INCIDENT_LOG);
-		}
-
-	if ( ++ticks > ticks_until_ack )
-		acknowledge_before(ticks - ticks_until_ack);
-	}
-
-# Zeek finishes its logs before it exits.
 hook Muster::Runtime::stop_delivery()
 	{
-	acknowledge_before(ticks + 1);
+	write_at_shutdown();
 
 @if ( ! Muster::Runtime::is_manager )
 	# A logger stops after the manager, so nobody would forward its last alarms.
-	while ( to_manager$acked < to_manager$enqueued )
+	while ( to_manager$acked < to_manager$enqueued && |writing| + |waiting| == 0 )
 		{
 		local batch = to_manager$batches[++to_manager$acked] as Batch;
 
-		write_forwarded(Muster::Runtime::this_run, to_manager$acked, batch$rows);
+		if ( is_unwritten(Muster::Runtime::this_run, to_manager$acked) )
+			for ( _, alarm in unpack(batch$rows) )
+				Log::write(Muster::ALARM_LOG, alarm);
+
 		ledger$pending -= batch$alarms;
 		ledger$delivered += batch$alarms;
 		}

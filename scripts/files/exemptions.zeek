@@ -16,7 +16,8 @@ export {
 	global is_exempt: function(src: addr, dst: addr, p: port, detector: string,
 	    rule: string): bool;
 
-	## True if a line for all of a source's traffic covers a part of the prefix.
+	## True if a line for all of a source's traffic covers a part of the prefix,
+	## which is an IPv4 address or an IPv6 /64.
 	global is_exempt_from_blocks: function(prefix: subnet): bool;
 }
 
@@ -40,6 +41,9 @@ redef record Contents += {
 global lines_by_key: table[subnet, subnet, port, string] of vector of count;
 global sources: set[subnet];
 global targets: set[subnet];
+
+# The IPv6 sources that are narrower than a /64, by their /64.
+global narrow_sources: table[subnet] of vector of subnet;
 
 # The narrowest thing that each line names, to turn most look-ups away at once.
 type Prefilter: record {
@@ -85,12 +89,23 @@ function prefilter_for(detector: string): Prefilter
 # Made for each detector when it first asks.
 global prefilters: table[string] of Prefilter &default_insert=prefilter_for;
 
+function add_narrow_source(src: subnet)
+	{
+	local holder = mask_addr(subnet_to_addr(src), 64);
+
+	if ( holder in narrow_sources )
+		narrow_sources[holder] += src;
+	else
+		narrow_sources[holder] = vector(src);
+	}
+
 hook activated(contents: Contents) &priority=10
 	{
 	# clear_table would leave a subnet table's prefix tree pointing at freed entries.
 	lines_by_key = table();
 	sources = set();
 	targets = set();
+	narrow_sources = table();
 	clear_table(prefilters);
 	named_rules = set();
 
@@ -99,6 +114,9 @@ hook activated(contents: Contents) &priority=10
 		add sources[line$src];
 		add targets[line$dst];
 		add named_rules[line$rule];
+
+		if ( subnet_width(line$src) > 64 )
+			add_narrow_source(line$src);
 
 		for ( p in line$ports )
 			if ( [line$src, line$dst, p, line$rule] in lines_by_key )
@@ -163,8 +181,8 @@ function is_exempt_from_blocks(prefix: subnet): bool
 	local overlapping = matching_subnets(prefix, sources);
 	local none = |active$exemptions|;
 
-	for ( inner in filter_subnet_table(prefix, sources) as set[subnet] )
-		overlapping += inner;
+	if ( prefix in narrow_sources )
+		overlapping += narrow_sources[prefix];
 
 	for ( _, src in overlapping )
 		if ( first_line(src, vector(any_address), any_port, vector("", "blocks")) <

@@ -24,16 +24,18 @@ global duplicate_scores: table[string] of Score &default_insert=Score();
 global direction_scores: table[string] of Score &default_insert=Score();
 const enough_connections = 20;
 
-global health_noticed: table[Notice::Type] of time;
-
 function notice_health(note: Notice::Type, workers: vector of string,
     msg: string)
 	{
-	if ( note in health_noticed
-	    && Muster::Runtime::now() - health_noticed[note] < Muster::incident_renotice_interval )
+	local key = cat("Muster/health/", note);
+	local noticed = Muster::State::get(key, time);
+
+	if ( noticed$valid
+	    && Muster::Runtime::now() - ( noticed$v as time ) < Muster::incident_renotice_interval )
 		return;
 
-	health_noticed[note] = Muster::Runtime::now();
+	Muster::State::put(key, Muster::Runtime::now(),
+	    Muster::incident_renotice_interval);
 	Muster::Delivery::raise_notice(Notice::Info($note=note, $msg=msg, $n=|workers|,
 	    $sub=join_string_vec(sort(workers, strcmp), ",")));
 	}

@@ -4,5 +4,6 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./intake
+@load ./saving
 @load ./timer-wheel
 @endif

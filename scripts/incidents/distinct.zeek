@@ -9,7 +9,18 @@ type Distinct: record {
 	values: set[addr] &optional;
 	sketch: opaque of cardinality &optional;
 	bytes: count &default=0;
+	# What a sketch had counted before a restart. Zeek cannot store the sketch itself.
+	at_least: count &optional;
 };
+
+type SavedDistinct: record {
+	only: addr &optional;
+	values: set[addr] &optional;
+	at_least: count &optional;
+};
+
+# Since the last commit.
+global values_saved = 0;
 
 const max_exact_values = 512;
 const value_bytes = 128;
@@ -80,8 +91,43 @@ function count_all(distinct: Distinct, values: set[addr])
 
 function total(distinct: Distinct): count
 	{
-	if ( distinct?$sketch )
-		return double_to_count(hll_cardinality_estimate(distinct$sketch));
+	local counted = distinct?$sketch ? double_to_count(hll_cardinality_estimate(
+	    distinct$sketch)) : distinct?$values ? |distinct$values| :
+	    distinct?$only ? 1 : 0;
 
-	return distinct?$values ? |distinct$values| : distinct?$only ? 1 : 0;
+	return distinct?$at_least ? max_count(counted, distinct$at_least) : counted;
+	}
+
+function is_empty(distinct: Distinct): bool
+	{
+	return ! ( distinct?$only || distinct?$values || distinct?$sketch ||
+	    distinct?$at_least );
+	}
+
+function save_distinct(distinct: Distinct): SavedDistinct
+	{
+	if ( distinct?$sketch || distinct?$at_least )
+		return SavedDistinct($at_least=total(distinct));
+
+	if ( ! distinct?$values )
+		return SavedDistinct($only=distinct$only);
+
+	values_saved += |distinct$values|;
+	return SavedDistinct($values=distinct$values);
+	}
+
+function restore_distinct(saved: SavedDistinct): Distinct
+	{
+	local distinct = Distinct();
+
+	if ( saved?$only )
+		distinct$only = saved$only;
+
+	if ( saved?$values )
+		count_many(distinct, saved$values);
+
+	if ( saved?$at_least )
+		distinct$at_least = saved$at_least;
+
+	return distinct;
 	}

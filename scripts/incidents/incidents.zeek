@@ -6,8 +6,12 @@
 module Muster::Incidents;
 
 export {
-	## On the manager. Do not change the records.
-	global open_incidents: function(): vector of Muster::IncidentInfo;
+	## On the manager: the open incidents of these sources. Do not change the records.
+	global open_incidents: function(sources: subnet): vector of
+	    Muster::IncidentInfo;
+
+	## Brings an open incident's counts of distinct targets up to date.
+	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
 }
 
 type Incident: record {
@@ -26,22 +30,27 @@ type Incident: record {
 	# When it last counted something, by the manager's clock.
 	heard: time;
 	changed: bool &default=F;
+	is_unsaved: bool &default=F;
 	# Its place on the timer wheel.
 	slot: count &default=0;
 };
 
 global incidents: table[string, addr] of Incident;
 
+global unsaved: vector of Incident;
+
 # The timer wheel handles these.
 global reschedule: hook(incident: Incident);
 global reschedule_all: hook();
 
-function open_incidents(): vector of Muster::IncidentInfo
+function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 	{
 	local infos: vector of Muster::IncidentInfo = vector();
 
 	for ( _, incident in incidents )
-		infos += incident$info;
+		if ( incident$info$src in sources
+		    || subnet_to_addr(sources) == incident$key )
+			infos += incident$info;
 
 	return infos;
 	}
@@ -65,6 +74,31 @@ function update_counts(incident: Incident)
 	sort(info$answered, strcmp);
 	}
 
+function with_counts(info: Muster::IncidentInfo): Muster::IncidentInfo
+	{
+	local detector = Muster::Runtime::detector_of[info$note];
+	local key = Muster::Runtime::source_key(info$src);
+
+	if ( [detector, key] in incidents )
+		update_counts(incidents[detector, key]);
+
+	return info;
+	}
+
+function side_of(src: addr): string
+	{
+	return src in Site::local_nets ? "local" : "remote";
+	}
+
+function mark_unsaved(incident: Incident)
+	{
+	if ( incident$is_unsaved || ! Muster::State::is_kept )
+		return;
+
+	incident$is_unsaved = T;
+	unsaved += incident;
+	}
+
 function write_row(incident: Incident, state: string, ts: time)
 	{
 	update_counts(incident);
@@ -72,6 +106,7 @@ function write_row(incident: Incident, state: string, ts: time)
 	incident$info$state = state;
 	incident$written = ts;
 	incident$changed = F;
+	mark_unsaved(incident);
 
 	local row = copy(incident$info);
 
@@ -173,6 +208,8 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 			incident$heard = heard;
 			}
 
+		mark_unsaved(incident);
+
 		if ( incident$changed )
 			return incident;
 
@@ -187,7 +224,7 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 		    $written=last, $heard=heard, $info=Muster::IncidentInfo(
 		    $ts=last, $id=Muster::Runtime::new_id(), $note=note,
 		    $src=src, $state="", $first=first, $last=last,
-		    $side=src in Site::local_nets ? "local" : "remote"));
+		    $side=side_of(src)));
 		incidents[detector, key] = incident;
 		}
 
@@ -203,5 +240,9 @@ hook Muster::Runtime::stop_incidents()
 		closing += incident;
 
 	for ( _, incident in closing )
-		close_incident(incident, "shutdown");
+		if ( ! Muster::State::is_kept )
+			close_incident(incident, "shutdown");
+		else if ( incident$changed )
+			write_row(incident, "update", Muster::Runtime::later(Muster::Runtime::now(),
+			    incident$info$last));
 	}

@@ -75,7 +75,7 @@ function run_slot(slot: count, now: time)
 # After the detectors, which may still report what came before a gap in the traffic.
 hook Muster::Runtime::expire() &priority=-5
 	{
-	if ( |wheel| == 0 )
+	if ( |wheel| + |incidents| == 0 )
 		return;
 
 	local now = Muster::Runtime::now();

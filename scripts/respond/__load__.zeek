@@ -2,8 +2,9 @@
 
 @load ./main
 @load ./recorded
+@load ./plugin
 
 @if ( Muster::Runtime::is_manager )
-@load ./commands
-@load ./blocks
+@load ./policy
+@load ./control
 @endif

@@ -1,189 +1,189 @@
-##! On the manager: decides whom to block, and renews a block while its source
-##! stays active.
+##! On the manager: the blocks, from their start to their end, and each source's
+##! history of them. Both are kept in the state store.
 
-@load ./recorded
+@load ./protection
+@load ./rows
+@load ./rules
 
 module Muster::Respond;
 
 type Block: record {
-	info: Muster::BlockInfo;
-	# Empty while NetControl has no rule for it.
-	rule_id: string &default="";
-	ends: time;
-	due_until: time;
+	prefix: subnet;
+	src: addr;
+	# Empty if an operator began it.
+	incident: string;
+	since: time;
+	until: time;
+	# How far each alarm moves the end.
+	duration: interval;
+	# The blocks that the source has had before.
+	earlier: count;
+	dry_run: bool;
+	# An earlier run placed it, so the firewall may have it although a command fails.
+	is_restored: bool &default=F;
+	who: string &optional;
+	why: string &optional;
+	# The end that the firewall was given.
+	placed_until: time &default=Muster::Runtime::time_zero;
 };
 
 global blocks: table[subnet] of Block;
 
-# By open incident: the last reason for not blocking, which is logged once.
-global refusals: table[string] of string &default="";
-
-# When the blocks of the last minute began.
-global recent_blocks: vector of time;
-
-function log_block(info: Muster::BlockInfo, action: string, reason: string
-    &default="")
-	{
-	local row = copy(info);
-
-	row$ts = network_time();
-	row$action = action;
-
-	if ( reason != "" )
-		row$reason = reason;
-
-	Log::write(Muster::BLOCK_LOG, row);
-	}
-
-function overlaps(prefix: subnet, networks: set[subnet]): bool
-	{
-	for ( network in networks )
-		if ( subnet_to_addr(network) in prefix || subnet_to_addr(prefix) in network )
-			return T;
-
-	return F;
-	}
-
-function protection_of(prefix: subnet): string
-	{
-	if ( overlaps(prefix, Muster::never_block) )
-		return "never-block";
-
-	if ( Muster::Files::is_exempt_from_blocks(prefix) )
-		return "exempt";
-
-	return ! Muster::block_local_sources && overlaps(prefix, Site::local_nets) ?
-	    "local" : "";
-	}
-
-function limit_reached(): string
-	{
-	while ( |recent_blocks| > 0 && network_time() - recent_blocks[0] >= 1min )
-		recent_blocks = recent_blocks[1:];
-
-	return |recent_blocks| >= Muster::max_blocks_per_minute ? "rate-limit" :
-	    |blocks| >= Muster::max_blocks ? "table-full" : "";
-	}
-
-function is_dry_run(): bool
-	{
-	return Muster::block_dry_run || Muster::log_only || reading_traces();
-	}
-
-function place_rule(block: Block, action: string)
-	{
-	block$ends = block$due_until;
-	block$info$until = block$ends;
-
-	if ( is_dry_run() )
-		{
-		log_block(block$info, "dry-run", action);
-		return;
-		}
-
-	# NetControl cannot extend a rule. It forgets this one without lifting the block.
-	if ( block$rule_id != "" )
-		NetControl::delete_rule(block$rule_id, "renewed");
-
-	block$rule_id = NetControl::add_rule(NetControl::Rule($ty=NetControl::DROP,
-	    $target=NetControl::FORWARD, $entity=NetControl::Entity(
-	    $ty=NetControl::ADDRESS, $ip=block$info$prefix),
-	    $expire=block$ends - network_time(), $location="Muster"));
-
-	if ( block$rule_id == "" )
-		log_block(block$info, "fail", "no NetControl plugin took the rule");
-	else
-		log_block(block$info, action);
-	}
-
-function block_source(incident: Muster::IncidentInfo, from_file: bool)
-	{
-	local prefix = mask_addr(incident$src, |incident$src| == 32 ? 32 : 64);
-	local refusal = ! is_dry_run() && is_recorded(incident, from_file) ? "recorded" : "";
-
-	if ( refusal == "" && prefix in blocks )
-		{
-		blocks[prefix]$due_until = network_time() + Muster::block_duration;
-		return;
-		}
-
-	local info = Muster::BlockInfo($ts=network_time(), $incident=incident$id,
-	    $src=incident$src, $prefix=prefix, $action="");
-
-	if ( refusal == "" )
-		refusal = protection_of(prefix);
-
-	if ( refusal == "" )
-		refusal = limit_reached();
-
-	if ( refusal == "" )
-		{
-		recent_blocks += network_time();
-		blocks[prefix] = Block($info=info, $ends=network_time(),
-		    $due_until=network_time() + Muster::block_duration);
-		place_rule(blocks[prefix], "block");
-		}
-	else if ( refusal != refusals[incident$id] )
-		log_block(info, "refuse", refusal);
-
-	refusals[incident$id] = refusal;
-	}
-
-# A request can be forged blindly too; one that was answered came over a real connection.
-function is_grounds_for_block(alarm: Muster::Alarm): bool
-	{
-	return alarm$note != Muster::Sensitive_URL
-	    || ( alarm?$status && ( ! alarm?$severity || alarm$severity != "low" ) );
-	}
-
-hook Muster::alarm_received(info: Muster::IncidentInfo, alarm: Muster::Alarm,
-    n: count)
-	{
-	if ( info$note in Muster::block_notes && is_grounds_for_block(alarm) )
-		block_source(info, alarm?$from_file);
-	}
-
-hook Muster::activity_received(info: Muster::IncidentInfo,
-    activity: Muster::Activity)
-	{
-	if ( info$note in Muster::block_notes && activity$probes > 0 )
-		block_source(info, F);
-	}
-
-event Muster::incident_logged(info: Muster::IncidentInfo)
-	{
-	if ( info$state == "closed" )
-		delete refusals[info$id];
-	}
-
-function is_current(r: NetControl::Rule): bool
-	{
-	return r$entity?$ip
-	    && r$entity$ip in blocks
-	    && blocks[r$entity$ip]$rule_id == r$id;
-	}
-
-event NetControl::rule_destroyed(r: NetControl::Rule)
-	{
-	if ( is_current(r) )
-		blocks[r$entity$ip]$rule_id = "";
-	}
-
-event NetControl::rule_error(r: NetControl::Rule, p: NetControl::PluginState,
-    msg: string)
-	{
-	if ( ! is_current(r) )
-		return;
-
-	# The source's next alarm tries again, within the rate limit.
-	log_block(blocks[r$entity$ip]$info, "fail", msg);
-	delete blocks[r$entity$ip];
-	}
-
-const least_margin = 1.5sec;
+# A command that keeps failing is logged this often.
+global failed_lately: set[subnet] &create_expire=10min;
 
 global blocks_reviewed = Muster::Runtime::time_zero;
+global blocks_refreshed = Muster::Runtime::time_zero;
 global protections_reviewed = Muster::Runtime::time_zero;
+const least_margin = 2sec;
+const block_keys = "Muster/block/";
+
+function row_for(block: Block, action: string): Muster::BlockInfo
+	{
+	local row = Muster::BlockInfo($ts=network_time(), $incident=block$incident,
+	    $src=block$src, $prefix=block$prefix, $action=action,
+	    $until=block$until);
+
+	if ( block?$who )
+		row$who = block$who;
+
+	if ( block?$why )
+		row$why = block$why;
+
+	return row;
+	}
+
+function log_block(block: Block, action: string, reason: string)
+	{
+	local row = row_for(block, action);
+
+	if ( block$dry_run && action != "end" )
+		{
+		row$action = "dry-run";
+		row$reason = action;
+		}
+	else if ( reason != "" )
+		row$reason = reason;
+
+	write_row(row);
+	}
+
+# A dry run has a history of its own, so that it lengthens no real block.
+function history_key(prefix: subnet, dry_run: bool): string
+	{
+	return cat(dry_run ? "Muster/dry-runs/" : "Muster/blocks-had/", prefix);
+	}
+
+function earlier_blocks(prefix: subnet): count
+	{
+	local history = Muster::State::get(history_key(prefix, is_dry_run()), count);
+
+	return history$valid ? history$v as count : 0;
+	}
+
+function save_block(block: Block)
+	{
+	if ( ! block$dry_run )
+		Muster::State::put(cat(block_keys, block$prefix), block, block$until -
+		    network_time() + Muster::block_history_timeout);
+	}
+
+function place_block(block: Block, action: string)
+	{
+	blocks[block$prefix] = block;
+	block$placed_until = block$until;
+	save_block(block);
+
+	if ( ! block$dry_run )
+		place(block$prefix, block$until);
+
+	# It is gone again if no plugin took it.
+	if ( block$prefix in blocks )
+		log_block(block, action, "");
+	}
+
+function forget_block(block: Block)
+	{
+	# Zeek warns when a subnet that is not there is deleted.
+	if ( block$prefix in blocks )
+		delete blocks[block$prefix];
+
+	Muster::State::erase(cat(block_keys, block$prefix));
+	}
+
+function end_block(block: Block, reason: string)
+	{
+	forget_block(block);
+	log_block(block, "end", reason);
+
+	if ( ! block$dry_run )
+		lift(block$prefix, reason);
+
+	# A block that was lifted early may have been a mistake.
+	if ( reason == "expired" && block$incident != "" )
+		Muster::State::put(history_key(block$prefix, block$dry_run), block$earlier + 1,
+		    Muster::block_history_timeout);
+	}
+
+hook rule_failed(prefix: subnet, error: string, is_blocked: bool)
+	{
+	local is_given_up = ! is_blocked
+	    && prefix in blocks
+	    && ! blocks[prefix]$is_restored;
+
+	if ( prefix !in failed_lately || is_given_up )
+		write_row(Muster::BlockInfo($ts=network_time(),
+		    $incident=prefix in blocks ? blocks[prefix]$incident : "",
+		    $src=prefix in blocks ? blocks[prefix]$src : subnet_to_addr(
+		    prefix), $prefix=prefix, $action="fail", $reason=error));
+
+	if ( |failed_lately| == 0 )
+		Muster::Runtime::warn(fmt("Muster: for %s, %s; see muster_block.log", prefix,
+		    error));
+
+	add failed_lately[prefix];
+
+	# The source's next alarm tries again, within the rate limit.
+	if ( is_given_up )
+		{
+		forget_block(blocks[prefix]);
+		remove_rule(prefix, "failed");
+		delete placed[prefix];
+		}
+	}
+
+function review_block(block: Block, check_protection: bool)
+	{
+	local now = network_time();
+	local margin = max_interval(min_interval(block$duration / 4, 1min),
+	    least_margin);
+
+	if ( check_protection && protection_of(block$prefix) != "" )
+		end_block(block, protection_of(block$prefix));
+	else if ( now >= block$until )
+		end_block(block, "expired");
+	else if ( block$dry_run != is_dry_run() )
+		{
+		# The source's next alarm then blocks it in earnest.
+		if ( block$dry_run )
+			end_block(block, "dry-run-over");
+		}
+	else if ( block$placed_until - now < margin
+	    && block$until > block$placed_until )
+		place_block(block, "renew");
+	else
+		review_rule(block$prefix);
+	}
+
+function all_blocks(): vector of Block
+	{
+	local all: vector of Block = vector();
+
+	for ( _, block in blocks )
+		all += block;
+
+	return all;
+	}
 
 hook Muster::Runtime::tick()
 	{
@@ -192,42 +192,55 @@ hook Muster::Runtime::tick()
 	if ( |blocks| == 0 || now - blocks_reviewed < 1sec || zeek_is_terminating() )
 		return;
 
-	local ended: vector of subnet = vector();
-	local margin = max_interval(min_interval(Muster::block_duration / 4, 1min),
-	    least_margin);
-	local check_protections = now - protections_reviewed >= 10sec;
+	local check_protection = now - protections_reviewed >= 10sec;
 
 	blocks_reviewed = now;
 
-	if ( check_protections )
+	if ( check_protection )
 		protections_reviewed = now;
 
-	for ( prefix, block in blocks )
-		{
-		if ( check_protections && protection_of(prefix) != "" )
-			{
-			if ( block$rule_id != "" )
-				NetControl::remove_rule(block$rule_id, "protected");
+	for ( _, block in all_blocks() )
+		review_block(block, check_protection);
 
-			log_block(block$info, "end", protection_of(prefix));
-			ended += prefix;
-			}
-		else if ( block$ends - now < margin
-		    && block$due_until > Muster::Runtime::later(block$ends, now) )
-			place_rule(block, "renew");
-		else if ( now >= block$ends && block$rule_id == "" )
+	if ( now - blocks_refreshed < Muster::block_refresh_interval )
+		return;
+
+	blocks_refreshed = now;
+
+	for ( prefix, block in blocks )
+		if ( now - block$since >= Muster::block_refresh_interval / 2 )
+			place_again(prefix, F);
+	}
+
+function restore_blocks()
+	{
+	for ( _, key in Muster::State::keys(block_keys) )
+		{
+		local saved = Muster::State::get(key, Block);
+
+		if ( ! saved$valid )
+			next;
+
+		local block = saved$v as Block;
+
+		if ( network_time() >= block$until )
+			end_block(block, "expired");
+		else if ( protection_of(block$prefix) != "" )
+			end_block(block, protection_of(block$prefix));
+		else
 			{
-			log_block(block$info, "end", "expired");
-			ended += prefix;
+			block$is_restored = T;
+			place_block(block, "restore");
 			}
 		}
 
-	for ( _, prefix in ended )
-		delete blocks[prefix];
+	blocks_refreshed = network_time();
 	}
 
+# With no store, or with Muster gone, no later manager would know of the blocks.
 hook Muster::Runtime::stop_incidents()
 	{
-	for ( _, block in blocks )
-		log_block(block$info, "end", "shutdown");
+	for ( _, block in all_blocks() )
+		if ( block$dry_run || ! Muster::State::is_kept || is_removed() )
+			end_block(block, "shutdown");
 	}

@@ -1,152 +1,155 @@
-##! A NetControl plugin that runs the operator's commands, one at a time so that
-##! a block and its removal keep their order.
+##! On the manager: runs the operator's commands, one at a time. Only the latest wish
+##! for a prefix waits, so a command that keeps failing makes nothing grow.
 
 @load base/utils/exec
-@load ./main
+@load ./plugin
 
 module Muster::Respond;
 
 type Job: record {
-	plugin: NetControl::PluginState;
-	rule: NetControl::Rule;
-	adding: bool;
+	prefix: subnet;
+	# Unset for an unblock.
+	until: time &optional;
 };
 
-const command_timeout = 30sec;
-const max_jobs = 5000;
+# Runs after each command. *error* is empty if it worked.
+global job_done: hook(job: Job, error: string);
 
-global jobs: vector of Job;
+# By prefix. Removals go first, and repeats of what the firewall should have go last.
+global removals: table[string] of Job &ordered;
+global additions: table[string] of Job &ordered;
+global repeats: table[string] of Job &ordered;
 
-# What a command may have blocked, and none has unblocked since.
-global commanded: set[subnet];
+global running: vector of Job;
 
-global run_next_job: event();
+# Zeek takes up to a second to see a process end, so one shell runs many commands.
+# It starts none after its first two seconds, so that a removal need not wait long.
+const max_jobs_per_shell = 200;
+const shell_start = "end=$(($(date +%s) + 2))\n"
+    + "run() { [ $(date +%s) -le $end ] || exit 0; timeout -k 1 30 sh -c \"$1\" </dev/null >muster-command.txt 2>&1; "
+    + "echo \"$? $(head -n 1 muster-command.txt)\"; }\n";
 
 # zeekctl replaces the installed scripts before it stops the manager, so after
 # Muster's removal only this copy in the working directory can lift the blocks.
 const spare_nft_block = "muster-nft-block";
 
-function unblock_line(prefix: subnet): string
+function is_dry_run(): bool
 	{
-	local command = Muster::unblock_command;
-
-	if ( Muster::nft_block in command && file_size(spare_nft_block) > 0 )
-		command = subst_string(command, Muster::nft_block, "sh " + spare_nft_block);
-
-	return fmt("%s %s", command, prefix);
+	return Muster::block_dry_run || Muster::log_only || reading_traces();
 	}
 
-function finish_job(job: Job, error: string)
+function is_removed(): bool
 	{
-	if ( error != "" )
-		{
-		Reporter::warning(fmt("Muster: the %s command for %s %s", job$adding ? "block" :
-		    "unblock", job$rule$entity$ip, error));
-		event NetControl::rule_error(job$rule, job$plugin, error);
-		}
-	else if ( job$adding )
-		event NetControl::rule_added(job$rule, job$plugin);
+	return file_size(@DIR + "/nft-block") < 0;
+	}
+
+function command_for(job: Job): string
+	{
+	local line = job?$until ? fmt("%s %s %.0f", Muster::block_command, job$prefix,
+	    max_double(ceil(|job$until - network_time()|), 1.0)) : fmt("%s %s",
+	    Muster::unblock_command, job$prefix);
+
+	return is_removed() ? subst_string(line, Muster::nft_block, "sh " +
+	    spare_nft_block) : line;
+	}
+
+function is_queued(key: string): bool
+	{
+	return key in removals || key in additions || key in repeats;
+	}
+
+function queue_job(job: Job, is_repeat: bool)
+	{
+	local key = cat(job$prefix);
+
+	if ( ! has_commands() || ( is_repeat && is_queued(key) ) )
+		return;
+
+	delete removals[key];
+	delete additions[key];
+	delete repeats[key];
+
+	if ( ! job?$until )
+		removals[key] = job;
+	else if ( is_repeat )
+		repeats[key] = job;
 	else
+		additions[key] = job;
+	}
+
+# The jobs stay in their queues until they have run.
+function finish_jobs(results: vector of string)
+	{
+	for ( place, job in running[: |results|] )
 		{
-		delete commanded[job$rule$entity$ip];
-		event NetControl::rule_removed(job$rule, job$plugin);
+		local key = cat(job$prefix);
+		local words = split_string1(results[place], / /);
+
+		for ( _, queue in vector(removals, additions, repeats) )
+			if ( key in queue && same_object(queue[key], job) )
+				delete queue[key];
+
+		hook job_done(job, words[0] == "0" ? "" : words[0] == "124" ?
+		    "did not end within 30 s" : fmt("ended with %s: %s",
+		    words[0], words[-1][:200]));
 		}
 
-	jobs = jobs[1:];
-
-	if ( |jobs| > 0 )
-		event run_next_job();
+	running = vector();
 	}
 
-function error_in(result: Exec::Result): string
+function run_jobs()
 	{
-	if ( result$exit_code == 0 && ! result$signal_exit )
-		return "";
+	local script = shell_start;
 
-	return fmt("ended with %d: %s", result$exit_code, result?$stderr ?
-	    result$stderr[0][:200] : "");
-	}
+	for ( _, queue in vector(removals, additions, repeats) )
+		for ( _, job in queue )
+			if ( |running| < max_jobs_per_shell )
+				{
+				running += job;
+				script += fmt("run %s\n", safe_shell_quote(command_for(job)));
+				}
 
-event Muster::Respond::run_next_job()
-	{
-	local job = jobs[0];
-	local prefix = job$rule$entity$ip;
-	local line = unblock_line(prefix);
+	local command = Exec::Command($cmd="sh", $stdin=script + "exit 0\n");
 
-	if ( job$adding )
+	when [command] ( local result = Exec::run(command) )
 		{
-		add commanded[prefix];
-		line = fmt("%s %s %.0f", Muster::block_command, prefix, job$rule?$expire ?
-		    ceil(|job$rule$expire|) : 0.0);
+		finish_jobs(result?$stdout ? result$stdout : vector(
+		    "127 the shell did not run"));
 		}
-
-	when [job, line] ( local result = Exec::run(Exec::Command($cmd=line)) )
+	timeout 1min
 		{
-		finish_job(job, error_in(result));
-		}
-	timeout command_timeout
-		{
-		finish_job(job, fmt("did not end within %s", command_timeout));
+		if ( ! zeek_is_terminating() )
+			finish_jobs(vector("124"));
 		}
 	}
 
-function queue_job(job: Job): bool
+hook Muster::Runtime::flush() &priority=-5
 	{
-	local rule = job$rule;
+	if ( |removals| + |additions| + |repeats| == 0
+	    || |running| > 0
+	    || zeek_is_terminating() )
+		return;
 
-	if ( rule$ty != NetControl::DROP
-	    || rule$entity$ty != NetControl::ADDRESS
-	    || ( job$adding && |jobs| >= max_jobs ) )
-		return F;
-
-	jobs += job;
-
-	if ( |jobs| == 1 )
-		event run_next_job();
-
-	return T;
-	}
-
-function plugin_name(plugin: NetControl::PluginState): string
-	{
-	return "Muster::commands";
-	}
-
-function plugin_add(plugin: NetControl::PluginState, rule: NetControl::Rule)
-    : bool
-	{
-	return queue_job(Job($plugin=plugin, $rule=rule, $adding=T));
-	}
-
-function plugin_remove(plugin: NetControl::PluginState, rule: NetControl::Rule,
-    reason: string): bool
-	{
-	return queue_job(Job($plugin=plugin, $rule=rule, $adding=F));
-	}
-
-event NetControl::init()
-	{
-	if ( Muster::block_command == "" || Muster::unblock_command == "" )
+	if ( ! is_dry_run() )
 		{
-		if ( Muster::block_command != Muster::unblock_command )
-			Reporter::error("Muster: set both Muster::block_command and Muster::unblock_command; nothing is blocked until then");
-
+		run_jobs();
 		return;
 		}
 
-	if ( Muster::nft_block in Muster::unblock_command )
-		piped_exec(fmt("cp %s %s", safe_shell_quote(@DIR
-		    + "/nft-block"), spare_nft_block), "");
-
-	local plugin = NetControl::Plugin($name=plugin_name, $can_expire=F,
-	    $add_rule=plugin_add, $remove_rule=plugin_remove);
-
-	NetControl::activate(NetControl::PluginState($plugin=plugin), 0);
+	for ( _, queue in vector(removals, additions, repeats) )
+		clear_table(queue);
 	}
 
-# The next manager will not know of these blocks, so they must not outlast this one.
+event zeek_init()
+	{
+	if ( Muster::nft_block in Muster::unblock_command && ! is_dry_run() )
+		piped_exec(fmt("cp %s %s", safe_shell_quote(@DIR
+		    + "/nft-block"), spare_nft_block), "");
+	}
+
 hook Muster::Runtime::stop_incidents() &priority=-5
 	{
-	for ( prefix in commanded )
-		piped_exec(unblock_line(prefix), "");
+	if ( ! is_dry_run() )
+		for ( _, job in removals )
+			piped_exec(command_for(job), "");
 	}

@@ -13,8 +13,19 @@ export {
 	## anyone can forge a scan from an address that you depend on.
 	option block_notes: set[Notice::Type] = {Sensitive_URL};
 
-	## A block ends this long after its source's last alarm or probe.
+	## A source's first block ends this long after its last alarm or probe.
 	option block_duration = 1hr;
+
+	## Each further block of a source lasts this many times as long, up to the cap.
+	option block_growth = 2.0;
+	option max_block_duration = 7days;
+
+	## A source's earlier blocks are forgotten this long after the last one ended.
+	option block_history_timeout = 30days;
+
+	## How often the block command runs again for each block, in case the firewall
+	## has lost it.
+	option block_refresh_interval = 1min;
 
 	## Addresses that are never blocked.
 	option never_block: set[subnet] = {};
@@ -45,10 +56,13 @@ export {
 		src: addr &log;
 		## The address, or the /64 of an IPv6 source.
 		prefix: subnet &log;
-		## "block", "renew", "end", "refuse", "fail" or "dry-run".
+		## "block", "renew", "restore", "end", "refuse", "fail" or "dry-run".
 		action: string &log;
 		reason: string &log &optional;
 		until: time &log &optional;
+		## The operator who gave the command, and the reason that they gave.
+		who: string &log &optional;
+		why: string &log &optional;
 	};
 
 	global log_policy_block: Log::PolicyHook;

@@ -28,11 +28,20 @@ export {
 	## ZAM takes a local that starts as double_to_time(0) for unset.
 	const time_zero = double_to_time(0);
 
+	## Returns: The network time. Before a live node has one, the wall clock's.
+	global timestamp: function(): time;
+
 	global later: function(a: time, b: time): time;
 }
 
 global last_second = time_zero;
 global next_expiry = time_zero;
+
+function timestamp(): time
+	{
+	return network_time() > time_zero || reading_traces() ? network_time() :
+	    current_time();
+	}
 
 function later(a: time, b: time): time
 	{

@@ -27,7 +27,7 @@ function worker_answered(worker: string, restarted: bool)
 
 	delete workers_behind[worker];
 
-	for ( _, info in Muster::Incidents::open_incidents() )
+	for ( _, info in Muster::Incidents::open_incidents([::]/0) )
 		if ( info$note in scan_notes )
 			known += scanner_of(info);
 
@@ -84,6 +84,10 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 
 event zeek_init()
 	{
+	# Incidents may have been restored.
+	for ( _, worker in Muster::Runtime::workers )
+		add workers_behind[worker];
+
 	for ( _, worker in Muster::Runtime::workers )
 		to_workers[worker] = Muster::Link::open_outbox(Muster::Link::Outbox(
 		    $link="scanners", $peer=worker, $transmit=transmit_scanners,

@@ -44,5 +44,5 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 hook Notice::policy(n: Notice::Info) &priority=5
 	{
 	if ( n$note in scan_notes && n$sub == "local" )
-		add n$actions[Notice::ACTION_ALARM];
+		n$actions += set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

@@ -2,6 +2,7 @@
 
 @load ./summaries
 @load ./evaluate
+@load ./report
 
 module Muster::Scans;
 
@@ -23,4 +24,12 @@ hook send_reset(key: addr)
 hook send_scanner(scanner: Scanner)
 	{
 	learn_scanner(scanner);
+	}
+
+# Incidents may have been restored.
+event zeek_init()
+	{
+	for ( _, info in Muster::Incidents::open_incidents([::]/0) )
+		if ( info$note in scan_notes )
+			learn_scanner(scanner_of(info));
 	}

@@ -40,6 +40,7 @@ export {
 }
 
 redef Notice::alarmed_types += {Sensitive_URL_Served};
+redef Notice::emailed_types += {Sensitive_URL_Served};
 
 event zeek_init() &priority=5
 	{

@@ -10,9 +10,6 @@ type ServedBy: record {
 };
 
 const served_memory = 24hr;
-const max_servers = 50000;
-
-global served_by: table[addr] of ServedBy &write_expire=served_memory;
 
 # The host and path alone: credentials, parameters and queries may hold secrets.
 function shown_url(alarm: Muster::Alarm): string
@@ -40,24 +37,19 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 
 function notice_served(alarm: Muster::Alarm)
 	{
-	if ( alarm$dst !in served_by
-	    || alarm$ts - served_by[alarm$dst]$since > served_memory )
-		{
-		if ( |served_by| >= max_servers )
-			{
-			Muster::Runtime::evictions["served"] += |served_by|;
-			clear_table(served_by);
-			}
+	local key = cat("Muster/served/", alarm$dst);
+	local saved = Muster::State::get(key, ServedBy);
+	local served = saved$valid ? saved$v as ServedBy : ServedBy($since=alarm$ts);
 
-		served_by[alarm$dst] = ServedBy($since=alarm$ts);
-		}
+	if ( alarm$ts - served$since > served_memory )
+		served = ServedBy($since=alarm$ts);
 
-	local rules = served_by[alarm$dst]$rules;
-
-	if ( alarm$rule in rules || |rules| >= Muster::max_served_notices )
+	if ( alarm$rule in served$rules
+	    || |served$rules| >= Muster::max_served_notices )
 		return;
 
-	add rules[alarm$rule];
+	add served$rules[alarm$rule];
+	Muster::State::put(key, served, served_memory);
 	Muster::Delivery::raise_notice(Notice::Info($ts=alarm$ts,
 	    $note=Muster::Sensitive_URL_Served, $src=alarm$src, $dst=alarm$dst,
 	    $p=alarm$p, $uid=alarm$uid, $sub=alarm$rule, $identifier=cat(

@@ -1,8 +1,9 @@
 """Whom the response script would block. Reading a file is always a dry run."""
 
 from support import SCRIPTS
-from support.logs import standalone
-from support.traffic import SERVER, port_scans, remote
+from support.costs import with_statements
+from support.logs import clustered, standalone
+from support.traffic import SERVER, port_scans, remote, requests_for, with_heartbeat
 from zeek_muster.traffic.synth import Trace, http_request
 
 RESPOND = f'@load {SCRIPTS}/respond\nredef Muster::block_command = "touch ran #";\n'
@@ -41,10 +42,11 @@ def test_scans_block_on_request_and_within_the_rate_limit(zeek, tmp_path):
 def test_an_exemption_protects_from_blocks(zeek, tmp_path):
     trace = Trace()
     trace.fetch(0, remote(1), SERVER, [b"/.env"])
-    (tmp_path / "exempt").write_text(f"{remote(1)} - - blocks -")
+    trace.fetch(1, "2001:db8:9::7", "2001:db8::80", [b"/.env"])
+    (tmp_path / "exempt").write_text(f"{remote(1)} - - blocks -\n2001:db8:9::53 - - - -")
     script = f'redef Muster::exemption_files += {{ "{tmp_path}/exempt" }};'
     logs = standalone(zeek, tmp_path, trace, RESPOND + script)
-    assert decisions(logs) == [(f"{remote(1)}/32", "exempt")]
+    assert decisions(logs) == [(f"{remote(1)}/32", "exempt"), ("2001:db8:9::/64", "exempt")]
 
 
 def test_nothing_is_blocked_unless_the_script_is_loaded(zeek, tmp_path):
@@ -52,3 +54,52 @@ def test_nothing_is_blocked_unless_the_script_is_loaded(zeek, tmp_path):
     trace.fetch(0, remote(1), SERVER, [b"/.env"])
     logs = standalone(zeek, tmp_path, trace)
     assert logs.alarms and not logs.rows("muster_block") and not logs.rows("netcontrol")
+
+
+def test_blocks_grow_to_a_cap_and_are_forgotten(zeek, tmp_path):
+    script = """
+        redef Muster::block_duration = 1min;
+        redef Muster::max_block_duration = 5min;
+        redef Muster::block_history_timeout = 1hr;
+    """
+    trace = with_heartbeat(Trace(), range(0, 8000, 10))
+    for at in (1, 601, 1201, 1801, 2401, 7001):
+        trace.fetch(at, remote(1), SERVER, [b"/.env"])
+    rows = standalone(zeek, tmp_path, trace, RESPOND + script).rows("muster_block")
+    lengths = [round(float(r["until"]) - float(r["ts"])) for r in rows if r["reason"] == "block"]
+    assert lengths == [60, 120, 240, 300, 300, 60]
+
+
+def test_reviewing_a_block_costs_the_same_with_many_exemptions(zeek, tmp_path, monkeypatch):
+    def statements(lines, seconds):
+        (tmp_path / "exempt").write_text("".join(f"{remote(1000 + n)}\n" for n in range(lines)))
+        script = f"""
+            redef Muster::exemption_files += {{ "{tmp_path}/exempt" }};
+            redef Muster::max_blocks_per_minute = 100;
+        """
+        trace = with_heartbeat(requests_for([b"/.env"] * 50), range(seconds))
+        logs, total = with_statements(zeek, tmp_path, monkeypatch, trace, RESPOND + script)
+        assert len(decisions(logs)) == 50
+        return total
+
+    few, many = (statements(n, 120) - statements(n, 20) for n in (5, 1000))
+    assert 0 < many < 1.5 * few
+
+
+def test_a_test_run_lets_no_plugin_or_writer_of_the_site_act(zeek, tmp_path):
+    script = f"""
+        event NetControl::init()
+            {{ NetControl::activate(NetControl::create_debug(T), 0); }}
+        event connection_established(c: connection)
+            {{ NetControl::drop_address(c$id$orig_h, 1hr); }}
+        event zeek_init()
+            {{
+            Log::add_filter(Conn::LOG, Log::Filter($name="site", $path="{tmp_path}/site"));
+            Log::add_filter(HTTP::LOG, Log::Filter($name="database", $path="{tmp_path}/site-db",
+                $writer=Log::WRITER_SQLITE, $config=table(["tablename"] = "http")));
+            }}
+    """
+    logs = clustered(tmp_path, requests_for([b"/.env"]), script, workers=1)
+    assert len(logs.alarms) == len(logs.rows("http")) == 1
+    assert list(tmp_path.glob("site*")) == []
+    assert [row for row in logs.rows("netcontrol") if row["cmd"] == "ADD"] == []

@@ -1,14 +1,18 @@
 """The package as an operator gets it: zkg install, zeekctl deploy."""
 
-import re
 import time
 
-from support import PROJECT, TRACES, wait_for
+import pytest
+
+from support import TRACES, sizes, wait_for
 from support.traffic import port_scans, requests_for, sensitive_requests
 
 
 def test_zkg_installs_and_zeekctl_deploys(site, backend):
-    assert "Running unit tests" in site.install().stdout
+    if backend == "broker":
+        assert "Running unit tests" in site.install().stdout
+    else:
+        site.install("--skiptests")
     assert site.run("zeek-muster", "--version").stdout.startswith("zeek-muster")
     site.run("zeek", "-a", "muster")
     site.configure(backend)
@@ -24,9 +28,10 @@ def test_zkg_installs_and_zeekctl_deploys(site, backend):
         *("-", "/../../../../etc/motd", "/../../../etc/passwd")
     ]
     assert logs.notes == ["Port_Scan", "Sensitive_URL"]
-    assert sorted(row["probes"] for row in logs.closed) == ["0", "300"]
+    assert sorted(row["probes"] for row in logs.incidents) == ["0", "300"]
 
 
+@pytest.mark.parametrize("backend", sizes("zeromq", "broker"))
 def test_a_stop_right_after_a_burst_loses_nothing(site, backend):
     site.install("--skiptests")
     site.configure(backend)
@@ -39,16 +44,16 @@ def test_a_stop_right_after_a_burst_loses_nothing(site, backend):
 
     logs = site.archived_logs("muster_alarm", "muster_incident", "muster_ledger")
     assert len(logs.ids) == len(set(logs.ids)) == 10_001
-    assert sorted(int(row["alarms"]) for row in logs.closed) == [1] + [500] * 20
+    assert sorted(int(row["alarms"]) for row in logs.incidents) == [1] + [500] * 20
 
 
-def test_the_recipe_for_mail_at_once(site, tmp_path):
+@pytest.mark.parametrize("backend", sizes("broker", "zeromq"))
+def test_what_matters_most_is_mailed_with_no_setting(site, backend, tmp_path):
     sendmail, mailbox = tmp_path / "sendmail", tmp_path / "mailbox"
     sendmail.write_text(f"#!/bin/sh\ncat >>{mailbox}\n")
     sendmail.chmod(0o755)
-    (recipe,) = re.findall(r"redef Notice::emailed_types.*", (PROJECT / "docs/urls.md").read_text())
     site.install("--skiptests")
-    site.configure("broker", script=recipe)
+    site.configure(backend, script="redef Muster::max_backlog = 10; redef Muster::max_folds = 0;")
     site.append("etc/zeekctl.cfg", f"SendMail = {sendmail}\nMailTo = soc@example.com\n")
     site.deploy()
     site.wait_for_workers(2)
@@ -57,3 +62,5 @@ def test_the_recipe_for_mail_at_once(site, tmp_path):
     mail = mailbox.read_text()
     assert "To: soc@example.com" in mail and "Muster::Sensitive_URL_Served" in mail
     assert "SECRET" not in mail
+    site.send(sensitive_requests(100))
+    wait_for(lambda: "Muster::Alarms_Lost" in mailbox.read_text())

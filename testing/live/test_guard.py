@@ -60,8 +60,8 @@ def test_site_stop(site):
         ("lab_teardown", "exit status 0", "1 passed, 1 error"),
         ("lab_wait", "killed by signal 9", "1 failed, 1 error"),
         ("lab_stop", "exit status 3", "1 failed, 1 error"),
-        ("site_wait", "exit status 0", "1 failed, 1 error"),
-        ("site_stop", "exit status 3", "1 failed, 1 error"),
+        pytest.param("site_wait", "exit status 0", "1 failed, 1 error", marks=pytest.mark.soak),
+        pytest.param("site_stop", "exit status 3", "1 failed, 1 error", marks=pytest.mark.soak),
     ],
 )
 def test_a_death_fails_the_test(zeek, namespaces, need, tmp_path, case, ending, outcome):

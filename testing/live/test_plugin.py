@@ -41,7 +41,7 @@ def test_duplication_is_refused_but_a_broken_check_stops_nothing(site):
     assert "Traceback" not in site.run("zeekctl", "stop").stdout
 
 
-def test_an_upgrade_keeps_the_site_and_a_removal_leaves_nothing(site, need):
+def test_an_upgrade_keeps_the_site_and_a_removal_lifts_the_blocks(site, need):
     need("nft")
     site.install("--skiptests")
     site.path("etc/muster.rules").write_text("admin\tpath\tprefix\t/admin\nbad\tline\n")
@@ -73,7 +73,8 @@ def test_an_upgrade_keeps_the_site_and_a_removal_leaves_nothing(site, need):
     assert site.run("zeekctl", "muster.status", check=False).returncode
     assert site_files() == before
     left = site.run("find", site.prefix, "-ipath", "*muster*", "-not", "-type", "d").stdout.split()
-    assert [path for path in left if not re.search("/logs/|/spool/tmp/|/zkg/scratch/", path)] == [
-        f"{site.prefix}/etc/muster.rules"
+    assert sorted(p for p in left if not re.search("/logs/|/spool/tmp/|/zkg/scratch/", p)) == [
+        f"{site.prefix}/etc/muster.rules",
+        f"{site.prefix}/spool/muster-state/muster.sqlite",
     ]
     site.run("zeekctl", "stop")

@@ -55,6 +55,7 @@ class Installation:
         self._exits = directory / "exits.txt"
         self._exits.touch()
         self._exits_asked_for = 0
+        self._crashes = set()
         self.host = self.add_host("manager")
         self.host.add_cable("feed", "tap")
         self._hosts = [self.host]
@@ -82,6 +83,8 @@ class Installation:
         """A node may end only when zeekctl stops it, and then with status 0."""
         for number, line in enumerate(self._exits.read_text().splitlines()):
             name, status = line.split()
+            if number in self._crashes:
+                continue
             asked = number < self._exits_asked_for
             assert asked and status == "0", f"{name} died (exit status {status})"
 
@@ -143,6 +146,12 @@ class Installation:
 
     def deploy(self, check=True):
         return self.run("zeekctl", "deploy", check=check)
+
+    def crash(self, name):
+        exits = len(self._exits.read_text().splitlines())
+        self._crashes.add(exits)
+        os.kill(int(self.path(f"spool/{name}/.pid").read_text()), signal.SIGKILL)
+        wait_for(lambda: len(self._exits.read_text().splitlines()) > exits)
 
     def status(self):
         """The rows of `zeekctl muster.status` by node, or none while it fails."""

@@ -139,7 +139,7 @@ class Lab:
     def finish(self):
         self.settle()
         self.cluster.stop()
-        assert not self.logs.complaints
+        assert not self.logs.complaints, self.logs.complaints[:5]
         return self.logs
 
     def freeze(self, name):
@@ -153,13 +153,17 @@ class Lab:
         self.cluster.stop_node(name)
         self.kill(name)
 
-    def kill(self, name):
+    def kill(self, *names):
         self.cluster.check_deaths()
-        self.cluster.children.pop(name).kill()
-        home = self.cluster.directory / name
-        if home in self._homes:
-            # As zeekctl does, since the next run would overwrite the logs.
-            self._homes.insert(0, home.rename(home.with_name(f"{name}.{len(self._homes)}")))
+        children = [self.cluster.children.pop(name) for name in names]
+        for child in children:
+            child.send(signal.SIGKILL)
+        for name, child in zip(names, children):
+            child.wait()
+            home = self.cluster.directory / name
+            if home in self._homes:
+                # As zeekctl does, since the next run would overwrite the logs.
+                self._homes.insert(0, home.rename(home.with_name(f"{name}.{len(self._homes)}")))
 
     def start(self, name):
         self.cluster.start_node(name)

@@ -54,7 +54,11 @@ class Firewall:
         """
 
     @property
+    def calls(self):
+        return lines_in(self._calls)
+
+    @property
     def blocked(self):
         """Every prefix that was ever blocked."""
-        calls = (line.split() for line in lines_in(self._calls))
+        calls = (line.split() for line in self.calls)
         return {words[1] for words in calls if words[0] == "add"}

@@ -1,11 +1,14 @@
 """The logs of one run, and ways to get them."""
 
+import re
 import subprocess
 import tempfile
 from pathlib import Path
 
 from support import SCRIPTS, TRACES, muster
 from zeek_muster.cluster.logs import read_log
+
+_EXPECTED = "PEER_UNAVAILABLE|never said goodbye|from duplicate node|(analyzed|Your) trace file"
 
 
 class Logs:
@@ -35,6 +38,11 @@ class Logs:
     def closed(self):
         return [row for row in self.rows("muster_incident") if row["state"] == "closed"]
 
+    @property
+    def incidents(self):
+        """The last row of each."""
+        return list({row["id"]: row for row in self.rows("muster_incident")}.values())
+
     def ledger(self, column):
         """Summed over the last row of every run of every node."""
         rows = self.rows("muster_ledger")
@@ -45,9 +53,9 @@ class Logs:
 
     @property
     def complaints(self):
-        """What Muster's scripts added to reporter.log."""
-        rows = self.rows("reporter")
-        return [r["message"] for r in rows if str(SCRIPTS) in r["location"] + r["message"]]
+        """The warnings and errors in reporter.log, but for Zeek's about nodes that went down."""
+        rows = (row for row in self.rows("reporter") if row["level"] != "Reporter::INFO")
+        return [row["message"] for row in rows if not re.search(_EXPECTED, row["message"])]
 
 
 def _prepare(parent, trace, script):

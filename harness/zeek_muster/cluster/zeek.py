@@ -16,19 +16,7 @@ OLDEST_ZEEK = (8, 0)
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
-# Whatever a site's script asks for, a test run sends no mail, blocks nobody and keeps plain logs.
-_HARMLESS = """
-redef Notice::sendmail = "true";
-redef Notice::mail_dest = "";
-redef Log::default_rotation_interval = 0secs;
-redef Log::default_rotation_postprocessor_cmd = "";
-redef Log::default_logdir = "";
-redef LogAscii::use_json = F;
-redef LogAscii::gzip_level = 0;
-@ifdef ( Muster::block_dry_run )
-redef Muster::block_dry_run = T;
-@endif
-"""
+_HARMLESS = Path(__file__).with_name("harmless.zeek")
 
 
 @dataclass(frozen=True)
@@ -72,7 +60,7 @@ def _subnets(networks: tuple[Network, ...]) -> str:
 
 def write_settings(path: Path, site: Site | None) -> Path:
     """A script to load last. Without a site, the scripts before it say what is local."""
-    text = _HARMLESS
+    text = _HARMLESS.read_text() + "\nmodule GLOBAL;\n"
     if site is not None:
         text += "redef Site::private_address_space_is_local = F;\n"
         text += f"redef Site::local_nets = {{ {_subnets(site.local)} }};\n"

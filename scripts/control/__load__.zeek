@@ -1,0 +1,8 @@
+##! On the manager: answers the commands of the ZeekControl plugin.
+
+@load ../incidents
+
+@if ( Muster::Runtime::is_manager )
+@load ./requests
+@load ./incidents
+@endif

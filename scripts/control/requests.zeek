@@ -1,0 +1,70 @@
+##! The plugin puts a request in the manager's directory, and waits for the reply
+##! beside it. So only those who may run zeekctl can give commands.
+
+@load base/frameworks/input
+@load ../delivery
+
+module Muster::Control;
+
+export {
+	type Request: record {
+		id: string;
+		command: string;
+		## After this time the plugin no longer waits, and the command must not run.
+		deadline: time;
+		who: string;
+		why: string &default="";
+		prefix: subnet &optional;
+		duration: interval &optional;
+	};
+
+	## Each command adds the field for its result.
+	type Reply: record {
+		id: string;
+		## Why the command did nothing.
+		error: string &optional;
+	};
+
+	## Breaks if it has handled the request.
+	global handle: hook(request: Request, reply: Reply);
+}
+
+type Line: record {
+	text: string;
+};
+
+const request_file = "muster-request.json";
+const taken_file = "muster-request.taken";
+const reply_file = "muster-reply.json";
+
+event Muster::Control::request_read(description: Input::EventDescription,
+    tpe: Input::Event, text: string)
+	{
+	local parsed = from_json(text, Request);
+
+	Input::remove(description$name);
+
+	if ( ! parsed$valid || ( parsed$v as Request )$deadline < current_time() )
+		return;
+
+	local request = parsed$v as Request;
+	local reply = Reply($id=request$id);
+
+	if ( hook handle(request, reply) )
+		reply$error = "blocking is not loaded; add '@load muster/respond' to local.zeek and deploy";
+
+	Muster::State::commit();
+	Muster::Delivery::replace_file(reply_file, to_json(reply));
+	}
+
+hook Muster::Runtime::tick()
+	{
+	if ( Muster::status_file != ""
+	    && ! zeek_is_terminating()
+	    && file_size(request_file) > 0
+	    && rename(request_file, taken_file) )
+		Input::add_event(Input::EventDescription($source=taken_file,
+		    $name="muster-request:" + Muster::Runtime::new_id(),
+		    $reader=Input::READER_RAW, $fields=Line, $want_record=F,
+		    $ev=Muster::Control::request_read));
+	}

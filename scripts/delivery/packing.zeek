@@ -1,0 +1,113 @@
+##! The form in which rows travel.
+
+@load ../main
+
+module Muster::Delivery;
+
+type Alarms: vector of Muster::Alarm;
+
+# Rows cross the manager as one string, since unpacking and repacking each record
+# would take most of its time. Those that JSON would change stay records.
+type Packed: record {
+	json: string &default="";
+	records: Alarms &optional;
+};
+
+# The logged fields of a notice. JSON would change the odd bytes of its text.
+type PackedNotice: record {
+	json: string;
+	msg: string &optional;
+	sub: string &optional;
+};
+
+# Field names are half of an alarm's JSON. They travel as control bytes, which JSON never holds.
+function abbreviations(): table[string] of string
+	{
+	local phrases = vector("{\"port\":", ",\"proto\":\"tcp\"}");
+	local bytes: table[string] of string;
+
+	for ( name in record_fields(Muster::Alarm) )
+		phrases += fmt(",\"%s\":", name);
+
+	sort(phrases, strcmp);
+
+	for ( place, phrase in phrases[:31] )
+		bytes[phrase] = hexstr_to_bytestring(fmt("%02x", place + 1));
+
+	return bytes;
+	}
+
+global abbreviated: table[string] of string;
+
+event zeek_init() &priority=2000
+	{
+	abbreviated = abbreviations();
+	}
+
+# Other scripts may have added fields of any type.
+function json_has_all_types(): bool &is_used
+	{
+	local others = 0;
+
+	for ( _, field in record_fields(Muster::Alarm) )
+		if ( field$type_name != /string|bool|count|int|time|interval|addr|subnet|port|enum.*/ )
+			++others;
+
+	return others == 0;
+	}
+
+function pack(alarms: Alarms): Packed &is_used
+	{
+	local json = to_json(alarms);
+
+	# An escaped byte does not come back as it was.
+	if ( "\\x" in json || "\\u" in json || ! json_has_all_types() )
+		return Packed($records=alarms);
+
+	for ( phrase, byte in abbreviated )
+		json = subst_string(json, phrase, byte);
+
+	return Packed($json=json);
+	}
+
+function unpack(packed: Packed): Alarms &is_used
+	{
+	if ( packed?$records )
+		return packed$records;
+
+	local json = packed$json;
+
+	for ( phrase, byte in abbreviated )
+		json = subst_string(json, byte, phrase);
+
+	return json == "" ? Alarms() : from_json(json, Alarms)$v as Alarms;
+	}
+
+function pack_notice(n: Notice::Info): PackedNotice &is_used
+	{
+	local packed = PackedNotice($json=to_json(n, T));
+
+	if ( "\\x" !in packed$json )
+		return packed;
+
+	if ( n?$msg )
+		packed$msg = n$msg;
+
+	if ( n?$sub )
+		packed$sub = n$sub;
+
+	return packed;
+	}
+
+function unpack_notice(packed: PackedNotice): Notice::Info &is_used
+	{
+	local n = from_json(packed$json, Notice::Info)$v as Notice::Info;
+
+	if ( packed?$msg )
+		n$msg = packed$msg;
+
+	if ( packed?$sub )
+		n$sub = packed$sub;
+
+	return n;
+	}

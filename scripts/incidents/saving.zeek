@@ -1,0 +1,185 @@
+##! Keeps the open incidents in the state store.
+
+@load ../state
+@load ./incidents
+
+module Muster::Incidents;
+
+type SavedIncident: record {
+	id: string;
+	detector: string;
+	note: string;
+	src: addr;
+	first: time;
+	last: time;
+	alarms: count;
+	written: time;
+	# Unset if it has had no alarm.
+	noticed: time &optional;
+	probes: count &optional;
+	counted_probes: count &optional;
+	remote_hosts: SavedDistinct &optional;
+	local_hosts: SavedDistinct &optional;
+	ports: SavedDistinct &optional;
+	answered: set[string] &optional;
+	changed: bool &optional;
+};
+
+redef record Muster::State::Commit += {
+	incidents: vector of SavedIncident &optional;
+	closed_incidents: vector of string &optional;
+};
+
+global to_rewrite: vector of Incident;
+
+# By id, while the commits are read.
+global restorable: table[string] of SavedIncident;
+
+# Nodes deliver their backlogs first, which may belong to incidents that look idle.
+const restart_grace = 1min;
+
+function saved_form(incident: Incident): SavedIncident
+	{
+	local info = incident$info;
+	local saved = SavedIncident($id=info$id, $detector=incident$detector,
+	    $note=cat(info$note), $src=info$src, $first=info$first,
+	    $last=info$last, $alarms=info$alarms, $written=incident$written);
+
+	if ( incident?$alarm )
+		saved$noticed = incident$noticed;
+
+	if ( incident$changed )
+		saved$changed = T;
+
+	if ( info$probes > 0 )
+		{
+		saved$probes = info$probes;
+		saved$counted_probes = incident$counted_probes;
+		}
+
+	if ( ! is_empty(incident$remote_hosts) )
+		saved$remote_hosts = save_distinct(incident$remote_hosts);
+
+	if ( ! is_empty(incident$local_hosts) )
+		saved$local_hosts = save_distinct(incident$local_hosts);
+
+	if ( ! is_empty(incident$ports) )
+		saved$ports = save_distinct(incident$ports);
+
+	if ( incident?$answered )
+		saved$answered = incident$answered;
+
+	return saved;
+	}
+
+function restore_incident(saved: SavedIncident, note: Notice::Type)
+	{
+	local info = Muster::IncidentInfo($ts=saved$written, $id=saved$id, $note=note,
+	    $src=saved$src, $state="update", $first=saved$first,
+	    $last=saved$last, $alarms=saved$alarms, $side=side_of(saved$src));
+	local incident = Incident($info=info, $detector=saved$detector,
+	    $key=Muster::Runtime::source_key(saved$src), $noticed=saved$last,
+	    $written=saved$written, $changed=saved?$changed, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
+
+	if ( saved?$noticed )
+		{
+		incident$noticed = saved$noticed;
+		incident$alarm = Muster::Alarm($ts=saved$first, $note=note, $src=saved$src);
+		}
+
+	if ( saved?$probes )
+		{
+		info$probes = saved$probes;
+		incident$counted_probes = saved$counted_probes;
+		}
+
+	if ( saved?$remote_hosts )
+		incident$remote_hosts = restore_distinct(saved$remote_hosts);
+
+	if ( saved?$local_hosts )
+		incident$local_hosts = restore_distinct(saved$local_hosts);
+
+	if ( saved?$ports )
+		incident$ports = restore_distinct(saved$ports);
+
+	if ( saved?$answered )
+		incident$answered = saved$answered;
+
+	incidents[incident$detector, incident$key] = incident;
+	}
+
+hook Muster::State::saving(changes: Muster::State::Commit)
+	{
+	local stay = |to_rewrite| - min_count(|to_rewrite|,
+	    Muster::State::rewrite_step);
+
+	for ( _, incident in to_rewrite[stay:] )
+		mark_unsaved(incident);
+
+	resize(to_rewrite, stay);
+
+	if ( |unsaved| == 0 )
+		return;
+
+	local kept: vector of SavedIncident = vector();
+	local closed: vector of string = vector();
+
+	for ( _, incident in unsaved )
+		{
+		incident$is_unsaved = F;
+
+		if ( incident$info$state == "closed" )
+			closed += incident$info$id;
+		else
+			kept += saved_form(incident);
+		}
+
+	changes$incidents = kept;
+	changes$closed_incidents = closed;
+	changes$size += |unsaved| + values_saved / 20;
+	unsaved = vector();
+	values_saved = 0;
+	}
+
+hook Muster::State::rewriting()
+	{
+	to_rewrite = vector();
+
+	for ( _, incident in incidents )
+		to_rewrite += incident;
+	}
+
+hook Muster::State::rewritten()
+	{
+	if ( |to_rewrite| > 0 )
+		break;
+	}
+
+hook Muster::State::restoring(changes: Muster::State::Commit)
+	{
+	if ( ! changes?$incidents )
+		return;
+
+	for ( _, saved in changes$incidents )
+		restorable[saved$id] = saved;
+
+	for ( _, id in changes$closed_incidents )
+		delete restorable[id];
+	}
+
+hook Muster::State::restored()
+	{
+	local notes: table[string] of Notice::Type;
+
+	for ( name in enum_names(Notice::Type) )
+		notes[name] = from_json(to_json(name), Notice::Type)$v as Notice::Type;
+
+	# An incident whose detector is no longer loaded cannot be logged.
+	for ( _, saved in restorable )
+		if ( saved$note in notes )
+			restore_incident(saved, notes[saved$note]);
+		else
+			Muster::Runtime::evictions["incidents"] += 1;
+
+	restorable = table();
+	}

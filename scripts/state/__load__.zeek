@@ -1,0 +1,8 @@
+##! On the manager: what outlives a restart. See docs/state.md.
+
+@load ./main
+@load ./entries
+
+@if ( Muster::Runtime::is_manager )
+@load ./store
+@endif

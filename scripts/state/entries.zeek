@@ -1,0 +1,170 @@
+##! A table of small values that any script on the manager can keep across restarts.
+##! With no store, it lasts as long as the process.
+
+@load ./commits
+
+module Muster::State;
+
+export {
+	## Keeps a value that :zeek:see:`to_json` can express.
+	##
+	## key: Begin it with your module's name and a slash.
+	##
+	## Returns: False if the table is full.
+	global put: function(key: string, value: any, lifetime: interval): bool;
+
+	## It has the last run's values from :zeek:see:`zeek_init` at priority 100 on.
+	##
+	## t: The value's type.
+	##
+	## Returns: Not *valid* if there is no such value.
+	global get: function(key: string, t: any): from_json_result;
+
+	global erase: function(key: string);
+
+	global keys: function(prefix: string): vector of string;
+
+	const max_entries = 500000;
+	const max_entry_bytes = 128 * 1024 * 1024;
+}
+
+type Entry: record {
+	key: string;
+	# Empty if it was erased.
+	json: string &default="";
+	until: time &default=Muster::Runtime::time_zero;
+};
+
+redef record Commit += {
+	entries: vector of Entry &optional;
+};
+
+global entries: table[string] of Entry;
+global entry_bytes = 0;
+global unsaved: set[string];
+global to_rewrite: vector of string;
+global entries_expired = Muster::Runtime::time_zero;
+
+function replace_entry(entry: Entry)
+	{
+	if ( entry$key in entries )
+		entry_bytes -= |entry$key| + |entries[entry$key]$json|;
+
+	if ( entry$json == "" )
+		{
+		delete entries[entry$key];
+		return;
+		}
+
+	entries[entry$key] = entry;
+	entry_bytes += |entry$key| + |entry$json|;
+	}
+
+function put(key: string, value: any, lifetime: interval): bool
+	{
+	local json = to_json(value);
+
+	if ( ( |entries| >= max_entries && key !in entries )
+	    || entry_bytes + |json| > max_entry_bytes )
+		{
+		Muster::Runtime::evictions["state_entries"] += 1;
+		return F;
+		}
+
+	replace_entry(Entry($key=key, $json=json,
+	    $until=Muster::Runtime::timestamp() + lifetime));
+	add unsaved[key];
+	return T;
+	}
+
+function get(key: string, t: any): from_json_result
+	{
+	if ( key !in entries || entries[key]$until <= Muster::Runtime::timestamp() )
+		return from_json_result($valid=F);
+
+	return from_json(entries[key]$json, t);
+	}
+
+function erase(key: string)
+	{
+	if ( key !in entries )
+		return;
+
+	replace_entry(Entry($key=key));
+	add unsaved[key];
+	}
+
+function keys(prefix: string): vector of string
+	{
+	local found: vector of string = vector();
+
+	for ( key in entries )
+		if ( starts_with(key, prefix) )
+			found += key;
+
+	return sort(found, strcmp);
+	}
+
+# After the tables that use this one.
+hook saving(changes: Commit) &priority=-5
+	{
+	local stay = |to_rewrite| - min_count(|to_rewrite|, rewrite_step);
+
+	for ( _, key in to_rewrite[stay:] )
+		add unsaved[key];
+
+	resize(to_rewrite, stay);
+
+	if ( is_kept && |unsaved| > 0 )
+		{
+		changes$entries = vector();
+
+		for ( key in unsaved )
+			{
+			changes$entries += key in entries ? entries[key] : Entry($key=key);
+			changes$size += 1 + |changes$entries[-1]$json| / 1000;
+			}
+		}
+
+	clear_table(unsaved);
+	}
+
+hook rewriting()
+	{
+	to_rewrite = vector();
+
+	for ( key in entries )
+		to_rewrite += key;
+	}
+
+hook rewritten()
+	{
+	if ( |to_rewrite| > 0 )
+		break;
+	}
+
+hook restoring(changes: Commit)
+	{
+	if ( changes?$entries )
+		for ( _, entry in changes$entries )
+			replace_entry(entry);
+	}
+
+hook Muster::Runtime::expire()
+	{
+	local now = Muster::Runtime::timestamp();
+
+	if ( |entries| == 0 || now - entries_expired < 10min )
+		return;
+
+	local expired: vector of string = vector();
+
+	entries_expired = now;
+
+	for ( key, entry in entries )
+		if ( entry$until <= now )
+			expired += key;
+
+	for ( _, key in expired )
+		erase(key);
+	}

@@ -1,0 +1,48 @@
+##! Run by a second Zeek, which reads the whole store. Opening a store that is
+##! damaged or locked can end a Zeek, so the manager lets this one go first.
+
+@load base/frameworks/storage/sync
+@load policy/frameworks/storage/backend/sqlite
+
+module Muster::State::Probe;
+
+type Head: record {
+	format: count;
+	first: count &default=1;
+};
+
+type Commit: record {
+	head: Head &optional;
+};
+
+event zeek_init()
+	{
+	local options = Storage::Backend::SQLite::Options($database_path=getenv(
+	    "MUSTER_STORE"), $table_name="commits", $busy_timeout=1sec);
+	local result = Storage::Sync::open_backend(Storage::STORAGE_BACKEND_SQLITE,
+	    Storage::BackendOptions($sqlite=options), count, Commit);
+
+	if ( result$code != Storage::SUCCESS )
+		Reporter::fatal(result$error_str);
+
+	local backend: opaque of Storage::BackendHandle = result$value;
+
+	result = Storage::Sync::get(backend, 0);
+
+	if ( result$code == Storage::SUCCESS
+	    && ( result$value as Commit )?$head
+	    && ( result$value as Commit )$head$format > to_count(getenv("MUSTER_FORMAT")) )
+		{
+		print "newer";
+		return;
+		}
+
+	local number = result$code == Storage::SUCCESS && ( result$value as Commit )
+	    ?$head ? ( result$value as Commit )$head$first : 1;
+
+	while ( result$code == Storage::SUCCESS )
+		result = Storage::Sync::get(backend, ++number - 1);
+
+	print result$code == Storage::KEY_NOT_FOUND ? "sound" : result$code ==
+	    Storage::TIMEOUT ? "locked" : "malformed";
+	}

@@ -1,0 +1,179 @@
+"""A standalone Zeek with `state_dir` set, run twice, and stores that cannot be used."""
+
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from support import SCRIPTS, TRACES
+from support.logs import Logs, standalone
+from support.traffic import REMOTE, SERVER, remote, with_heartbeat
+from zeek_muster.traffic.synth import Trace
+
+FORMAT_1 = Path(__file__).with_name("state-format-1.sql")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "state" / "muster.sqlite"
+
+
+@pytest.fixture
+def run(zeek, tmp_path, store):
+    def read(trace, script="", **options):
+        setting = f'redef Muster::state_dir = "{store.parent}";\n'
+        return standalone(zeek, tmp_path, trace, setting + script, **options)
+
+    return read
+
+
+def attacks(start, server=SERVER):
+    trace = with_heartbeat(Trace(), range(start, start + 60))
+    trace.fetch(start + 1, REMOTE, server, [b"/.env"] * 3, 200)
+    for port in range(30):
+        trace.probe(start + 1, remote(0), server, start + port + 1, "refused")
+    return trace
+
+
+def totals(logs):
+    last = {row["id"]: row for row in logs.rows("muster_incident")}
+    return {r["src"]: (r["id"], r["alarms"], r["probes"], r["ports"]) for r in last.values()}
+
+
+def test_incidents_go_on_after_a_restart(run):
+    first = run(attacks(0))
+    assert first.notes == ["Port_Scan", "Sensitive_URL", "Sensitive_URL_Served"]
+    assert first.closed == []
+    second = run(attacks(100))
+    ids = {source: row[0] for source, row in totals(first).items()}
+    assert second.notes == []
+    assert totals(second) == {
+        REMOTE: (ids[REMOTE], "6", "0", "1"),
+        remote(0): (ids[remote(0)], "1", "60", "60"),
+    }
+    third = run(with_heartbeat(Trace(), range(5000, 5100)))
+    assert {(row["id"], row["reason"]) for row in third.closed} == {
+        (i, "idle") for i in ids.values()
+    }
+    assert run(attacks(6000)).notes == ["Port_Scan", "Sensitive_URL"]
+
+
+def test_a_store_of_format_1_opens_whole(run, store):
+    """It is what `attacks(0)` left."""
+    store.parent.mkdir()
+    with closing(sqlite3.connect(store)) as database:
+        database.executescript(FORMAT_1.read_text())
+    logs = run(attacks(100))
+    assert logs.notes == []
+    assert sorted(row[1:] for row in totals(logs).values()) == [("1", "60", "60"), ("6", "0", "1")]
+
+
+def test_a_detector_keeps_values_until_they_expire(run):
+    script = """
+        type Seen: record { runs: count; };
+        event network_time_init()
+            {
+            local kept = Muster::State::get("Test/seen", Seen);
+            local seen = kept$valid ? kept$v as Seen : Seen($runs=0);
+            print ++seen$runs;
+            Muster::State::put("Test/seen", seen, 1hr);
+            }
+    """
+    printed = [run(with_heartbeat(Trace(), [at]), script).output for at in (0, 3000, 6000, 10000)]
+    assert printed == ["1\n", "2\n", "3\n", "1\n"]
+
+
+def test_removing_a_detector_costs_only_its_own_incidents(run):
+    script = """
+        redef enum Notice::Type += { Gone };
+        event network_time_init() { Muster::raise(Muster::Alarm($note=Gone, $src=198.51.100.9)); }
+    """
+    run(attacks(0), script)
+    logs = run(attacks(100))
+    assert (logs.notes, set(totals(logs))) == ([], {REMOTE, remote(0)})
+
+
+def test_the_store_stops_growing(run, store):
+    script = """
+        event fill(n: count)
+            {
+            Muster::State::put(cat("Test/", n % 10), string_fill(100000, "x") [: -1], 1day);
+            schedule 1sec { fill(n + 1) };
+            }
+        event network_time_init() { event fill(0); }
+    """
+    run(attacks(0))
+    run(with_heartbeat(Trace(), range(60, 2060)), script)
+    assert store.stat().st_size < 70_000_000 < 2000 * 100_000
+    assert run(attacks(2100)).notes == []
+
+
+def assert_told_once(logs, words):
+    assert logs.notes == ["Port_Scan", "Sensitive_URL", "Sensitive_URL_Served", "State_Not_Kept"]
+    assert words in logs.notices("State_Not_Kept")[0]["msg"]
+
+
+def change(store, statement):
+    with closing(sqlite3.connect(store)) as database, database:
+        database.execute(statement)
+
+
+DAMAGE = {
+    "garbage": lambda store: store.write_bytes(b"not a database " * 1000),
+    "cut": lambda store: store.write_bytes(store.read_bytes()[:5000]),
+    "value": lambda store: change(store, "update commits set value_str = 'JSONv1;{'"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_store_is_kept_and_replaced(run, store, damage):
+    run(attacks(0))
+    DAMAGE[damage](store)
+    size = store.stat().st_size
+    assert_told_once(run(attacks(100), allow_complaints=True), "is damaged")
+    assert size in [path.stat().st_size for path in store.parent.glob("*.damaged-*")]
+    assert run(attacks(200)).notes == []
+
+
+def test_a_newer_store_is_left_alone(run, store):
+    run(attacks(0))
+    head = "JSONv1;" + json.dumps({"head": {"format": 2}, "unknown": [1]})
+    change(
+        store,
+        f"update commits set value_str = '{head}' where value_str like '%format%' or rowid = 1",
+    )
+    before = store.read_bytes()
+    assert_told_once(run(attacks(100)), "from a newer Muster")
+    assert store.read_bytes() == before
+
+
+def test_a_locked_store_is_left_alone(run, store):
+    run(attacks(0))
+    with closing(sqlite3.connect(store, isolation_level=None)) as database:
+        database.execute("begin exclusive")
+        assert_told_once(run(attacks(100), allow_complaints=True), "is locked")
+    assert run(attacks(200)).notes == []
+
+
+def test_a_directory_that_cannot_be_made(run, store):
+    store.parent.write_text("a file")
+    assert_told_once(run(attacks(0), allow_complaints=True), "cannot be written")
+
+
+def test_a_full_disk(zeek, namespaces, tmp_path):
+    (tmp_path / "state").mkdir()
+    (tmp_path / "test.zeek").write_text("""
+        redef Muster::state_dir = "state";
+        event network_time_init()
+            { Muster::State::put("Test/big", string_fill(900000, "x"), 1day); }
+    """)
+    pcap = attacks(0).write(tmp_path / "trace.pcap")
+    mount = 'mount -t tmpfs -o size=256k none state && exec "$@"'
+    command = [zeek.binary, "-r", pcap, SCRIPTS, TRACES / "site.zeek", "test.zeek"]
+    subprocess.run(["unshare", "-m", "sh", "-c", mount, "sh", *command], cwd=tmp_path, check=True)
+    logs = Logs(tmp_path)
+    assert_told_once(logs, "cannot be written")
+    assert len(logs.closed) == 2

@@ -1,0 +1,145 @@
+"""The operator's commands. scripts/control/requests.zeek is the other end.
+
+This is a package because zeekctl expects a plugin in every other Python file.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import getpass
+import json
+import os
+import re
+import time
+import uuid
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Any
+
+_PATIENCE_SECONDS = 20
+_MAX_WHY = 500
+_UNITS = {
+    "s": 1,
+    "sec": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "hr": 3600,
+    "hour": 3600,
+    "d": 86400,
+    "day": 86400,
+    "w": 604800,
+    "week": 604800,
+}
+_MAX_SECONDS = 365 * 86400
+
+
+class CommandError(Exception):
+    """Its text says what is wrong, and how to fix it."""
+
+
+def table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _prefix(word: str, one_source: bool) -> str:
+    try:
+        network = ip_network(word.replace("[", "").replace("]", ""))
+    except ValueError:
+        raise CommandError(f"{word!r} is no address; write one like 192.0.2.7") from None
+    if one_source and network.prefixlen < (32 if network.version == 4 else 64):
+        raise CommandError(f"{word} is more than one source; give an address, or an IPv6 /64")
+    return str(network)
+
+
+def _seconds(word: str) -> float:
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)(?:([a-z]+?)s?)?", word.lower())
+    seconds = float(match[1]) * _UNITS.get(match[2] or "s", 0) if match else 0
+    if not 1 <= seconds <= _MAX_SECONDS or word.lower().endswith("ms"):
+        raise CommandError(
+            f"{word!r} is no duration from 1s to 365d; write one like 30m, 12h or 7d"
+        )
+    return seconds
+
+
+def parse(command: str, words: list[str]) -> dict[str, Any]:
+    request: dict[str, Any] = {
+        "command": command,
+        "who": os.environ.get("SUDO_USER") or getpass.getuser(),
+    }
+    if command in ("block", "unblock") and not words:
+        raise CommandError(f"name an address, as in: muster.{command} 192.0.2.7")
+    if words and command != "blocks":
+        address, *words = words
+        if (command, address) != ("unblock", "all"):
+            request["prefix"] = _prefix(address, command == "block")
+    if command == "block" and words and re.match(r"[-+.]?[0-9]", words[0]):
+        duration, *words = words
+        if words and words[0].lower().removesuffix("s") in _UNITS:
+            duration += words.pop(0)
+        request["duration"] = _seconds(duration)
+    if words and command in ("blocks", "incidents"):
+        raise CommandError(f"{words[0]!r} is one argument too many; see zeekctl help")
+    request["why"] = " ".join(words)
+    if len(request["why"]) > _MAX_WHY:
+        raise CommandError(f"the reason is over {_MAX_WHY} characters; shorten it")
+    return request
+
+
+def _ask(request: dict[str, Any], directory: Path) -> dict[str, Any]:
+    request_file, reply_file = directory / "muster-request.json", directory / "muster-reply.json"
+    draft = directory / "muster-request.tmp"
+    with (directory / "muster-request.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        name, deadline = uuid.uuid4().hex, time.time() + _PATIENCE_SECONDS
+        reply_file.unlink(missing_ok=True)
+        draft.write_text(json.dumps({**request, "id": name, "deadline": deadline}) + "\n")
+        draft.rename(request_file)
+        while time.time() < deadline + 1:
+            if reply_file.exists() and (reply := json.loads(reply_file.read_text()))["id"] == name:
+                return dict(reply)
+            time.sleep(0.05)
+    raise CommandError(f"the manager did not answer in {_PATIENCE_SECONDS} s; see zeekctl status")
+
+
+def _time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _incident_lines(reply: dict[str, Any]) -> list[str]:
+    counts = ("alarms", "probes", "hosts", "ports")
+    rows = [["id", "note", "src", "first", "last", *counts]]
+    for info in reply["incidents"]:
+        times = [_time(info["first"]), _time(info["last"])]
+        rows.append(
+            [info["id"], info["note"], info["src"], *times, *(str(info[c]) for c in counts)]
+        )
+    more = reply["total"] - len(reply["incidents"])
+    return table(rows) + (
+        [f"{more} older ones are left out; name an address or a prefix"] if more else []
+    )
+
+
+def _block_lines(blocks: list[dict[str, Any]]) -> list[str]:
+    rows = [["prefix", "state", "since", "until", "earlier", "incident", "who", "why"]]
+    for block in sorted(blocks, key=lambda block: block["since"], reverse=True):
+        state = "dry-run" if block["dry_run"] else "blocked"
+        times = [_time(block["since"]), _time(block["until"])]
+        texts = [block.get(name) or "-" for name in ("incident", "who", "why")]
+        rows.append([block["prefix"], state, *times, str(block["earlier"]), *texts])
+    return table(rows)
+
+
+def run(request: dict[str, Any], directory: Path) -> list[str]:
+    """The lines to print. `directory` is the manager's working directory."""
+    reply = _ask(request, directory)
+    if "error" in reply:
+        raise CommandError(reply["error"])
+    if request["command"] == "incidents":
+        return _incident_lines(reply)
+    if request["command"] != "unblock":
+        return _block_lines(reply["blocks"])
+    if not reply["blocks"] and "prefix" in request:
+        raise CommandError(f"{request['prefix']} is not blocked; see zeekctl muster.blocks")
+    return [f"unblocked {block['prefix']}" for block in reply["blocks"]] or ["nothing was blocked"]
