@@ -97,9 +97,7 @@ function close_run(run: Counters)
 	    " unless it comes back: it has stopped answering");
 	run$lost_noticed = max_count(lost, run$lost_noticed);
 	run$closed = T;
-
-	if ( ! report$stopping || row$pending > 0 )
-		write_last_row(run);
+	write_last_row(run);
 	}
 
 function heard_from(node: string, id: string): Counters

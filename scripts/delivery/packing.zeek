@@ -15,6 +15,7 @@ type Packed: record {
 
 # The logged fields of a notice. JSON would change the odd bytes of its text.
 type PackedNotice: record {
+	note: Notice::Type;
 	json: string;
 	msg: string &optional;
 	sub: string &optional;
@@ -50,7 +51,7 @@ function json_has_all_types(): bool &is_used
 	local others = 0;
 
 	for ( _, field in record_fields(Muster::Alarm) )
-		if ( field$type_name != /string|bool|count|int|time|interval|addr|subnet|port|enum.*/ )
+		if ( field$type_name != /string|bool|count|int|time|addr|subnet|port|enum.*/ )
 			++others;
 
 	return others == 0;
@@ -85,7 +86,7 @@ function unpack(packed: Packed): Alarms &is_used
 
 function pack_notice(n: Notice::Info): PackedNotice &is_used
 	{
-	local packed = PackedNotice($json=to_json(n, T));
+	local packed = PackedNotice($note=n$note, $json=to_json(n, T));
 
 	if ( "\\x" !in packed$json )
 		return packed;
@@ -101,7 +102,13 @@ function pack_notice(n: Notice::Info): PackedNotice &is_used
 
 function unpack_notice(packed: PackedNotice): Notice::Info &is_used
 	{
-	local n = from_json(packed$json, Notice::Info)$v as Notice::Info;
+	local parsed = from_json(packed$json, Notice::Info);
+
+	# A field that another script has added must not hold up the rows around it.
+	if ( ! parsed$valid )
+		return Notice::Info($ts=network_time(), $note=packed$note, $msg=packed$json);
+
+	local n = parsed$v as Notice::Info;
 
 	if ( packed?$msg )
 		n$msg = packed$msg;

@@ -123,6 +123,9 @@ type Inbox: record {
 	# The same two as of the last ack that was sent.
 	told_received: count &default=0;
 	told_acked: count &default=0;
+	# Whether its last two batches came within a second.
+	is_busy: bool &default=F;
+	accepted: time &default=Muster::Runtime::time_zero;
 };
 
 # By link and run. Old runs stay for a while, so that stragglers are known as repeats.
@@ -302,6 +305,9 @@ function accept(envelope: Envelope): bool
 	if ( envelope$seq != inbox$received + 1 )
 		return F;
 
+	inbox$is_busy = current_time() - inbox$accepted < 1sec;
+	inbox$accepted = current_time();
+
 	if ( ++inbox$received - inbox$told_received >= window / 2 )
 		send_ack(envelope$node, ack_for(envelope, inbox));
 
@@ -314,7 +320,7 @@ function acknowledge(envelope: Envelope, urgency: Urgency)
 
 	inbox$acked = max_count(inbox$acked, envelope$seq);
 
-	local sender_waits = inbox$acked == inbox$received
+	local sender_waits = ! inbox$is_busy
 	    || inbox$acked - inbox$told_acked >= window / 2;
 
 	if ( urgency == AT_ONCE || ( urgency == UNLESS_BUSY && sender_waits ) )

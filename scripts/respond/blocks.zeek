@@ -21,6 +21,7 @@ type Block: record {
 	dry_run: bool;
 	# An earlier run placed it, so the firewall may have it although a command fails.
 	is_restored: bool &default=F;
+	extended: time &default=Muster::Runtime::time_zero;
 	who: string &optional;
 	why: string &optional;
 	# The end that the firewall was given.
@@ -209,7 +210,7 @@ hook Muster::Runtime::tick()
 
 	for ( prefix, block in blocks )
 		if ( now - block$since >= Muster::block_refresh_interval / 2 )
-			place_again(prefix, F);
+			place_again(prefix);
 	}
 
 function restore_blocks()

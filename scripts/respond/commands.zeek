@@ -23,9 +23,9 @@ global repeats: table[string] of Job &ordered;
 global running: vector of Job;
 
 # Zeek takes up to a second to see a process end, so one shell runs many commands.
-# It starts none after its first two seconds, so that a removal need not wait long.
+# It starts none after its first second or two, so that a removal need not wait long.
 const max_jobs_per_shell = 200;
-const shell_start = "end=$(($(date +%s) + 2))\n"
+const shell_start = "end=$(($(date +%s) + 1))\n"
     + "run() { [ $(date +%s) -le $end ] || exit 0; timeout -k 1 30 sh -c \"$1\" </dev/null >muster-command.txt 2>&1; "
     + "echo \"$? $(head -n 1 muster-command.txt)\"; }\n";
 

@@ -11,8 +11,8 @@ global refusals: table[string] of string &default="";
 # When the blocks of the last minute began.
 global recent_blocks: vector of time;
 
-# A source that still gets answers is given to the firewall again, this often at most.
-global placed_lately: set[subnet] &create_expire=3sec;
+# An active source's block is saved, and given to the firewall again, this often at most.
+const extension_interval = 3sec;
 
 # No block is placed before NetControl's plugins and the exemptions are there.
 global netcontrol_ready = F;
@@ -47,18 +47,22 @@ function duration_after(earlier: count): interval
 	    Muster::block_duration);
 	}
 
-function extend_block(block: Block)
+function extend_block(block: Block, answered: bool)
 	{
 	local until = network_time() + block$duration;
 
 	if ( until > block$until )
 		block$until = until;
 
-	if ( block$prefix in placed_lately )
+	if ( network_time() - block$extended < extension_interval )
 		return;
 
-	add placed_lately[block$prefix];
+	block$extended = network_time();
 	save_block(block);
+
+	# A blocked source should get no answers.
+	if ( answered )
+		place_again(block$prefix);
 	}
 
 function refusal_of(incident: Muster::IncidentInfo, prefix: subnet): string
@@ -85,10 +89,7 @@ function block_source(incident: Muster::IncidentInfo, from_file: bool,
 
 	if ( refusal == "" && prefix in blocks )
 		{
-		if ( answered && prefix !in placed_lately )
-			place_again(prefix, F);
-
-		extend_block(blocks[prefix]);
+		extend_block(blocks[prefix], answered);
 		return;
 		}
 
@@ -100,7 +101,6 @@ function block_source(incident: Muster::IncidentInfo, from_file: bool,
 		local earlier = earlier_blocks(prefix);
 
 		recent_blocks += network_time();
-		add placed_lately[prefix];
 		place_block(Block($prefix=prefix, $src=incident$src, $incident=incident$id,
 		    $since=network_time(),
 		    $until=network_time() + duration_after(earlier),

@@ -81,10 +81,10 @@ function place(prefix: subnet, until: time)
 	}
 
 # In case the firewall has lost it.
-function place_again(prefix: subnet, at_once: bool)
+function place_again(prefix: subnet)
 	{
 	if ( prefix in placed && placed[prefix]$rule_id != "" )
-		queue_job(Job($prefix=prefix, $until=placed[prefix]$until), ! at_once);
+		queue_job(Job($prefix=prefix, $until=placed[prefix]$until), T);
 	}
 
 function lift(prefix: subnet, reason: string)

@@ -106,6 +106,7 @@ def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
 SOAK = pytest.mark.soak
 
 
+@pytest.mark.parametrize("backend", sizes("zeromq", "broker"))
 @pytest.mark.parametrize(
     ("kills", "total"),
     [(3, 10_000), pytest.param(20, 100_000, marks=SOAK), pytest.param(100, 100_000, marks=SOAK)],

@@ -8,7 +8,10 @@ from pathlib import Path
 from support import SCRIPTS, TRACES, muster
 from zeek_muster.cluster.logs import read_log
 
-_EXPECTED = "PEER_UNAVAILABLE|never said goodbye|from duplicate node|(analyzed|Your) trace file"
+_EXPECTED = (
+    "PEER_UNAVAILABLE|never said goodbye|from duplicate node|No node found in Cluster::node_down"
+    "|(analyzed|Your) trace file|Your interface is likely receiving invalid"
+)
 
 
 class Logs:
@@ -53,7 +56,7 @@ class Logs:
 
     @property
     def complaints(self):
-        """The warnings and errors in reporter.log, but for Zeek's about nodes that went down."""
+        """The warnings and errors in reporter.log, but for Zeek's about its input and lost nodes."""
         rows = (row for row in self.rows("reporter") if row["level"] != "Reporter::INFO")
         return [row["message"] for row in rows if not re.search(_EXPECTED, row["message"])]
 
