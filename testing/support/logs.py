@@ -56,7 +56,7 @@ class Logs:
 
     @property
     def complaints(self):
-        """The warnings and errors in reporter.log, but for Zeek's about its input and lost nodes."""
+        """The warnings and errors in reporter.log, but for those that the test itself causes."""
         rows = (row for row in self.rows("reporter") if row["level"] != "Reporter::INFO")
         return [row["message"] for row in rows if not re.search(_EXPECTED, row["message"])]
 
