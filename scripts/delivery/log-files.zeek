@@ -94,7 +94,7 @@ function follow_file(log: LogFile)
 function write_log(log: LogFile)
 	{
 	log$missing_lines = 0;
-	log$checks_left = log$reader == "" && log$id != Notice::LOG ? blind_checks : 1;
+	log$checks_left = log$id == Notice::LOG ? 2 : log$reader == "" ? blind_checks : 0;
 	log$began = current_time();
 
 	for ( _, row in log$rows )

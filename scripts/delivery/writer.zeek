@@ -16,6 +16,9 @@ global waiting: vector of Received;
 global writing: vector of Muster::Link::Envelope;
 global checking = F;
 
+# These are written last, so that a crash rarely falls between them and their ack.
+global notices: vector of any;
+
 # By the sender's run. A restarted manager sends again what it saw no ack for.
 global last_written: table[string] of count &default=0 &write_expire=1day;
 global own_written: set[string] &create_expire=1hr;
@@ -31,16 +34,21 @@ function is_unwritten(run: string, seq: count): bool
 	return T;
 	}
 
+# About a batch at a time, since a kill repeats the write that is under way.
 function write_waiting()
 	{
+	local taken = 0;
 	local alarms: vector of any = vector();
 	local incidents: vector of any = vector();
-	local notices: vector of any = vector();
 
 	for ( _, received in waiting )
 		{
+		if ( |alarms| + |incidents| >= batch_size && ! zeek_is_terminating() )
+			break;
+
 		local own = received$rows$own;
 
+		++taken;
 		writing += received$envelope;
 
 		for ( _, batch in received$rows$forwarded )
@@ -63,15 +71,20 @@ function write_waiting()
 			notices += unpack_notice(notice);
 		}
 
-	waiting = vector();
+	waiting = waiting[taken:];
 
+	start_write(log_files[Muster::INCIDENT_LOG], incidents);
+	start_write(log_files[Muster::ALARM_LOG], alarms);
+	}
+
+function write_notices()
+	{
 	for ( _, n in notices )
 		if ( Notice::ACTION_ALARM in ( n as Notice::Info )$actions )
 			Log::write(Notice::ALARM_LOG, n);
 
-	start_write(log_files[Muster::INCIDENT_LOG], incidents);
-	start_write(log_files[Muster::ALARM_LOG], alarms);
 	start_write(log_files[Notice::LOG], notices);
+	notices = vector();
 	}
 
 function acknowledge_written()
@@ -104,7 +117,12 @@ function all_written(): bool
 
 hook lines_arrived()
 	{
-	if ( all_written() )
+	if ( ! all_written() )
+		return;
+
+	if ( |notices| > 0 )
+		write_notices();
+	else
 		acknowledge_written();
 	}
 
@@ -137,6 +155,7 @@ function write_at_shutdown()
 			return;
 
 	write_waiting();
+	write_notices();
 	acknowledge_written();
 	}
 

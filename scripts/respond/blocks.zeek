@@ -96,7 +96,7 @@ function place_block(block: Block, action: string)
 	save_block(block);
 
 	if ( ! block$dry_run )
-		place(block$prefix, block$until);
+		place(block$prefix, block$until, action == "restore");
 
 	# It is gone again if no plugin took it.
 	if ( block$prefix in blocks )

@@ -11,6 +11,8 @@ module Muster::Respond;
 type Placed: record {
 	# When the block ends.
 	until: time;
+	# The firewall probably has it, so new blocks go first.
+	is_restored: bool;
 	# Empty while NetControl has no rule for it.
 	rule_id: string &default="";
 	rule_ends: time &default=Muster::Runtime::time_zero;
@@ -62,7 +64,7 @@ function add_rule(prefix: subnet)
 	}
 
 # Blocks the prefix, or moves its block's end.
-function place(prefix: subnet, until: time)
+function place(prefix: subnet, until: time, is_restored: bool)
 	{
 	if ( prefix in placed )
 		{
@@ -74,7 +76,7 @@ function place(prefix: subnet, until: time)
 		return;
 		}
 
-	placed[prefix] = Placed($until=until);
+	placed[prefix] = Placed($until=until, $is_restored=is_restored);
 
 	if ( prefix !in leaving )
 		add_rule(prefix);
@@ -139,7 +141,7 @@ hook adding_rule(plugin: NetControl::PluginState, rule: NetControl::Rule)
 
 	entry$rule = rule;
 	entry$plugin = plugin;
-	queue_job(Job($prefix=rule$entity$ip, $until=entry$until), F);
+	queue_job(Job($prefix=rule$entity$ip, $until=entry$until), entry$is_restored);
 	break;
 	}
 

@@ -57,6 +57,8 @@ def test_killed_three_times(lab, backend, total, victim, loggers):
     logs = live.finish()
     assert_all_there(logs, total)
     print(f"{len(logs.ids) - total} rows repeated, {logs.ledger('resent')} alarms resent")
+    # A kill repeats little more than the write that is under way.
+    assert len(logs.ids) - total <= 3 * 700
 
 
 @pytest.mark.parametrize("loggers", [0, 1])
