@@ -40,6 +40,14 @@ export {
 		## The detector's own text, which is also the notice's.
 		msg: string &log &optional;
 		sub: string &log &optional;
+		## The connection's originator, if *src* is a client behind it.
+		proxy: addr &log &optional;
+		## The connection's Community ID.
+		community_id: string &log &optional;
+		## The MITRE ATT&CK technique, such as "T1595.003".
+		technique: string &log &optional;
+		## The id of its incident, which the manager fills in.
+		incident: string &log &optional;
 	};
 
 	## What a source did, as counts for its incident.
@@ -58,6 +66,10 @@ export {
 		hosts: set[addr] &optional;
 		ports: set[port] &optional;
 		answered: set[addr, port] &optional;
+		## Requests that got what they asked for, which add to the incident's.
+		served: count &optional;
+		## The id of a distributed scan that the source belongs to.
+		campaign: string &optional;
 		## For a finding that several nodes can make: the manager raises
 		## this alarm, unless the incident has one already.
 		alarm: Alarm &optional;
@@ -87,6 +99,14 @@ export {
 		reason: string &log &optional;
 		## Up to 100 of the targets that answered, such as "192.0.2.1:22/tcp".
 		answered: vector of string &log &optional;
+		## The highest severity of its alarms. A rise gives a new notice.
+		severity: string &log &optional;
+		## The id of the distributed scan that the source belongs to.
+		campaign: string &log &optional;
+		## The first 20 rules that its alarms name.
+		rules: vector of string &log &optional;
+		## Requests that got what they asked for.
+		served: count &log &default=0;
 	};
 
 	redef record Notice::Info += {
@@ -127,8 +147,8 @@ export {
 	## info: The incident, with these alarms counted.
 	##
 	## alarm: The first of the group. The others have the same *note*, *src*,
-	##        *dst*, *p*, *severity* and *status*, unless a full backlog
-	##        has folded them.
+	##        *dst*, *p*, *rule*, *severity* and *status*. Those that a full
+	##        backlog has folded share only *note*, source and *severity*.
 	##
 	## n: The size of the group.
 	global alarm_received: hook(info: IncidentInfo, alarm: Alarm, n: count);
@@ -151,7 +171,8 @@ export {
 	## An incident closes when its source has been quiet for this long.
 	option incident_idle_timeout = 1hr;
 
-	## An incident gets at most one update row in this time.
+	## An incident gets at most one update row in this time, apart from
+	## those that come with a notice.
 	option incident_update_interval = 5min;
 
 	## An incident that is still active gives a new notice after this long.
@@ -159,6 +180,10 @@ export {
 
 	## Open incidents on the manager. Past this, the smallest are closed early.
 	option max_incidents = 100000;
+
+	## The severities, from the lowest up.
+	const severity_rank = table(["low"] = 1, ["medium"] = 2, ["high"] = 3)
+	    &default=0;
 
 	global log_policy_alarm: Log::PolicyHook;
 	global log_policy_incident: Log::PolicyHook;

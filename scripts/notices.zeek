@@ -31,6 +31,9 @@ hook Notice::policy(n: Notice::Info) &priority=1000
 	if ( n?$uid )
 		alarm$uid = n$uid;
 
+	if ( n?$id )
+		alarm$community_id = Muster::Runtime::community_id(n$id);
+
 	if ( n?$msg )
 		alarm$msg = n$msg;
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import SHARED, guarded_by
+from support import PUBLIC, SHARED, guarded_by
 from support.installation import Installation
 from support.lab import Lab
 from support.real_hosts import RealHosts
@@ -41,6 +41,16 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the public test data in ../shared/data")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def public():
+    def find(folder):
+        if not (PUBLIC / folder).is_dir():
+            pytest.skip(f"needs the public test data in $PUBLIC_DATA/{folder}")
+        return PUBLIC / folder
+
+    return find
 
 
 @pytest.fixture(scope="session")

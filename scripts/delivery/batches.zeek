@@ -15,6 +15,7 @@ type Group: record {
 
 # From a sender to the manager.
 type Batch: record {
+	# Until the logger writes a row, its incident is the place of its group.
 	rows: Packed &default=Packed();
 	alarms: count &default=0;
 	# These count the rows, and also the alarms that found no room for one.
@@ -30,6 +31,8 @@ type Batch: record {
 type Forwarded: record {
 	origin: Muster::Link::Envelope;
 	rows: Packed;
+	# The incident of each group, divided by spaces.
+	incidents: string;
 	alarms_through: count;
 };
 

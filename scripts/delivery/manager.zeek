@@ -9,6 +9,10 @@ export {
 	## *last* the time of the last. Activities from any node run *activity_observed*.
 	global alarms_arrived: hook(alarm: Muster::Alarm, n: count, last: time);
 
+	## Runs in its place for alarms that an earlier run of the manager has counted.
+	## Both hooks set the alarm's *incident*.
+	global alarms_repeated: hook(alarm: Muster::Alarm);
+
 	## These put a row on its way to the log.
 	global log_alarm: hook(alarm: Muster::Alarm);
 	global log_incident: hook(info: Muster::IncidentInfo);
@@ -19,14 +23,13 @@ export {
 
 hook alarm_raised(alarm: Muster::Alarm)
 	{
+	hook alarms_arrived(alarm, 1, alarm$ts);
 	++ledger$raised;
 
 	if ( ledger$pending < Muster::max_backlog || ! Muster::Runtime::clustered )
 		hook log_alarm(alarm);
 	else
 		++ledger$folded;
-
-	hook alarms_arrived(alarm, 1, alarm$ts);
 	}
 
 event Muster::State::failed(problem: string)

@@ -34,6 +34,7 @@ function admit(alarm: Muster::Alarm): bool
 		alarm$node = Muster::Runtime::this_node;
 
 	alarm$id = Muster::Runtime::new_id();
+	delete alarm$incident;
 
 	if ( ! hook Muster::alarm_policy(alarm) )
 		delete alarm$id;

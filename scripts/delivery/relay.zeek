@@ -122,17 +122,30 @@ event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
 
 	hook batch_received(envelope, batch);
 
-	if ( hook may_count(envelope) )
-		{
-		for ( _, group in batch$groups )
-			hook alarms_arrived(group$first, group$n, group$last);
+	local is_new = hook may_count(envelope);
+	local incidents: vector of string = vector();
 
+	for ( _, group in batch$groups )
+		{
+		local alarm = group$first;
+
+		delete alarm$incident;
+
+		if ( is_new )
+			hook alarms_arrived(alarm, group$n, group$last);
+		else
+			hook alarms_repeated(alarm);
+
+		incidents += alarm?$incident ? alarm$incident : "-";
+		}
+
+	if ( is_new )
 		for ( _, activity in batch$activities )
 			hook activity_observed(activity);
-		}
 
 	# After the rows that the batch has caused, so that its ack covers them.
 	open_rows$forwarded += Forwarded($origin=envelope, $rows=batch$rows,
+	    $incidents=join_string_vec(incidents, " "),
 	    $alarms_through=batch$alarms_through);
 	rows_grew(1 + batch$alarms);
 

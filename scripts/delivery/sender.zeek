@@ -10,9 +10,12 @@ const activity_reserve = 100000;
 
 global open_batch = Batch();
 global open_alarms: Alarms;
-global open_groups: table[string] of Group;
 
-global folds: table[Notice::Type, addr] of Group;
+# Places in the open batch's groups.
+global open_groups: table[string] of count;
+
+# By severity too, so that a harmless alarm does not hide a serious one.
+global folds: table[Notice::Type, addr, string] of Group;
 global folds_enqueued = 0;
 
 function transmit_batch(topic: string, envelope: Muster::Link::Envelope,
@@ -61,11 +64,12 @@ function join_group(group: Group, alarm: Muster::Alarm)
 function fold(alarm: Muster::Alarm)
 	{
 	local key = Muster::Runtime::source_key(alarm$src);
+	local severity = alarm?$severity ? alarm$severity : "";
 
-	if ( [alarm$note, key] in folds )
-		join_group(folds[alarm$note, key], alarm);
+	if ( [alarm$note, key, severity] in folds )
+		join_group(folds[alarm$note, key, severity], alarm);
 	else if ( |folds| < Muster::max_folds )
-		folds[alarm$note, key] = Group($first=alarm, $n=1, $last=alarm$ts);
+		folds[alarm$note, key, severity] = Group($first=alarm, $n=1, $last=alarm$ts);
 	else
 		{
 		++ledger$shed;
@@ -99,16 +103,18 @@ hook alarm_raised(alarm: Muster::Alarm)
 
 	local kind = cat_sep(" ", "-", alarm$note, alarm$src, alarm?$dst ? alarm$dst :
 	    [::], alarm?$p ? alarm$p : 0/unknown, alarm?$status ? alarm$status : 0,
-	    alarm?$severity ? alarm$severity : "");
+	    alarm?$severity ? alarm$severity : "", alarm?$rule ? alarm$rule :
+	    "");
 
 	if ( kind in open_groups )
-		join_group(open_groups[kind], alarm);
+		join_group(open_batch$groups[open_groups[kind]], alarm);
 	else
 		{
-		open_groups[kind] = Group($first=alarm, $n=1, $last=alarm$ts);
-		open_batch$groups += open_groups[kind];
+		open_groups[kind] = |open_batch$groups|;
+		open_batch$groups += Group($first=alarm, $n=1, $last=alarm$ts);
 		}
 
+	alarm$incident = cat(open_groups[kind]);
 	++ledger$pending;
 	open_alarms += alarm;
 	batch_grew(1);

@@ -1,6 +1,7 @@
 ##! On the logger: writes the manager's rows, and acks them once they are in the files.
 
 @load ./log-files
+@load ./written-notices
 
 module Muster::Delivery;
 
@@ -34,6 +35,23 @@ function is_unwritten(run: string, seq: count): bool
 	return T;
 	}
 
+function add_alarms(alarms: vector of any, packed: Packed, incidents: string)
+	{
+	local ids = split_string(incidents, / /);
+
+	for ( _, alarm in unpack(packed) )
+		{
+		local group = to_count(alarm$incident);
+
+		if ( incidents != "" && ids[group] != "-" )
+			alarm$incident = ids[group];
+		else
+			delete alarm$incident;
+
+		alarms += alarm;
+		}
+	}
+
 # About a batch at a time, since a kill repeats the write that is under way.
 function write_waiting()
 	{
@@ -53,10 +71,11 @@ function write_waiting()
 
 		for ( _, batch in received$rows$forwarded )
 			if ( is_unwritten(batch$origin$run, batch$origin$seq) )
-				for ( _, alarm in unpack(batch$rows) )
-					alarms += alarm;
+				add_alarms(alarms, batch$rows, batch$incidents);
 
-		if ( ! own?$id || own$id in own_written )
+		if ( ! own?$id
+		    || own$id in own_written
+		    || ! needs_writing(own, received$envelope) )
 			next;
 
 		add own_written[own$id];
@@ -92,6 +111,7 @@ function acknowledge_written()
 	local written = writing;
 
 	writing = vector();
+	mark_notices_written();
 
 	for ( _, log in log_files )
 		if ( |log$rows| > 0 )
@@ -200,10 +220,13 @@ hook Muster::Runtime::stop_delivery()
 	while ( to_manager$acked < to_manager$enqueued && |writing| + |waiting| == 0 )
 		{
 		local batch = to_manager$batches[++to_manager$acked] as Batch;
+		local alarms: vector of any = vector();
 
 		if ( is_unwritten(Muster::Runtime::this_run, to_manager$acked) )
-			for ( _, alarm in unpack(batch$rows) )
-				Log::write(Muster::ALARM_LOG, alarm);
+			add_alarms(alarms, batch$rows, "");
+
+		for ( _, alarm in alarms )
+			Log::write(Muster::ALARM_LOG, alarm);
 
 		ledger$pending -= batch$alarms;
 		ledger$delivered += batch$alarms;

@@ -12,6 +12,9 @@ export {
 
 	## Brings an open incident's counts of distinct targets up to date.
 	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
+
+	## Gives the open incident of this alarm a further notice, which describes it.
+	global notice_again: function(alarm: Muster::Alarm);
 }
 
 type Incident: record {
@@ -30,6 +33,7 @@ type Incident: record {
 	# When it last counted something, by the manager's clock.
 	heard: time;
 	changed: bool &default=F;
+	was_updated: bool &default=F;
 	is_unsaved: bool &default=F;
 	# Its place on the timer wheel.
 	slot: count &default=0;
@@ -106,6 +110,7 @@ function write_row(incident: Incident, state: string, ts: time)
 	incident$info$state = state;
 	incident$written = ts;
 	incident$changed = F;
+	incident$was_updated = state != "open";
 	mark_unsaved(incident);
 
 	local row = copy(incident$info);
@@ -141,6 +146,30 @@ function raise_notice(incident: Incident, ts: time)
 
 	if ( hook Muster::notice_policy(info, alarm, n) )
 		Muster::Delivery::raise_notice(n);
+	}
+
+function notice_again(alarm: Muster::Alarm)
+	{
+	local detector = Muster::Runtime::detector_of[alarm$note];
+	local key = Muster::Runtime::source_key(alarm$src);
+
+	if ( [detector, key] !in incidents )
+		return;
+
+	local incident = incidents[detector, key];
+
+	incident$alarm = alarm;
+	write_row(incident, "update", incident$info$last);
+	raise_notice(incident, alarm$ts);
+	}
+
+hook Muster::Delivery::alarms_repeated(alarm: Muster::Alarm)
+	{
+	local detector = Muster::Runtime::detector_of[alarm$note];
+	local key = Muster::Runtime::source_key(alarm$src);
+
+	if ( [detector, key] in incidents )
+		alarm$incident = incidents[detector, key]$info$id;
 	}
 
 function close_incident(incident: Incident, reason: string)

@@ -6,6 +6,7 @@
 module Muster::Incidents;
 
 const max_answered = 100;
+const max_rules = 20;
 
 # Unlike port_to_count, |p| tells the protocols apart.
 function port_value(p: port): addr
@@ -29,14 +30,37 @@ function renotice_if_due(incident: Incident)
 	raise_notice(incident, incident$info$last);
 	}
 
+function count_rule(info: Muster::IncidentInfo, rule: string)
+	{
+	if ( ! info?$rules )
+		info$rules = vector();
+
+	for ( _, known in info$rules )
+		if ( known == rule )
+			return;
+
+	if ( |info$rules| < max_rules )
+		info$rules += rule;
+	}
+
 hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
     last: time)
 	{
 	local incident = incident_for(alarm$note, alarm$src, alarm$ts, last);
+	local info = incident$info;
 	local is_first = ! incident?$alarm;
+	local is_worse = alarm?$severity
+	    && ( ! info?$severity || Muster::severity_rank[alarm$severity] > Muster::severity_rank[info$severity] );
 
-	incident$info$alarms += n;
+	info$alarms += n;
+	alarm$incident = info$id;
 	incident$alarm = alarm;
+
+	if ( is_worse )
+		info$severity = alarm$severity;
+
+	if ( alarm?$rule )
+		count_rule(info, alarm$rule);
 
 	if ( alarm?$dst )
 		count_one(alarm$dst in Site::local_nets ? incident$local_hosts :
@@ -46,10 +70,12 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 		count_one(incident$ports, port_value(alarm$p));
 
 	open_if_new(incident);
-	hook Muster::alarm_received(incident$info, alarm, n);
+	hook Muster::alarm_received(info, alarm, n);
 
 	if ( is_first )
 		raise_notice(incident, alarm$ts);
+	else if ( is_worse )
+		notice_again(alarm);
 	else
 		renotice_if_due(incident);
 	}
@@ -116,6 +142,12 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 
 	if ( activity?$answered )
 		count_answered(incident, activity$answered);
+
+	if ( activity?$served )
+		info$served += activity$served;
+
+	if ( activity?$campaign )
+		info$campaign = activity$campaign;
 
 	if ( raises )
 		hook Muster::Delivery::alarm_raised(activity$alarm);

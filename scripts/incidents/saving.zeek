@@ -22,6 +22,10 @@ type SavedIncident: record {
 	local_hosts: SavedDistinct &optional;
 	ports: SavedDistinct &optional;
 	answered: set[string] &optional;
+	severity: string &optional;
+	campaign: string &optional;
+	rules: vector of string &optional;
+	served: count &optional;
 	changed: bool &optional;
 };
 
@@ -69,6 +73,18 @@ function saved_form(incident: Incident): SavedIncident
 	if ( incident?$answered )
 		saved$answered = incident$answered;
 
+	if ( info?$severity )
+		saved$severity = info$severity;
+
+	if ( info?$campaign )
+		saved$campaign = info$campaign;
+
+	if ( info?$rules )
+		saved$rules = info$rules;
+
+	if ( info$served > 0 )
+		saved$served = info$served;
+
 	return saved;
 	}
 
@@ -104,6 +120,18 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 
 	if ( saved?$answered )
 		incident$answered = saved$answered;
+
+	if ( saved?$severity )
+		info$severity = saved$severity;
+
+	if ( saved?$campaign )
+		info$campaign = saved$campaign;
+
+	if ( saved?$rules )
+		info$rules = saved$rules;
+
+	if ( saved?$served )
+		info$served = saved$served;
 
 	incidents[incident$detector, incident$key] = incident;
 	}

@@ -7,6 +7,9 @@ module Muster::Incidents;
 
 const slot_seconds = 5.0;
 
+# The row that opens an incident tells only of its first alarm.
+const first_update_after = 30sec;
+
 # After a longer jump of the clock it is quicker to look at every incident.
 const max_slots_at_once = 1000;
 
@@ -24,13 +27,19 @@ function idle_at(incident: Incident): time
 	    incident$info$last ) + Muster::incident_idle_timeout;
 	}
 
+function update_at(incident: Incident): time
+	{
+	return incident$written + ( incident$was_updated ?
+	    Muster::incident_update_interval : min_interval(
+	    Muster::incident_update_interval, first_update_after) );
+	}
+
 hook reschedule(incident: Incident)
 	{
 	local due = idle_at(incident);
 
-	if ( incident$changed
-	    && incident$written + Muster::incident_update_interval < due )
-		due = incident$written + Muster::incident_update_interval;
+	if ( incident$changed && update_at(incident) < due )
+		due = update_at(incident);
 
 	incident$slot = max_count(double_to_count(|due| / slot_seconds), slot_done) + 1;
 	wheel[incident$slot] += incident;
@@ -64,8 +73,7 @@ function run_slot(slot: count, now: time)
 			next;
 			}
 
-		if ( incident$changed
-		    && now - incident$written >= Muster::incident_update_interval )
+		if ( incident$changed && now >= update_at(incident) )
 			write_row(incident, "update", now);
 
 		hook reschedule(incident);

@@ -13,6 +13,9 @@ export {
 	##          has a whole /64.
 	global source_key: function(src: addr): addr;
 
+	## Returns: The Community ID, with the site's settings for conn.log if it has any.
+	global community_id: function(id: conn_id): string;
+
 	## Zeek updates a connection's record only for an event or a look-up.
 	global up_to_date: function(c: connection): connection;
 }
@@ -20,6 +23,24 @@ export {
 function source_key(src: addr): addr
 	{
 	return |src| == 32 ? src : remask_addr(src, [::], 64);
+	}
+
+global community_seed = 0;
+global community_base64 = T;
+
+# The script with these options may be loaded later than this one, or not at all.
+event zeek_init() &priority=1000
+	{
+	if ( "CommunityID::seed" !in global_options() )
+		return;
+
+	community_seed = lookup_ID("CommunityID::seed") as count;
+	community_base64 = lookup_ID("CommunityID::do_base64") as bool;
+	}
+
+function community_id(id: conn_id): string
+	{
+	return community_id_v1(id, community_seed, community_base64);
 	}
 
 function up_to_date(c: connection): connection

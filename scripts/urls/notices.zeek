@@ -60,6 +60,6 @@ function notice_served(alarm: Muster::Alarm)
 hook Muster::Delivery::activity_observed(activity: Muster::Activity)
     &priority=-5
 	{
-	if ( activity?$served )
-		notice_served(activity$served);
+	if ( activity?$served_alarm )
+		notice_served(activity$served_alarm);
 	}

@@ -54,7 +54,7 @@ function report_served(alarm: Muster::Alarm, status: count)
 	add served_lately[alarm$dst, alarm$rule];
 	alarm$status = status;
 	Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
-	    $last=alarm$ts, $served=alarm));
+	    $last=alarm$ts, $served_alarm=alarm));
 	}
 
 function alarm_for(request: Request): Muster::Alarm
@@ -135,8 +135,8 @@ function apply_rule(request: Request, rule: Rule)
 	{
 	if ( request?$rule )
 		{
-		local rank = severity_rank[rule$severity];
-		local best = severity_rank[request$rule$severity];
+		local rank = Muster::severity_rank[rule$severity];
+		local best = Muster::severity_rank[request$rule$severity];
 
 		if ( rank > best || ( rank == best && rule$name < request$rule$name ) )
 			request$rule = rule;

@@ -29,7 +29,7 @@ function rule_problem(rule: Rule): string
 		return fmt("the value is missing or over %d bytes; give a shorter one",
 		    max_value_length);
 
-	if ( rule$severity !in severity_rank )
+	if ( rule$severity !in Muster::severity_rank )
 		return fmt("severity '%s' is unknown; write low, medium or high",
 		    rule$severity[:60]);
 

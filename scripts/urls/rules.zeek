@@ -23,10 +23,8 @@ redef record Muster::Files::Contents += {
 
 # An alarm's reply may come after the alarm, and its row may be folded away.
 redef record Muster::Activity += {
-	served: Muster::Alarm &optional;
+	served_alarm: Muster::Alarm &optional;
 };
-
-const severity_rank = table(["low"] = 1, ["medium"] = 2, ["high"] = 3);
 
 const absolute_form = /^[a-z][a-z0-9+.-]*:\/\/[^\/?\\]*/i;
 

@@ -27,7 +27,7 @@ def test_zkg_installs_and_zeekctl_deploys(site, backend):
     assert sorted(a["uri"] for a in logs.alarms) == [
         *("-", "/../../../../etc/motd", "/../../../etc/passwd")
     ]
-    assert logs.notes == ["Port_Scan", "Sensitive_URL"]
+    assert set(logs.notes) == {"Port_Scan", "Sensitive_URL"}
     assert sorted(row["probes"] for row in logs.incidents) == ["0", "300"]
 
 

@@ -111,12 +111,12 @@ SOAK = pytest.mark.soak
     ("kills", "total"),
     [(3, 10_000), pytest.param(20, 100_000, marks=SOAK), pytest.param(100, 100_000, marks=SOAK)],
 )
-def test_all_but_the_workers_are_killed_together(lab, backend, need, kills, total):
+def test_all_but_the_workers_are_killed_together(lab, backend, need, tmp_path, kills, total):
     need("nft")
     script = f"""
         @load {SCRIPTS}/respond
         {BLOCKING}
-        redef Muster::state_dir = "muster-state";
+        redef Muster::state_dir = "{tmp_path}/state";
         event zeek_init() {{ Option::set("Muster::block_dry_run", F); }}
     """
     live = lab(backend, script=script)
@@ -148,5 +148,9 @@ def test_all_but_the_workers_are_killed_together(lab, backend, need, kills, tota
     notices = Counter(notice["src"] for notice in logs.notices())
     repeated = sum(n > 1 for n in notices.values())
     print(f"{repeated} sources got a second notice; {len(logs.ids) - total} rows were repeated")
-    assert set(notices) == sources and repeated <= 10
+    assert set(notices) == sources
+    assert len({(n["src"], n["ts"], n["incident"]) for n in logs.notices()}) == 1000
+    # In a short run, one write that a kill interrupts can hold more than 1% of the sources.
+    assert kills < 20 or repeated <= 10
+    assert {(a["src"], a["incident"]) for a in logs.alarms} == set(alarms)
     assert blocked_in(live.network) == sources

@@ -14,6 +14,9 @@ SCRIPTS = PROJECT / "scripts"
 TRACES = PROJECT / "traces"
 SHARED = PROJECT.parent / "shared" / "data"
 
+# Further public data, which CONTRIBUTING.md names.
+PUBLIC = Path(os.environ.get("PUBLIC_DATA", SHARED))
+
 # Stretches every time limit, for emulated machines.
 SLOWNESS = float(os.environ.get("SLOWNESS", 1))
 

@@ -10,6 +10,7 @@ from zeek_muster.cluster.logs import read_log
 
 _EXPECTED = (
     "PEER_UNAVAILABLE|never said goodbye|from duplicate node|No node found in Cluster::node_down"
+    "|unsubscription of unknown node"
     "|(analyzed|Your) trace file|Your interface is likely receiving invalid"
 )
 
