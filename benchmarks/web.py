@@ -14,6 +14,7 @@ from .attacks import Attacks, add_exempt_attacks, sensitive_target
 from .measure import Figure
 from .network import local_host, mixed_version, remote_host
 from .ratios import Case, Comparison
+from .revisions import baseline_commit
 
 _BROWSERS, _BROWSING_RUNS = 250, 2
 _CONNECTIONS, _REQUESTS, _SMALL_RUNS = 5000, 10, 2
@@ -81,6 +82,27 @@ def _small_requests(path: Path) -> tuple[Attacks, Attacks]:
     return built_in, from_file
 
 
+def _forwarded_requests(path: Path) -> Attacks:
+    """As many, and as small, but four proxies send them, each for another client than the last."""
+    dice, trace, attacks = random.Random(1), Trace(), Attacks()
+    add_exempt_attacks(trace)
+    for number in range(_CONNECTIONS):
+        proxy, server = f"203.0.113.{number % 4}", local_host(number % 20, 4)
+        connection = trace.connection(number * 0.005, proxy, server, 80).open()
+        for index in range(number * _REQUESTS, (number + 1) * _REQUESTS):
+            client = remote_host(index % 997, mixed_version(index % 997))
+            target, status = _ordinary_target(dice, index), 404 if index % 50 == 0 else 200
+            if index % 1000 == 0:
+                target = sensitive_target(index // 1000)
+                attacks.add_requests(client, [target])
+            header = f"X-Forwarded-For: {client}\r\n\r\n".encode()
+            connection.request(http_request(target.encode())[:-2] + header)
+            connection.reply(http_reply(status))
+        connection.close()
+    trace.write(path)
+    return attacks
+
+
 def run(scratch: Path) -> Iterator[Figure]:
     comparison, pcap = Comparison(scratch), scratch / "web.pcap"
 
@@ -95,3 +117,10 @@ def run(scratch: Path) -> Iterator[Figure]:
         Case(what, built_in),
         Case(f"{what}, {_RULES:,} rules, loading included", built_in + from_file, (str(rules),)),
     )
+
+    # An older release would blame the proxies.
+    if baseline_commit() is None:
+        trust = scratch / "trust.zeek"
+        trust.write_text("redef Muster::trusted_proxies += { 203.0.113.0/30 };\n")
+        forwarded = Case(f"{what} through proxies", _forwarded_requests(pcap), (str(trust),))
+        yield from comparison.figures(pcap, _SMALL_RUNS, forwarded)

@@ -2,5 +2,6 @@
 
 @load ./alarms
 @load ./urls
+@load ./probing
 @load ./scans
 @load ./health

@@ -12,6 +12,7 @@ type Protected: record {
 };
 
 global never_blocked = Protected();
+global proxy_networks = Protected();
 global local_networks = Protected();
 
 function overlaps(prefix: subnet, networks: set[subnet], index: Protected): bool
@@ -34,6 +35,9 @@ function protection_of(prefix: subnet): string
 	{
 	if ( overlaps(prefix, Muster::never_block, never_blocked) )
 		return "never-block";
+
+	if ( overlaps(prefix, Muster::trusted_proxies, proxy_networks) )
+		return "trusted-proxy";
 
 	if ( Muster::Files::is_exempt_from_blocks(prefix) )
 		return "exempt";

@@ -1,10 +1,12 @@
 @load ./main
 @load ./rule-file
 
-@if ( Muster::Runtime::is_worker )
-@load ./requests
-@endif
-
 @if ( Muster::Runtime::is_manager )
 @load ./notices
+@load ./served-notices
+@endif
+
+@if ( Muster::Runtime::is_worker )
+@load ./requests
+@load ./explain
 @endif

@@ -3,7 +3,7 @@
 
 @load ./rules
 @load ./needles
-@load ./normalise
+@load ./values
 
 module Muster::URLs;
 
@@ -26,7 +26,7 @@ global unindexed: vector of Matcher;
 # Matches every target as sent that needs more than this one look. For a few needles
 # a pattern is much quicker than paraglob, and being literals they bound its size.
 global needs_a_look = /.?/;
-const max_needles_in_pattern = 300;
+const max_needles_in_pattern = 1000;
 
 # Zeek's patterns grow with the input that they see and never shrink, so they are
 # compiled afresh once they have been given this much of it, each or together.
@@ -40,11 +40,20 @@ global searches = 0;
 # Paraglob reads its whole text again for each needle that it finds, so it gets pieces.
 const max_piece = 512;
 
+function index_needle(needle: string, matcher: Matcher)
+	{
+	local glob = string_cat("*", needle, "*");
+
+	if ( glob in matchers_by_glob )
+		matchers_by_glob[glob] += matcher;
+	else
+		matchers_by_glob[glob] = vector(matcher);
+	}
+
 function index_rule(rule: Rule)
 	{
 	local matcher = Matcher($rule=rule);
-	local needles = rule$how == "regex" ? regex_needles(rule$value) : vector(
-	    longest_needle(rule$value));
+	local needles = rule$needles;
 
 	for ( _, needle in needles )
 		if ( needle == "" )
@@ -55,12 +64,12 @@ function index_rule(rule: Rule)
 
 	for ( _, needle in needles )
 		{
-		local glob = string_cat("*", needle, "*");
+		index_needle(needle, matcher);
 
-		if ( glob in matchers_by_glob )
-			matchers_by_glob[glob] += matcher;
-		else
-			matchers_by_glob[glob] = vector(matcher);
+		# A parameter's value is read as if it began with a slash.
+		if ( needle[0] == "/"
+		    && ( rule$part == "value" || rule$part == "anywhere" ) )
+			index_needle("=" + needle[1:], matcher);
 		}
 	}
 
@@ -84,12 +93,20 @@ function install_rules(rules: vector of Rule)
 	if ( |unindexed| > 0 || |globs| > max_needles_in_pattern )
 		return;
 
-	local literals: vector of string = vector("%");
+	# By first byte, since a pattern's size goes with the alternatives that can begin anywhere.
+	local endings: table[string] of vector of string &default_insert=vector();
+	local alternatives: vector of string = vector("%");
 
 	for ( _, glob in globs )
-		literals += convert_for_pattern(glob[1 : -1]);
+		endings[glob[1]] += convert_for_pattern(glob[2 : -1]);
 
-	needs_a_look = needs_resolving | compile_regex(join_string_vec(literals, "|"));
+	for ( first, rests in endings )
+		alternatives += convert_for_pattern(first) + ( "||" in fmt("|%s|",
+		    join_string_vec(rests, "|")) ? "" : fmt("(%s)",
+		    join_string_vec(rests, "|")) );
+
+	needs_a_look = needs_resolving | compile_regex(join_string_vec(alternatives,
+	    "|"));
 	}
 
 function compile_matcher(matcher: Matcher)
@@ -118,6 +135,31 @@ function forget_patterns()
 	bytes_matched = 0;
 	}
 
+# An "unless" excuses a parameter and not the whole query, to which anyone can add one.
+function not_excused(matcher: Matcher, text: string): string
+	{
+	if ( matcher$rule$part != "query" && matcher$rule$part != "target" )
+		return "";
+
+	local query_starts = matcher$rule$part == "query" ? 0 : strstr(text, "?");
+	local parameters = parameters_of(text[query_starts:]);
+	local kept: vector of string = vector();
+
+	if ( matcher$rule$part == "target"
+	    && ( query_starts == 0 || matcher$unless in text[:query_starts] || matcher$unless in text[: query_starts - 1] ) )
+		return "";
+
+	for ( _, parameter in parameters )
+		if ( matcher$unless !in parameter
+		    && matcher$unless !in string_cat(text[:query_starts], "&", parameter, "&")
+		    && matcher$unless !in text[:query_starts] + parameter )
+			kept += parameter;
+
+	# What spans several parameters was written to excuse them together.
+	return |kept| == |parameters| ? "" : text[:query_starts] + join_string_vec(
+	    kept, "&");
+	}
+
 function matches_text(matcher: Matcher, text: string): bool
 	{
 	local rule = matcher$rule;
@@ -136,7 +178,12 @@ function matches_text(matcher: Matcher, text: string): bool
 		}
 
 	if ( matcher?$unless && matcher$unless in text )
-		return F;
+		{
+		text = not_excused(matcher, text);
+
+		if ( text == "" )
+			return F;
+		}
 
 	switch ( rule$how )
 		{
@@ -229,7 +276,8 @@ function matching_rules(readings: Readings, method: string): vector of Rule
 	local found: vector of Rule = vector();
 	local texts = "";
 
-	for ( _, part in vector("anomaly", "host", "traversal", "path", "query") )
+	for ( _, part in vector("anomaly", "host", "traversal", "value", "path",
+	    "query") )
 		if ( part in readings )
 			for ( text in readings[part] )
 				texts = string_cat(texts, text, " ");

@@ -2,6 +2,7 @@
 
 @load base/protocols/http
 @load ../alarms
+@load ../clients
 
 module Muster;
 
@@ -9,7 +10,7 @@ export {
 	redef enum Notice::Type += {
 		## A source made its first request for something sensitive.
 		Sensitive_URL,
-		## A local server answered a sensitive request with a 2xx status.
+		## A local server answered a sensitive request with what it asked for.
 		Sensitive_URL_Served,
 	};
 
@@ -34,8 +35,7 @@ export {
 	## A longer request target is not examined, and alarms as "oversized-target".
 	option max_target_length = 32768;
 
-	## Sensitive_URL_Served notices per server and day. Some servers answer 200
-	## to everything.
+	## Sensitive_URL_Served notices per server and day.
 	option max_served_notices = 3;
 }
 

@@ -1,12 +1,14 @@
 ##! Finds the literal text that any match of a rule must contain.
 
 @load ./regex
+@load ./rules
 
 module Muster::URLs;
 
 # Paraglob gives these a meaning, or the first pass sees them spelled otherwise.
 const unfit_for_needle = /[\]\[*?\\ +:\x00-\x1f\x7f-\xff]+/;
 const max_needle_length = 64;
+const few_rules = 8;
 
 function longest_needle(text: string): string
 	{
@@ -22,10 +24,10 @@ function longest_needle(text: string): string
 	return longest[:max_needle_length];
 	}
 
-# One needle per alternative. Groups and anything optional are left out.
-function regex_needles(regex: string): vector of string
+# The text of each alternative, with "**" for groups and anything optional.
+function literal_texts(regex: string): vector of string
 	{
-	local needles: vector of string = vector();
+	local texts: vector of string = vector();
 	local literal = "";
 	local depth = 0;
 
@@ -43,7 +45,7 @@ function regex_needles(regex: string): vector of string
 			}
 		else if ( token == "|" )
 			{
-			needles += longest_needle(literal);
+			texts += literal;
 			literal = "";
 			}
 		else if ( token == /[*?]|\{.*/ )
@@ -56,6 +58,42 @@ function regex_needles(regex: string): vector of string
 			literal += "**";
 		}
 
-	needles += longest_needle(literal);
-	return needles;
+	texts += literal;
+	return texts;
+	}
+
+# The longest piece of the text, unless many rules have it and fewer have another.
+function rarest_needle(text: string, uses: table[string] of count): string
+	{
+	local rarest = longest_needle(text);
+
+	if ( rarest !in uses || uses[rarest] < few_rules )
+		return rarest;
+
+	for ( _, piece in split_string(text, unfit_for_needle) )
+		{
+		local needle = piece[:max_needle_length];
+
+		if ( |needle| >= 4
+		    && rarest in uses
+		    && ( needle !in uses || uses[needle] < uses[rarest] ) )
+			rarest = needle;
+		}
+
+	return rarest;
+	}
+
+# *uses* counts the regular expressions that have each needle so far.
+function choose_needles(rule: Rule, uses: table[string] of count)
+	{
+	if ( rule$how != "regex" )
+		{
+		rule$needles = vector(longest_needle(rule$value));
+		return;
+		}
+
+	rule$needles = vector();
+
+	for ( _, text in literal_texts(rule$value) )
+		rule$needles += rarest_needle(text, uses);
 	}

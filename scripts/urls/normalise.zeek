@@ -22,6 +22,9 @@ const max_host_length = 1024;
 # Set when a target has more segments or traversals than are read.
 global too_complex = F;
 
+# The path that was read last: decoded, but not resolved.
+global last_path = "";
+
 const escape = /%([0-9a-f]{2}|u[0-9a-f]{4})/;
 const overlong = /[\xc0\xc1][\x80-\xbf]|\xe0[\x80\x81][\x80-\xbf]|\xf0\x80[\x80\x81][\x80-\xbf]|\xc0[.\/]|\xc1\x1c/;
 const wide_slash =
@@ -226,6 +229,8 @@ function read_target(target: string): Readings
 	local query = query_starts == 0 ? "" : decode(subst_string(target[query_starts:],
 	    "+", " "));
 	local leaves_root = F;
+
+	last_path = unify_separators(path);
 
 	for ( spelling in spellings_of(path) )
 		{

@@ -9,6 +9,7 @@ const max_regex_length = 1000;
 
 # Counted repeats are expanded when a pattern is compiled.
 const max_regex_expansion = 2000;
+const max_expanded_length = 4000;
 
 function repeat_problem(token: string): string
 	{
@@ -45,6 +46,41 @@ function token_problem(token: string, previous: string): string
 	return token[0] == "{" ? repeat_problem(token) : "";
 	}
 
+function repeats_in(token: string): count
+	{
+	return max_count(1, to_count(find_last(rstrip(token, ",}"), /[{,][0-9]+/)[1
+	    :]));
+	}
+
+# The characters and operators of a valid expression once its counted repeats are written out.
+function expanded_length(regex: string): count
+	{
+	local open_groups = vector(0);
+	local last = 0;
+
+	for ( _, token in find_all_ordered(regex, regex_token, 0) )
+		if ( token == "(" )
+			open_groups += 0;
+		else if ( token == ")" )
+			{
+			last = open_groups[|open_groups| - 1];
+			resize(open_groups, |open_groups| - 1);
+			open_groups[|open_groups| - 1] += last;
+			}
+		else if ( token[0] == "{" )
+			{
+			open_groups[|open_groups| - 1] += last * ( repeats_in(token) - 1 );
+			last = last * repeats_in(token);
+			}
+		else
+			{
+			open_groups[|open_groups| - 1] += token == plain_text ? |token| : 1;
+			last = token == /[*+?]/ ? last + 1 : 1;
+			}
+
+	return open_groups[0];
+	}
+
 function regex_problem(regex: string): string
 	{
 	if ( |regex| > max_regex_length )
@@ -62,8 +98,7 @@ function regex_problem(regex: string): string
 			return problem;
 
 		if ( token[0] == "{" )
-			expansion = expansion * max_count(1, to_count(find_last(rstrip(token, ",}"),
-			    /[{,][0-9]+/)[1:]));
+			expansion = expansion * repeats_in(token);
 
 		if ( expansion > max_regex_expansion )
 			return "its counted repeats are too large; use + or * instead";
@@ -80,6 +115,9 @@ function regex_problem(regex: string): string
 
 	if ( previous == "|" )
 		return token_problem("|", previous);
+
+	if ( "{" in regex && expanded_length(regex) > max_expanded_length )
+		return "its counted repeats are too large; use + or * instead";
 
 	# Only classes are left to go wrong. A pattern that failed matches without its first letter.
 	if ( "[" in regex && compile_regex(string_cat("x(", regex, ")")) in "y" )

@@ -3,13 +3,22 @@
 @load ./rules
 @load ./default-rules
 @load ./normalise
+@load ./needles
 @load ./regex-check
+@load ./rule-slips
 
 module Muster::URLs;
 
-const rule_parts = set("path", "query", "target", "host", "file", "traversal");
+const rule_parts = set("path", "query", "target", "host", "file", "traversal",
+    "value", "site-path", "site-file", "anywhere");
 const rule_hows = set("equals", "prefix", "suffix", "contains", "regex");
 const max_value_length = 8192;
+
+# Each rule takes up to 10 kB of every worker's memory.
+const max_rules = 25000;
+
+# A request with a needle is tried against all the regular expressions that have it.
+const max_regexes_per_needle = 300;
 
 function rule_problem(rule: Rule): string
 	{
@@ -18,7 +27,7 @@ function rule_problem(rule: Rule): string
 		    rule$name[:60]);
 
 	if ( rule$part !in rule_parts )
-		return fmt("part '%s' is unknown; write path, query, target, host, file or traversal",
+		return fmt("part '%s' is unknown; write path, query, target, host, traversal, value, file, site-path, site-file or anywhere",
 		    rule$part[:60]);
 
 	if ( rule$how !in rule_hows )
@@ -40,6 +49,11 @@ function rule_problem(rule: Rule): string
 	if ( rule?$host && rule$host != /(\*\.)?[\]\[a-z0-9_.:-]+/ )
 		return fmt("host '%s' is not valid; write one like www.example.com or *.example.com",
 		    rule$host[:60]);
+
+	if ( rule?$status
+	    && rule$status != /[1-5]([0-9][0-9]|xx)(,[1-5]([0-9][0-9]|xx))*/ )
+		return fmt("status '%s' is not valid; write one like 404 or 403,404,3xx",
+		    rule$status[:60]);
 
 	local problem = rule$how == "regex" ? regex_problem(rule$value) : "";
 
@@ -87,7 +101,7 @@ function rule_in(cells: table[string] of string): Rule
 	local rule = Rule($name="name" in cells ? to_lower(cells["name"]) : "",
 	    $part="part" in cells ? to_lower(cells["part"]) : "",
 	    $how="how" in cells ? to_lower(cells["how"]) : "",
-	    $value="value" in cells ? cells["value"] : "");
+	    $value="value" in cells ? cells["value"] : "", $is_page=T);
 
 	if ( rule$how != "regex" && |rule$value| <= max_value_length )
 		rule$value = normalise_value(rule);
@@ -104,6 +118,9 @@ function rule_in(cells: table[string] of string): Rule
 	if ( "unless" in cells )
 		rule$unless = cells["unless"];
 
+	if ( "status" in cells )
+		rule$status = subst_string(to_lower(cells["status"]), " ", "");
+
 	return rule;
 	}
 
@@ -115,14 +132,44 @@ hook Muster::Files::naming_rules(contents: Muster::Files::Contents, names: set[
 			add names[rule$name];
 	}
 
+function count_needles(rule: Rule, uses: table[string] of count): string
+	{
+	choose_needles(rule, uses);
+
+	if ( rule$how != "regex" )
+		return "";
+
+	local needles: set[string];
+
+	for ( _, needle in rule$needles )
+		{
+		if ( uses[needle] >= max_regexes_per_needle )
+			return fmt("%d regular expressions already have no rarer literal text than '%s'; give this one text of its own, outside any brackets",
+			    max_regexes_per_needle, needle);
+
+		add needles[needle];
+		}
+
+	for ( needle in needles )
+		uses[needle] += 1;
+
+	return "";
+	}
+
 function parse_rules(rows: vector of Muster::Files::Row,
     contents: Muster::Files::Contents)
 	{
 	local switched_off: table[string] of string;
 	local names: set[string];
+	local needle_uses: table[string] of count &default=0;
+	local is_full = F;
 
 	for ( _, row in rows )
 		{
+		if ( is_full
+		    && ( "how" !in row$cells || to_lower(row$cells["how"]) != "off" ) )
+			next;
+
 		local rule = rule_in(row$cells);
 
 		if ( rule$how == "off" )
@@ -133,9 +180,22 @@ function parse_rules(rows: vector of Muster::Files::Row,
 
 		local problem = rule_problem(rule);
 
+		is_full = |contents$url_rules| >= max_rules;
+
+		if ( is_full )
+			problem = fmt("there are %d rules already, so this one and all after it are left out; remove some",
+			    max_rules);
+
 		if ( problem == "" )
+			problem = count_needles(rule, needle_uses);
+
+		if ( problem == "" )
+			{
 			contents$url_rules += rule;
-		else
+			problem = likely_slip(rule);
+			}
+
+		if ( problem != "" )
 			Muster::Files::warn(row$place, problem);
 		}
 
@@ -157,5 +217,5 @@ event zeek_init()
 	    $columns=vector("name", "part", "how", "value"),
 	    $required_columns=set("name", "part", "how", "value"),
 	    $optional_columns=set("severity", "method", "host", "unless",
-	    "comment")));
+	    "status", "comment")));
 	}

@@ -14,6 +14,12 @@ type Rule: record {
 	method: string &optional;
 	host: string &optional;
 	unless: string &optional;
+	# Codes and classes, as in "404,3xx".
+	status: string &optional;
+	# Whether an HTML page can be what the request was after.
+	is_page: bool &default=F;
+	# One for each alternative of the value; see needles.zeek.
+	needles: vector of string &optional;
 };
 
 redef record Muster::Files::Contents += {
@@ -21,10 +27,45 @@ redef record Muster::Files::Contents += {
 	rules_off: set[string] &default=set();
 };
 
+# Like requests that were answered 2xx, with a body of this length.
+type Served: record {
+	alarm: Muster::Alarm;
+	n: count;
+	length: count;
+};
+
 # An alarm's reply may come after the alarm, and its row may be folded away.
 redef record Muster::Activity += {
-	served_alarm: Muster::Alarm &optional;
+	may_be_served: Served &optional;
+	was_served: Muster::Alarm &optional;
 };
+
+# One of a local server's replies: a 404, or a 200 for a path with this hash.
+type Sample: record {
+	is_miss: bool &default=F;
+	path: count &default=0;
+	length: count &default=0;
+};
+
+global sample_sent: event(server: addr, sample: Sample) &is_used;
+global sample_seen: hook(server: addr, sample: Sample) &is_used;
+
+const max_servers = 10000;
+
+# A status of 0 means that no reply came.
+function applies_to_status(rule: Rule, status: count): bool &is_used
+	{
+	return ! rule?$status
+	    || ( status >= 100 && status < 1000 && ( cat(status) in rule$status || cat(status / 100, "xx") in rule$status ) );
+	}
+
+function outranks(a: Rule, b: Rule): bool &is_used
+	{
+	local rank = Muster::severity_rank[a$severity];
+	local other = Muster::severity_rank[b$severity];
+
+	return rank > other || ( rank == other && a$name < b$name );
+	}
 
 const absolute_form = /^[a-z][a-z0-9+.-]*:\/\/[^\/?\\]*/i;
 

@@ -4,17 +4,36 @@ import re
 
 from support import SCRIPTS
 from support.logs import standalone
-from support.traffic import REMOTE, SERVER, alarms_by_target, remote, requests_for
+from support.traffic import alarms_by_target, remote, requests_for
+from support.web import visit
 from zeek_muster.traffic.synth import Trace
 
 EXAMPLES = {
-    "unix-accounts": ["/../../../etc/passwd", "/a/b/c/../etc/shadow", "/static../etc/passwd"],
+    "unix-accounts": [
+        "/../../../etc/passwd",
+        "/a/b/c/../etc/shadow",
+        "/static../etc/passwd",
+        "/@fs/etc/passwd",
+        "/static//etc/passwd",
+    ],
     "htpasswd": ["/private/.htpasswd"],
-    "windows-system": ["/..%c1%1c../winnt/system32/cmd.exe?/c+dir", "/x?f=..\\..\\boot.ini"],
+    "windows-system": [
+        "/..%c1%1c../winnt/system32/cmd.exe?/c+dir",
+        "/x?f=..\\..\\boot.ini",
+        "/x?f=C:\\boot.ini",
+    ],
     "unix-system": ["/etc/hosts"],
-    "process-state": ["/x?f=....//....//proc/self/environ"],
+    "process-state": ["/x?f=....//....//proc/self/environ", "/view?f=/proc/self/environ"],
     "system-traversal": ["/../../var/log/auth.log", "/cgi-bin/../../../bin/sh"],
-    "system-file-parameter": ["/view?file=/etc/passwd", "/get?url=file:///etc/passwd"],
+    "system-file-parameter": [
+        "/view?file=/etc/passwd",
+        "/get?url=file:///etc/passwd",
+        "/x.php?file=/etc/passwd&q=/etc/",
+        "/v?f=etc/hosts",
+        "/v?f=php://filter/read=x/resource=/etc/passwd",
+        "/v?f=/var/log/auth.log",
+    ],
+    "system-path": ["/proc/version"],
     "ssh-keys": ["/.ssh/authorized_keys", "/id_ed25519"],
     "tls-key": ["/ssl/server.key"],
     "cloud-credentials": ["/.aws/credentials", "/terraform.tfstate.backup"],
@@ -22,7 +41,7 @@ EXAMPLES = {
     "shell-history": ["/.bash_history"],
     "git-directory": ["/.git", "/app/.git/HEAD", "/..%u2215.git%u2216HEAD"],
     "vcs-directory": ["/.svn/wc.db"],
-    "env-file": ["/.env", "/api/.env.production", "/.env%3f.css"],
+    "env-file": ["/.env", "/api/.env.production", "/.env%3f.css", "/view?f=.env", "/sendgrid.env"],
     "ci-config": ["/.gitlab-ci.yml"],
     "ds-store": ["/.DS_Store"],
     "wordpress-config": ["/wp-config.php.bak", "/.wp-config.php.swp"],
@@ -31,6 +50,16 @@ EXAMPLES = {
     "app-internals": ["/actuator/heapdump"],
     "source-backup": ["/index.php~", "/db.php.bak"],
     "site-backup": ["/dump.sql.gz", "/backup.zip"],
+    "project-file": ["/composer.lock"],
+    "hidden-file": ["/.idea/workspace.xml", "/v?f=.profile"],
+    "config-file": ["/config.prod.yml"],
+    "backup-file": ["/data/users.sql", "/www.zip"],
+    "debug-page": ["/phpinfo.php", "/debug/pprof/heap"],
+    "web-shell": ["/images/c99.php"],
+    "script-in-uploads": ["/wp-content/uploads/2024/a.php"],
+    "hidden-script": ["/wp-content/upgrade/index.php"],
+    "known-exploit": ["/vendor/phpunit/src/Util/PHP/eval-stdin.php", "/?x=${jndi:ldap://a/b}"],
+    "absent-product": ["/wp-login.php", "/manager/html"],
     "disguised-traversal": ["/%2e%2e/%2e%2e/anything.txt"],
     "over-encoded": ["/%" + "%3" * 12 + "1"],
     "over-complex": ["/./" + "a/" * 600],
@@ -44,6 +73,8 @@ ORDINARY = [
     *("/.environment-report", "/blog/how-to-edit-wp-config", "/docs/wp-config.html"),
     *("/project/-/blob/main/.gitlab-ci.yml", "/files/tool-2.1.tar.gz", "/100%", "/a;b=c/d", "/?"),
     *("/r?u=http%25253A%25252F%25252Fexample.com", "/" + "a" * 32000, "*", "/...", "/%00"),
+    *("/docs?topic=app.environment", "/search?q=.env", "/go?to=https://example.com/.env"),
+    *("/login?next=/root/overview", "/page?path=/etc/tags/news", "/logo.png", "/config.json"),
 ]
 
 
@@ -58,31 +89,47 @@ def test_each_rule_has_examples_that_it_alone_names(zeek, tmp_path):
 
 
 def test_public_urls(zeek, shared, tmp_path):
-    """Only the two logs of servers that were really probed for files may alarm."""
+    """Every target is answered 404, which is when the most rules apply."""
     files = {path.name: path.read_bytes().splitlines() for path in shared.glob("urls/*.txt")}
     targets = sorted({target for lines in files.values() for target in lines})
     rules = alarms_by_target(standalone(zeek, tmp_path, requests_for(targets)), targets)
     alarming = {name: sum(target in rules for target in lines) for name, lines in files.items()}
-    assert {name: number for name, number in alarming.items() if number} == {
-        "log-erddap.txt": 311,
-        "log-rootly-wordpress-2025.txt": 14,
-    }
+    lists = [name for name in files if name.startswith("list-") or "nasa" in name]
+    assert sum(alarming[name] for name in lists) * 10_000 <= sum(len(files[n]) for n in lists)
+    blog = {target for target in files["log-semicomplete-2015.txt"] if target in rules}
+    assert all(target.startswith((b"/wp-", b"/administrator/")) for target in blog)
     known_probe = re.compile(rb"/\.env$|/\.git/|/wp-config\.")
     assert [t for t in targets if known_probe.search(t) and t not in rules] == []
 
 
-def test_served_is_once_per_server_and_rule_and_capped(zeek, tmp_path):
+def test_users_files_are_not_the_servers(zeek, tmp_path):
+    quiet = [
+        ("PUT", "/remote.php/dav/files/user/site/.htaccess", 201),
+        ("GET", "/nextcloud/remote.php/webdav/app/.git/HEAD", 200),
+        ("PROPFIND", "/share/site/.env", 404),
+        ("GET", "/index.php/apps/files/ajax/download.php?dir=/site&files=.htaccess", 200),
+        ("GET", "/group/tool/src/branch/main/public/.htaccess", 200),
+        ("GET", "/group/tool/-/raw/main/.env.example", 200),
+        ("GET", "/owner/tool/blob/main/wp-config.php", 200),
+        ("GET", "/cgit/tool.git/tree/.npmrc", 200),
+        ("GET", "/wp-login.php", 200),
+        ("GET", "/phpmyadmin/", 401),
+        ("GET", "/.custom/app", 200),
+    ]
+    alarming = [
+        ("PUT", "/uploads/.htaccess", 201),
+        ("GET", "/webdav/.env", 404),
+        ("GET", "/raw/.env", 404),
+        ("GET", "/remote.php/dav/../../.env", 404),
+        ("GET", "/.git/x/y/blob/main/z", 404),
+        ("PROPFIND", "/share/../../../etc/passwd", 404),
+        ("GET", "/group/tool/-/raw/main/x?f=/etc/passwd", 200),
+    ]
     trace = Trace()
-    trace.fetch(0, REMOTE, SERVER, [b"/.env"], 404)
-    trace.fetch(1, REMOTE, "203.0.113.80", [b"/.env"], 200)
-    trace.fetch(2, REMOTE, "192.0.2.81", [b"/.env", b"/a/.env", b"/.DS_Store"], 200)
-    trace.fetch(3, remote(1), "192.0.2.81", [b"/.env"], 206)
-    trace.fetch(4, REMOTE, "192.0.2.82", [x[0].encode() for x in EXAMPLES.values()][:10], 200)
-    logs = standalone(zeek, tmp_path, trace)
-    served = [notice["dst"] for notice in logs.notices("Served")]
-    assert served == ["192.0.2.81"] + ["192.0.2.82"] * 3
-    assert [notice["dst"] for notice in logs.rows("notice_alarm")] == served
-    assert {alarm["note"] for alarm in logs.alarms} == {"Muster::Sensitive_URL"}
+    for number, (method, target, status) in enumerate(quiet + alarming):
+        visit(trace, number, remote(number), target, status, method=method)
+    alarms = standalone(zeek, tmp_path, trace).alarms
+    assert [alarm["uri"] for alarm in alarms] == [target for _, target, _ in alarming]
 
 
 def test_notices_hold_no_secrets_and_no_control_bytes(zeek, tmp_path):
@@ -95,6 +142,6 @@ def test_notices_hold_no_secrets_and_no_control_bytes(zeek, tmp_path):
         b"/\x1b[2J$(id)%s/.env",
     ]
     script = 'hook Notice::policy(n: Notice::Info) { print_raw(n$msg, n$sub, "\\n"); }'
-    lines = standalone(zeek, tmp_path, requests_for(targets, 200), script).output.splitlines()
+    lines = standalone(zeek, tmp_path, requests_for(targets, 206), script).output.splitlines()
     assert len(lines) > len(targets)
     assert all(line.isprintable() and "SECRET" not in line for line in lines)

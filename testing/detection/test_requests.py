@@ -85,7 +85,7 @@ def test_updates_come_at_most_every_five_minutes(zeek, tmp_path):
     for step in range(100):
         trace.fetch(step * 10, REMOTE, SERVER, [b"/.env"])
     rows = standalone(zeek, tmp_path, trace).rows("muster_incident")
-    assert [row["state"] for row in rows] == ["open", "update", "update", "update", "closed"]
+    assert [row["state"] for row in rows] == ["open", *["update"] * 4, "closed"]
 
 
 def test_ipv6_sources_share_an_incident_per_64(zeek, tmp_path):

@@ -167,6 +167,54 @@ def test_rules_may_name_a_host_a_method_and_a_severity(zeek, tmp_path):
     assert [row["tags"] != "(empty)" for row in logs.rows("http")] == [bool(c[3]) for c in cases]
 
 
+def test_rules_may_name_a_status_and_an_unless_excuses_one_parameter(zeek, tmp_path):
+    rules = """name part how value status unless
+        gone path prefix /old 404,3xx -
+        debug query contains debug=1 - (^|&)q=
+        whole target contains /hr/ - ^/hr/open|token=
+    """
+    cases = {"/old/a": 404, "/old/b": 302, "/?debug=1&q=x": 200, "/hr/pay?token=1": 200}
+    quiet = {"/old/c": 200, "/?a=b&q=debug=1": 200, "/hr/open?x=1": 200}
+    trace = Trace()
+    for number, (target, status) in enumerate({**cases, **quiet}.items()):
+        trace.fetch(number, remote(number), SERVER, [target.encode()], status)
+    logs = standalone(zeek, tmp_path, trace, files(tmp_path, rules))
+    assert [alarm["uri"] for alarm in logs.alarms] == list(cases)
+
+
+def test_likely_slips_are_reported_and_stay_active(zeek, tmp_path):
+    rules = """name part how value method
+        a path equals /up PSOT
+        b path suffix *.sqlite -
+        c path contains ?debug=1 -
+        d path equals /up PURGE
+    """
+    trace = requests_for([b"/x*.sqlite"], 200)
+    logs = standalone(zeek, tmp_path, trace, files(tmp_path, rules), allow_complaints=True)
+    assert sorted(complaints(logs)) == [2, 3, 4] and "write POST" in complaints(logs)[2]
+    assert [alarm["rule"] for alarm in logs.alarms] == ["b"]
+
+
+def test_regexes_that_share_text_are_told_apart_or_refused(zeek, tmp_path):
+    lines = [rf"own{n} path regex /a{n:04}[0-9]+/index\.php$" for n in range(1000)]
+    lines += [rf"same{n} path regex /shared/[a-z]{{{n + 1}}}$" for n in range(301)]
+    lines += ["huge path regex /x(" + "a?" * 100 + "){2000}b"]
+    targets = [b"/blog/2024/1000/index.php", b"/a09997/index.php"]
+    script = files(tmp_path, "\n".join(lines))
+    logs = standalone(zeek, tmp_path, requests_for(targets), script, allow_complaints=True)
+    assert sorted(complaints(logs)) == [1301, 1302]
+    assert alarms_by_target(logs, targets) == {targets[1]: "own999"}
+
+
+def test_rules_past_the_limit_are_refused_with_one_message(zeek, tmp_path):
+    lines = [f"r path equals /{n}" for n in range(25010)] + ["env-file - off -"]
+    targets = [b"/24999", b"/25000", b"/.env"]
+    script = files(tmp_path, "\n".join(lines))
+    logs = standalone(zeek, tmp_path, requests_for(targets), script, allow_complaints=True)
+    assert list(complaints(logs)) == [25001]
+    assert list(alarms_by_target(logs, targets)) == [b"/24999"]
+
+
 @pytest.mark.parametrize("workers", [0, 2])
 def test_exemptions(zeek, tmp_path, workers):
     """The trace begins on 2023-11-14 at 22:13:20 UTC."""

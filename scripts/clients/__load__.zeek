@@ -1,0 +1,8 @@
+@load ./main
+@load ./health
+
+@if ( Muster::Runtime::is_worker )
+@load ./headers
+@load ./unlisted
+@load ./proxy-protocol
+@endif

@@ -1,0 +1,50 @@
+##! Takes what workers find out about web proxies to the manager, which raises a
+##! notice a day for each proxy. A report that is lost is made again within the hour.
+
+@load ./main
+
+module Muster::Clients;
+
+global proxy_found: event(note: Notice::Type, proxy: addr, server: addr)
+    &is_used;
+
+# Anyone can send these headers, so there is a cap for each type of notice.
+const max_notices_a_day = 10;
+
+function report_proxy(note: Notice::Type, id: conn_id) &is_used
+	{
+	if ( Muster::Runtime::is_manager )
+		event Muster::Clients::proxy_found(note, id$orig_h, id$resp_h);
+	else
+		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), proxy_found,
+		    note, id$orig_h, id$resp_h);
+	}
+
+@if ( Muster::Runtime::is_manager )
+type Noticed: record {
+	since: time;
+	proxies: set[addr] &default=set();
+};
+
+event proxy_found(note: Notice::Type, proxy: addr, server: addr)
+    &group="Muster::remote"
+	{
+	local key = cat("Muster/proxies/", note);
+	local saved = Muster::State::get(key, Noticed);
+	local noticed = saved$valid ? saved$v as Noticed : Noticed(
+	    $since=Muster::Runtime::timestamp());
+
+	if ( proxy in noticed$proxies || |noticed$proxies| >= max_notices_a_day )
+		return;
+
+	add noticed$proxies[proxy];
+	Muster::State::put(key, noticed, noticed$since + 1day -
+	    Muster::Runtime::timestamp());
+
+	local form = note == Muster::Unlisted_Proxy ? "%s forwards requests for many clients to %s, and is blamed for them all; if it is your proxy or CDN, add it to Muster::trusted_proxies"
+	    : "%s talks to %s with the PROXY protocol, so Zeek sees none of those requests; have it send X-Forwarded-For instead";
+
+	Muster::Delivery::raise_notice(Notice::Info($note=note, $src=proxy,
+	    $dst=server, $msg=fmt(form, proxy, server)));
+	}
+@endif

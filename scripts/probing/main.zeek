@@ -1,0 +1,27 @@
+##! Web probing: the notice and the settings.
+
+@load ../urls
+
+module Muster;
+
+export {
+	redef enum Notice::Type += {
+		## A client asks for many different paths that do not exist.
+		Web_Probing,
+	};
+
+	## Turns the detector on or off. It also needs :zeek:see:`Muster::detect_urls`.
+	option detect_web_probing = T;
+
+	## The different missing paths at which a client is reported, if it has fewer
+	## than half as many successes. Some misses count for less; see docs/web-probing.md.
+	option web_probing_threshold = 12;
+
+	## How long a client's misses add up.
+	option web_probing_window = 6hr;
+}
+
+event zeek_init() &priority=5
+	{
+	register_detector("probing", set(Web_Probing));
+	}

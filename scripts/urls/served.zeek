@@ -1,0 +1,191 @@
+##! On workers: tells the manager of the sensitive requests that a local server has
+##! served, and enough about each server to know one that answers 200 to everything.
+
+@load ./rules
+
+module Muster::URLs;
+
+type Answered: record {
+	info: HTTP::Info;
+	alarm: Muster::Alarm;
+	rule: Rule;
+	at: time;
+};
+
+# The type and the length of a body are known only some time after its status.
+const body_wait = 2sec;
+global answered: vector of Answered;
+
+# By local server: the paths of the successes that were sampled this hour.
+global sampled: table[addr] of set[count] &create_expire=1hr;
+global unsent_samples: vector of HTTP::Info;
+global known_to_miss: set[addr] &create_expire=1hr;
+
+const max_samples = 8;
+
+function path_hash(uri: string): count
+	{
+	return fnv1a32(split_string1(uri[:512], /\?/)[0]);
+	}
+
+function tell_manager(server: addr, sample: Sample)
+	{
+	if ( Muster::Runtime::is_manager )
+		hook sample_seen(server, sample);
+	else
+		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), sample_sent,
+		    server, sample);
+	}
+
+function take_sample(info: HTTP::Info, code: count)
+	{
+	local server = info$id$resp_h;
+
+	if ( code == 404 || code == 410 )
+		{
+		if ( |known_to_miss| < max_servers )
+			{
+			add known_to_miss[server];
+			tell_manager(server, Sample($is_miss=T));
+			}
+
+		return;
+		}
+
+	if ( code != 200
+	    || ! info?$uri
+	    || ( server in sampled ? |sampled[server]| >= max_samples : |sampled| >= max_servers ) )
+		return;
+
+	if ( server !in sampled )
+		sampled[server] = set();
+
+	local path = path_hash(info$uri);
+
+	if ( path !in sampled[server] )
+		{
+		add sampled[server][path];
+		unsent_samples += info;
+		}
+	}
+
+event http_reply(c: connection, version: string, code: count, reason: string)
+	{
+	local server = c$id$resp_h;
+
+	if ( server !in Site::local_nets )
+		return;
+
+	if ( server !in known_to_miss )
+		take_sample(c$http, code);
+
+	if ( code == 200 && c$http?$proxied )
+		Muster::Clients::count_forwarded(c$http);
+	}
+
+# A forward proxy's 200 is that of a server elsewhere.
+function is_forwarded_out(info: HTTP::Info, alarm: Muster::Alarm): bool
+	{
+	if ( absolute_form !in alarm$uri )
+		return F;
+
+	if ( info?$proxied )
+		for ( header in info$proxied )
+			if ( starts_with(header, "PROXY-CONNECTION ") )
+				return T;
+
+	return ( alarm$src in Site::local_nets || alarm$p == 3128/tcp )
+	    && cat(alarm$dst) !in authority_of(alarm$uri);
+	}
+
+# Call it for a 2xx reply to a request that has alarmed.
+function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
+	{
+	if ( alarm$dst in Site::local_nets
+	    && rule$severity != "low"
+	    && ! is_forwarded_out(info, alarm) )
+		answered += Answered($info=info, $alarm=alarm, $rule=rule,
+		    $at=network_time());
+	}
+
+# An application gives its own page for any path or parameter, and a PHP file that
+# is run instead of shown gives nothing.
+function gave_the_file(info: HTTP::Info, rule: Rule): bool
+	{
+	if ( rule$is_page )
+		return T;
+
+	if ( info?$resp_mime_types && info$resp_mime_types[0] == "text/html" )
+		return F;
+
+	return info$response_body_len > 0
+	    || ! info?$uri
+	    || /^[^?]*\.php(\?|$)/i !in info$uri;
+	}
+
+function report_served(before: time)
+	{
+	local reports: table[addr, addr, string, count] of Served &ordered;
+	local done = 0;
+
+	for ( _, each in answered )
+		{
+		if ( each$at > before )
+			break;
+
+		++done;
+
+		if ( ! gave_the_file(each$info, each$rule) )
+			next;
+
+		local alarm = each$alarm;
+		local length = each$info$response_body_len;
+
+		if ( [alarm$src, alarm$dst, alarm$rule, length] in reports )
+			++reports[alarm$src, alarm$dst, alarm$rule, length]$n;
+		else
+			reports[alarm$src, alarm$dst, alarm$rule, length] = Served($alarm=alarm,
+			    $n=1, $length=length);
+		}
+
+	answered = answered[done:];
+
+	for ( _, report in reports )
+		Muster::observe(Muster::Activity($note=report$alarm$note,
+		    $src=report$alarm$src, $last=report$alarm$ts,
+		    $may_be_served=report));
+	}
+
+function send_samples(before: time)
+	{
+	local young: vector of HTTP::Info = vector();
+
+	for ( _, info in unsent_samples )
+		if ( info$ts > before )
+			young += info;
+		else
+			tell_manager(info$id$resp_h, Sample($path=path_hash(info$uri),
+			    $length=info$response_body_len));
+
+	unsent_samples = young;
+	}
+
+hook Muster::Runtime::expire() &priority=5
+	{
+	if ( |unsent_samples| > 0 )
+		send_samples(network_time() - body_wait);
+
+	if ( |answered| > 0 )
+		report_served(network_time() - body_wait);
+	}
+
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
+	{
+	report$unsettled += |answered|;
+	}
+
+hook Muster::Runtime::stop_detectors() &priority=-1
+	{
+	send_samples(network_time());
+	report_served(network_time());
+	}

@@ -1,0 +1,260 @@
+##! On workers: holds a request that has matched until its reply, and then raises its alarm.
+
+@load ./pairing
+@load ./served
+
+module Muster::URLs;
+
+export {
+	redef record HTTP::Info += {
+		## Set by the time of the reply if a rule applies, even if it is exempt.
+		muster_matched: bool &optional;
+	};
+}
+
+type Request: record {
+	info: HTTP::Info;
+	uri: string;
+	# The most severe rule that applies so far.
+	rule: Rule &optional;
+	# Matches that depend on the Host header, which comes after the request line.
+	if_host: vector of Rule &default=vector();
+	# Matches that depend on the status or on the client.
+	undecided: vector of Rule &default=vector();
+	ticket: count &default=0;
+	alarm: Muster::Alarm &optional;
+};
+
+redef record HTTP::State += {
+	muster_unanswered: table[count] of Request &optional;
+};
+
+const max_waiting = 50000;
+const max_unanswered = 100000;
+
+# Sensitive requests that have not alarmed yet, by ticket, oldest first.
+global waiting: table[count] of Request;
+global first_ticket = 1;
+global last_ticket = 0;
+
+# Replies are looked at only while some connection has a request to pair them with.
+const reply_events = "Muster::replies";
+global awaiting_replies = 0;
+global unanswered = 0;
+
+function alarm_for(request: Request): Muster::Alarm
+	{
+	local info = request$info;
+	local alarm = Muster::Alarm($ts=info$ts, $note=Muster::Sensitive_URL,
+	    $src=Muster::Clients::client_of(info), $dst=info$id$resp_h,
+	    $p=info$id$resp_p, $uid=info$uid, $rule=request$rule$name,
+	    $severity=request$rule$severity, $uri=request$uri,
+	    $technique="T1595.002", $community_id=Muster::Runtime::community_id(
+	    info$id));
+
+	if ( alarm$src != info$id$orig_h )
+		alarm$proxy = info$id$orig_h;
+
+	if ( info?$host )
+		alarm$host = info$host[:255];
+
+	return alarm;
+	}
+
+function apply_rule(request: Request, rule: Rule)
+	{
+	local id = request$info$id;
+
+	request$info$muster_matched = T;
+
+	if ( Muster::Files::is_exempt(Muster::Clients::client_of(request$info),
+	    id$resp_h, id$resp_p, "urls", rule$name) )
+		return;
+
+	if ( ! request?$rule || outranks(rule, request$rule) )
+		request$rule = rule;
+
+	add request$info$tags[Muster::SENSITIVE_URL];
+	}
+
+function apply_undecided(request: Request, status: count)
+	{
+	local rules = request$undecided;
+
+	request$undecided = vector();
+
+	for ( _, rule in rules )
+		if ( applies_to_status(rule, status) )
+			apply_rule(request, rule);
+		else
+			request$undecided += rule;
+	}
+
+# A status of 0 means that no reply came.
+function finish_request(request: Request, status: count)
+	{
+	delete waiting[request$ticket];
+
+	if ( ! request?$alarm )
+		{
+		apply_undecided(request, status);
+
+		if ( ! request?$rule )
+			return;
+
+		request$alarm = alarm_for(request);
+
+		if ( status != 0 )
+			request$alarm$status = status;
+
+		Muster::raise(request$alarm);
+		}
+
+	# With no id, an exemption or a policy has dropped it.
+	if ( status / 100 == 2 && request$alarm?$id )
+		{
+		request$alarm$status = status;
+		take_answer(request$info, request$alarm, request$rule);
+		}
+	}
+
+function stop_waiting_before(cutoff: time)
+	{
+	while ( first_ticket <= last_ticket )
+		{
+		if ( first_ticket in waiting )
+			{
+			if ( waiting[first_ticket]$info$ts >= cutoff && |waiting| < max_waiting )
+				return;
+
+			finish_request(waiting[first_ticket], 0);
+			}
+
+		++first_ticket;
+		}
+	}
+
+function stop_awaiting_replies(state: HTTP::State)
+	{
+	unanswered -= |state$muster_unanswered|;
+	delete state$muster_unanswered;
+
+	if ( --awaiting_replies == 0 )
+		disable_event_group(reply_events);
+	}
+
+hook finish_connection(c: connection)
+	{
+	if ( ! c$http_state?$muster_unanswered )
+		return;
+
+	for ( _, request in c$http_state$muster_unanswered )
+		finish_request(request, 0);
+
+	stop_awaiting_replies(c$http_state);
+	}
+
+function take_match(request: Request, rule: Rule)
+	{
+	# Behind a proxy the client, and so its exemptions, are known only after the headers.
+	if ( rule?$status || request$info$id$orig_h in Muster::trusted_proxies )
+		request$undecided += rule;
+	else
+		apply_rule(request, rule);
+
+	if ( request$ticket > 0 || ( ! request?$rule && |request$undecided| == 0 ) )
+		return;
+
+	if ( |waiting| >= max_waiting )
+		stop_waiting_before(Muster::Runtime::time_zero);
+
+	request$ticket = ++last_ticket;
+	waiting[last_ticket] = request;
+	}
+
+function latest_request(c: connection, uri: string): Request
+	{
+	local state = c$http_state;
+	local number = request_number(state);
+
+	if ( ! state?$muster_unanswered )
+		{
+		state$muster_unanswered = table();
+		Conn::register_removal_hook(c, finish_connection);
+
+		if ( ++awaiting_replies == 1 )
+			enable_event_group(reply_events);
+		}
+
+	if ( number !in state$muster_unanswered )
+		{
+		# Those that are dropped here still alarm when their wait is over.
+		if ( unanswered >= max_unanswered && |state$muster_unanswered| > 0 )
+			{
+			Muster::Runtime::evictions["unanswered_requests"] += |state$muster_unanswered|;
+			unanswered -= |state$muster_unanswered|;
+			clear_table(state$muster_unanswered);
+			}
+
+		++unanswered;
+		state$muster_unanswered[number] = Request($info=c$http, $uri=uri[:
+		    Muster::max_logged_uri]);
+		}
+
+	return state$muster_unanswered[number];
+	}
+
+function take_reply(state: HTTP::State, code: count)
+	{
+	local number = reply_number(state);
+
+	if ( number in state$muster_unanswered && is_final_reply(code) )
+		{
+		finish_request(state$muster_unanswered[number], code);
+		delete state$muster_unanswered[number];
+		--unanswered;
+
+		if ( |state$muster_unanswered| == 0 )
+			stop_awaiting_replies(state);
+		}
+	}
+
+event http_reply(c: connection, version: string, code: count, reason: string)
+    &group="Muster::replies"
+	{
+	if ( c$http_state?$muster_unanswered )
+		take_reply(c$http_state, code);
+	}
+
+# So that http.log has the tag even if no reply comes.
+event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
+    &group="Muster::replies"
+	{
+	local state = c$http_state;
+
+	if ( is_orig
+	    && state?$muster_unanswered
+	    && request_number(state) in state$muster_unanswered )
+		apply_undecided(state$muster_unanswered[request_number(state)], 0);
+	}
+
+hook Muster::Runtime::tick()
+	{
+	if ( first_ticket <= last_ticket )
+		stop_waiting_before(network_time() - Muster::reply_timeout);
+	}
+
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
+	{
+	report$upcoming += |waiting|;
+	}
+
+event zeek_init()
+	{
+	disable_event_group(reply_events);
+	}
+
+hook Muster::Runtime::stop_detectors()
+	{
+	stop_waiting_before(network_time() + 1day);
+	}
