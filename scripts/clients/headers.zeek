@@ -30,10 +30,13 @@ global writes_forwarded_for: set[addr] &create_expire=1day;
 global writes_forwarded: set[addr] &create_expire=1day;
 const max_proxies = 50000;
 
+const plain_address = /[1-9]|[1-9][0-9]|1[0-9][0-9]|2[0-4][0-9]|25[0-5]/ & /\./ &
+    octet & /\./ & octet & /\./ & octet | /[23][0-9a-f]{3}(:[0-9a-f]{1,4}){7}|[23][0-9a-f]{3}(:[0-9a-f]{1,4}){0,3}:(:[0-9a-f]{1,4}){1,3}/;
+
 function in_list(header: string, peer: addr): addr
 	{
-	# Most hold one address.
-	if ( header == ipv4 && header != "0.0.0.0" )
+	# Most hold one plain address.
+	if ( header == plain_address )
 		return to_addr(header);
 
 	return first_untrusted(split_string(header, /,/), peer);
@@ -41,7 +44,7 @@ function in_list(header: string, peer: addr): addr
 
 function learn(writers: set[addr], peer: addr)
 	{
-	if ( peer !in writers && |writers| < max_proxies )
+	if ( |writers| < max_proxies )
 		add writers[peer];
 	}
 
@@ -57,7 +60,9 @@ function client_of(info: HTTP::Info): addr
 		if ( ! info?$muster_forwarded_for )
 			return peer;
 
-		learn(writes_forwarded_for, peer);
+		if ( peer !in writes_forwarded_for )
+			learn(writes_forwarded_for, peer);
+
 		return in_list(info$muster_forwarded_for, peer);
 		}
 

@@ -19,9 +19,11 @@ function count_forwarded(info: HTTP::Info)
 	{
 	local peer = info$id$orig_h;
 
+	if ( peer in Muster::trusted_proxies )
+		return;
+
 	if ( peer in named_by ? |named_by[peer]| >= busy_clients : ( |named_by| >=
-	    max_peers || peer in Muster::trusted_proxies || info$id$resp_h !in
-	    Site::local_nets ) )
+	    max_peers || info$id$resp_h !in Site::local_nets ) )
 		return;
 
 	for ( header in info$proxied )

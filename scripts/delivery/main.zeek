@@ -19,7 +19,8 @@ export {
 	## fold into counts.
 	option max_backlog = 100000;
 
-	## Incidents whose folded alarms a node can count. Past this, alarms are shed.
+	## Incidents whose folded alarms a node can count, each severity apart. Past
+	## this, alarms are shed.
 	option max_folds = 20000;
 
 	## Mails an hour for each type of notice that Muster raises.

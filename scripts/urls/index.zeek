@@ -23,7 +23,7 @@ global matchers_by_glob: table[string] of vector of Matcher;
 # Rules with no literal text, which are candidates for every request.
 global unindexed: vector of Matcher;
 
-# Matches every target as sent that needs more than this one look. For a few needles
+# Matches every target, decoded once, that needs more than this one look. For a few needles
 # a pattern is much quicker than paraglob, and being literals they bound its size.
 global needs_a_look = /.?/;
 const max_needles_in_pattern = 1000;
@@ -90,12 +90,12 @@ function install_rules(rules: vector of Rule)
 	needle_index = paraglob_init(globs);
 	needs_a_look = /.?/;
 
-	if ( |unindexed| > 0 || |globs| > max_needles_in_pattern )
+	if ( |unindexed| > 0 || |globs| == 0 || |globs| > max_needles_in_pattern )
 		return;
 
 	# By first byte, since a pattern's size goes with the alternatives that can begin anywhere.
 	local endings: table[string] of vector of string &default_insert=vector();
-	local alternatives: vector of string = vector("%");
+	local alternatives: vector of string = vector();
 
 	for ( _, glob in globs )
 		endings[glob[1]] += convert_for_pattern(glob[2 : -1]);

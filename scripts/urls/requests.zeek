@@ -97,12 +97,13 @@ event http_request(c: connection, method: string, original_URI: string,
 	if ( |c$http_state$pending| >= HTTP::max_pending_requests )
 		count_pipeline(c);
 
-	# Most requests end here, and nearly all others at the next test.
-	if ( ( needs_a_look !in original_URI && |original_URI| <=
+	# Most requests end here. Zeek's decoding drops the first of two percent signs.
+	if ( ( needs_a_look !in unescaped_URI && "%%" !in original_URI && |original_URI| <=
 	    Muster::max_target_length )
 	    || ! Muster::detect_urls )
 		return;
 
+	# With many rules, they end here.
 	if ( |original_URI| <= min_count(Muster::max_target_length, 2 * max_piece)
 	    && |unindexed| == 0
 	    && needs_resolving !in unescaped_URI
@@ -139,9 +140,17 @@ function activate_rules(contents: Muster::Files::Contents)
 		disable_event_group(host_events);
 	}
 
+# If neither version has any, only exemptions have changed.
+global has_own_rules = F;
+
 hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
-	activate_rules(contents);
+	local has_own = |contents$url_rules| + |contents$rules_off| > 0;
+
+	if ( has_own || has_own_rules )
+		activate_rules(contents);
+
+	has_own_rules = has_own;
 	}
 
 event zeek_init()

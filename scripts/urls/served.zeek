@@ -19,6 +19,7 @@ global answered: vector of Answered;
 # By local server: the paths of the successes that were sampled this hour.
 global sampled: table[addr] of set[count] &create_expire=1hr;
 global unsent_samples: vector of HTTP::Info;
+global fully_sampled: set[addr] &create_expire=1hr;
 global known_to_miss: set[addr] &create_expire=1hr;
 
 const max_samples = 8;
@@ -41,20 +42,19 @@ function take_sample(info: HTTP::Info, code: count)
 	{
 	local server = info$id$resp_h;
 
-	if ( code == 404 || code == 410 )
-		{
-		if ( |known_to_miss| < max_servers )
-			{
-			add known_to_miss[server];
-			tell_manager(server, Sample($is_miss=T));
-			}
-
+	if ( server !in Site::local_nets
+	    || server in known_to_miss
+	    || |sampled| + |known_to_miss| >= max_servers )
 		return;
+
+	if ( code == 404 )
+		{
+		add known_to_miss[server];
+		add fully_sampled[server];
+		tell_manager(server, Sample($is_miss=T));
 		}
 
-	if ( code != 200
-	    || ! info?$uri
-	    || ( server in sampled ? |sampled[server]| >= max_samples : |sampled| >= max_servers ) )
+	if ( code != 200 || ! info?$uri )
 		return;
 
 	if ( server !in sampled )
@@ -63,23 +63,20 @@ function take_sample(info: HTTP::Info, code: count)
 	local path = path_hash(info$uri);
 
 	if ( path !in sampled[server] )
-		{
-		add sampled[server][path];
 		unsent_samples += info;
-		}
+
+	add sampled[server][path];
+
+	if ( |sampled[server]| >= max_samples )
+		add fully_sampled[server];
 	}
 
 event http_reply(c: connection, version: string, code: count, reason: string)
 	{
-	local server = c$id$resp_h;
-
-	if ( server !in Site::local_nets )
-		return;
-
-	if ( server !in known_to_miss )
+	if ( code == 404 || c$id$resp_h !in fully_sampled )
 		take_sample(c$http, code);
 
-	if ( code == 200 && c$http?$proxied )
+	if ( c$http?$proxied && code == 200 )
 		Muster::Clients::count_forwarded(c$http);
 	}
 
