@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test soak bench lint format clean
+.PHONY: demo test soak bench lint format reference clean
 
 demo: .venv/ready
 	@tools/setup zeek
@@ -28,6 +28,9 @@ lint: .venv/ready
 format: .venv/ready
 	ruff format -q . && ruff check -q --fix .
 	git ls-files -co --exclude-standard '*.zeek' | xargs zeek-format -i
+
+reference:
+	PATH="$$PATH:$$(tools/find-zeek)" zeek -b tools/reference.zeek >docs/reference.md
 
 clean:
 	rm -rf .venv out dist testing/.tmp

@@ -185,7 +185,10 @@ export {
 	const severity_rank = table(["low"] = 1, ["medium"] = 2, ["high"] = 3)
 	    &default=0;
 
+	## The log policy hook of muster_alarm.log.
 	global log_policy_alarm: Log::PolicyHook;
+
+	## The log policy hook of muster_incident.log.
 	global log_policy_incident: Log::PolicyHook;
 }
 

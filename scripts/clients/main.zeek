@@ -18,7 +18,7 @@ export {
 	## client of a request. They are never blocked.
 	option trusted_proxies: set[subnet] = {};
 
-	## The header in which those proxies name the client, such as "X-Real-IP".
+	## The header in which trusted proxies name the client, such as "X-Real-IP".
 	## A request without it is read by X-Forwarded-For or Forwarded.
 	option client_header = "";
 }

@@ -63,6 +63,7 @@ export {
 		run: string &log;
 	};
 
+	## The log policy hook of muster_ledger.log.
 	global log_policy_ledger: Log::PolicyHook;
 }
 

@@ -18,6 +18,7 @@ export {
 		hits: count &log;
 	};
 
+	## The log policy hook of muster_exemption.log.
 	global log_policy_exemption: Log::PolicyHook;
 }
 

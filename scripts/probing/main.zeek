@@ -10,7 +10,7 @@ export {
 		Web_Probing,
 	};
 
-	## Turns the detector on or off. It also needs :zeek:see:`Muster::detect_urls`.
+	## Turns the detector of web probing on or off. It also needs :zeek:see:`Muster::detect_urls`.
 	option detect_web_probing = T;
 
 	## The different missing paths at which a client is reported, if it has fewer

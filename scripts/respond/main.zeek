@@ -16,8 +16,10 @@ export {
 	## A source's first block ends this long after its last alarm or probe.
 	option block_duration = 1hr;
 
-	## Each further block of a source lasts this many times as long, up to the cap.
+	## Each further block of a source lasts this many times as long.
 	option block_growth = 2.0;
+
+	## The longest that a block grows to.
 	option max_block_duration = 7days;
 
 	## A source's earlier blocks are forgotten this long after the last one ended.
@@ -33,17 +35,20 @@ export {
 	## Whether the site's own hosts may be blocked.
 	option block_local_sources = F;
 
-	## New blocks a minute, and active blocks at once.
+	## The most new blocks in a minute.
 	option max_blocks_per_minute = 10;
+
+	## The most blocks at once.
 	option max_blocks = 1000;
 
 	## Log what would be blocked, and block nothing.
 	option block_dry_run = F;
 
-	## Shell commands that the manager runs. Both get a prefix as a further
-	## argument, and the first also the block's seconds. It is run again to renew.
-	## Leave them empty to use other NetControl plugins.
+	## A shell command that the manager runs to place or renew a block, with a prefix
+	## and seconds as further arguments. Leave it empty to use other NetControl plugins.
 	const block_command = "" &redef;
+
+	## A shell command that lifts a block, with its prefix as a further argument.
 	const unblock_command = "" &redef;
 
 	## The example for nftables: use it with " add" and " delete".
@@ -65,6 +70,7 @@ export {
 		why: string &log &optional;
 	};
 
+	## The log policy hook of muster_block.log.
 	global log_policy_block: Log::PolicyHook;
 }
 

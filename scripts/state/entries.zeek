@@ -63,9 +63,13 @@ function replace_entry(entry: Entry)
 function put(key: string, value: any, lifetime: interval): bool
 	{
 	local json = to_json(value);
+	local is_new = key !in entries;
 
-	if ( ( |entries| >= max_entries && key !in entries )
-	    || entry_bytes + |json| > max_entry_bytes )
+	# A full table still lets a counter gain its digits.
+	local grows = is_new || |json| > max_count(|entries[key]$json|, 20);
+
+	if ( ( is_new && |entries| >= max_entries )
+	    || ( grows && entry_bytes + |json| > max_entry_bytes ) )
 		{
 		Muster::Runtime::evictions["state_entries"] += 1;
 		return F;

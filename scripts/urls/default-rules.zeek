@@ -10,6 +10,8 @@ const web_content = "\\.(s?html?|php|aspx?|jsp|cfm|css|js|json|gif|jpe?g|png|svg
 # Adobe's CMS keeps its pages' parts there.
 const web_content_or_cms = web_content + "|^/etc/(clientlibs|designs|tags)/";
 
+const unix_system =
+    "^/etc/(motd|issue|hosts|hostname|fstab|crontab|os-release|resolv\\.conf)$";
 const system_files = "^/var/(log|run|lib|spool|mail|www|adm|cache|backups|db|local|tmp|cpanel)/|^/usr/(local|etc|s?bin|lib|share|home|pkg)/|^/sys/(block|bus|class|dev|devices|firmware|fs|kernel|module|power)(/|$)|^/opt/.*/(conf|etc|logs?)/|/system32/|/syswow64/|/inetpub/|/xampp/|/wamp/|/windows/(debug|panther|repair|temp)/|/windows/[^/]*\\.(ini|log)$|/apache2?[24]?/(conf|logs)/";
 const config_file = "/config(uration)?([._-][a-z]+)?\\.(ya?ml|toml|ini|inc|php|py|rb|pl|env)$|/config[._-](dev|prod|production|test|local|sample|backup)\\.[a-z]+$";
 const settings_and_logs =
@@ -27,7 +29,8 @@ const other_rules_or_content = other_rules + "|" + "\\.(s?html?|aspx?|jsp|cfm|cs
 const search_parameter = "(^|&)(q|query|search|keywords?|terms?|text|title)=";
 
 const missing = "404,410";
-const absent = "400,403,404,410,3xx";
+const refused = "400,403,404,410";
+const refused_or_redirected = "400,403,404,410,3xx";
 
 const default_rules = vector(
 # Account files
@@ -39,7 +42,8 @@ const default_rules = vector(
 	Rule($name="windows-system", $severity="high", $part="anywhere", $how="regex",
 	    $value="/system32/(config/|drivers/etc/|cmd\\.exe$)|/repair/sam$"),
 	# Other system files
-	Rule($name="unix-system", $severity="medium", $part="site-file", $how="regex", $value="^/etc/(motd|issue|hosts|hostname|fstab|crontab|os-release|resolv\\.conf)$"),
+	Rule($name="unix-system", $severity="medium", $part="site-file", $how="regex",
+	    $value=unix_system),
 	Rule($name="process-state", $severity="high", $part="anywhere", $how="regex", $value="^/proc/(self|[0-9]+)/(environ|cmdline|maps|mounts|status|fd/|cwd/|root/)"),
 	Rule($name="system-traversal", $severity="medium", $part="traversal",
 	    $how="regex", $value="^/etc/|^/proc/|^/root/|^/boot/|^/var/(log|run|lib|spool|mail)/|^/usr/(local/)?(etc|s?bin)/|^/bin/(ba|da)?sh$|^/windows/|^/winnt/",
@@ -53,14 +57,16 @@ const default_rules = vector(
 	    $unless=other_rules_or_content),
 	Rule($name="system-file-parameter", $severity="high", $part="value",
 	    $how="regex", $value="^/etc/(master\\.)?passwd|^/etc/g?shadow|^/etc/group$|^/etc/sudoers"),
-	Rule($name="system-file-parameter", $severity="medium", $part="value",
+	Rule($name="system-file-parameter", $severity="low", $part="value",
 	    $how="regex",
 	    $value="^/etc/|^/proc/|^/root/\\.|^/boot/(grub|config|vmlinuz)",
 	    $unless=web_content_or_cms),
 	Rule($name="system-file-parameter", $severity="medium", $part="value",
+	    $how="regex", $value=unix_system),
+	Rule($name="system-file-parameter", $severity="low", $part="value",
 	    $how="regex", $value=system_files, $unless=web_content_or_cms),
 	Rule($name="system-path", $severity="medium", $part="site-path", $how="regex", $value="^/proc/|^/sys/(block|bus|class|dev|devices|firmware|fs|hypervisor|kernel|module|power)(/|$)",
-	    $status=absent, $unless=web_content),
+	    $status=refused_or_redirected, $unless=web_content),
 	# Keys and credentials
 	Rule($name="ssh-keys", $severity="high", $part="anywhere", $how="regex", $value="/\\.ssh/|/id_(rsa|dsa|ecdsa|ed25519)$|/ssh_host_[a-z0-9]+_key$"),
 	Rule($name="tls-key", $severity="high", $part="anywhere", $how="regex", $value="/(server|private|privatekey|ssl|tls|localhost)\\.key$|/privkey\\.pem$"),
@@ -71,10 +77,11 @@ const default_rules = vector(
 	Rule($name="shell-history", $severity="medium", $part="anywhere", $how="regex",
 	    $value="/\\.(bash|zsh|sh|mysql|psql|python)_history$"),
 	Rule($name="cloud-credentials", $severity="high", $part="anywhere",
-	    $how="regex", $value="/\\.boto$|/\\.gsutil/|/\\.oci/|/\\.terraformrc$|/\\.terraform(\\.d)?/|\\.tfvars(\\.json)?$|/\\.vault-token$|/kubeconfig$|/\\.dockercfg$|/rclone\\.conf$|/aws_credentials$|/aws-credentials$|/aws\\.(json|ya?ml)$|/credentials\\.(json|csv|ya?ml|xml|db)$|/secrets\\.(json|ya?ml|env)$|/service-?account(-?key)?\\.json$|/client_secrets?\\.json$"),
+	    $how="regex", $value="/\\.boto$|/\\.gsutil/|/\\.oci/|/\\.terraformrc$|/\\.terraform(\\.d)?/|\\.tfvars(\\.json)?$|/\\.vault-token$|/\\.dockercfg$|/rclone\\.conf$|/aws_credentials$|/aws-credentials$|/aws\\.(json|ya?ml)$|^/credentials\\.(json|csv|ya?ml|xml|db)$|^/secrets\\.(json|ya?ml)$|/service-?account(-?key)?\\.json$|/client_secrets?\\.json$"),
 	Rule($name="tool-credentials", $severity="high", $part="anywhere",
 	    $how="regex", $value="/\\.gnupg/|/\\.gem/credentials|/\\.m2/settings|/\\.composer/auth|/\\.cargo/credentials|/\\.mylogin\\.cnf$|/\\.rhosts$|/\\.msmtprc$|/\\.envrc$|/ws_ftp\\.ini$|/winscp\\.ini$|/sitemanager\\.xml$|/filezilla\\.xml$|/deployment-config\\.json$|/secring\\.gpg$"),
-	Rule($name="shell-history", $severity="medium", $part="anywhere", $how="regex", $value="/\\.[a-z0-9_]*_history$|/\\.histfile$|/\\.viminfo$|/\\.bashrc$|/\\.bash_profile$|/\\.zshrc$"),
+	Rule($name="shell-history", $severity="medium", $part="anywhere", $how="regex",
+	    $value="/\\.[a-z0-9_]*_history$|/\\.histfile$"),
 	# Source control and deployment
 	Rule($name="git-directory", $severity="high", $part="anywhere", $how="regex",
 	    $value="/\\.git(/|$)"),
@@ -88,12 +95,13 @@ const default_rules = vector(
 	Rule($name="ds-store", $severity="low", $part="anywhere", $how="suffix",
 	    $value="/.ds_store"),
 	Rule($name="ci-config", $severity="low", $part="site-path", $how="regex", $value="/\\.travis\\.yml$|/\\.drone\\.yml$|/\\.github/workflows/|/jenkinsfile$|/azure-pipelines\\.yml$|/bitbucket-pipelines\\.yml$|/buildspec\\.yml$|/dockerfile$|/docker-compose[^/]*\\.ya?ml$|/serverless\\.yml$|/vagrantfile$",
-	    $status=absent),
+	    $status=refused),
 	Rule($name="project-file", $severity="low", $part="site-path", $how="regex", $value="/composer\\.(json|lock)$|/package(-lock)?\\.json$|/yarn\\.lock$|/gemfile(\\.lock)?$|/pipfile(\\.lock)?$|/pyproject\\.toml$|/go\\.mod$|/go\\.sum$|/tsconfig\\.json$|/webpack\\.config\\.js$|/phpunit\\.xml|/__pycache__/|/vendor/composer/|/thumbs\\.db$",
-	    $status=absent),
+	    $status=refused),
 	Rule($name="env-file", $severity="high", $part="anywhere", $how="regex", $value="/(app|api|aws|config|dev|docker|local|prod|production|secrets?|sendgrid|staging|twilio)\\.env$"),
 	Rule($name="hidden-file", $severity="low", $part="site-path", $how="regex",
-	    $value=hidden_file, $status=absent, $unless=other_rules_or_content),
+	    $value=hidden_file, $status=refused_or_redirected,
+	    $unless=other_rules_or_content),
 	Rule($name="hidden-file", $severity="low", $part="value", $how="regex",
 	    $value=hidden_file, $unless=other_rules_or_content),
 	# Applications' configuration, logs and backups
@@ -104,13 +112,13 @@ const default_rules = vector(
 	Rule($name="app-internals", $severity="medium", $part="anywhere", $how="regex", $value="/actuator/(env|heapdump)$|/_profiler/(open|phpinfo)$|/laravel\\.log$|/wp-content/debug\\.log$"),
 	Rule($name="source-backup", $severity="medium", $part="anywhere", $how="regex", $value="\\.php(~|[._](bak|old|orig|save|swp|swo))$|/config\\.(bak|old|swp)$"),
 	Rule($name="site-backup", $severity="medium", $part="site-file", $how="regex", $value="^/(backups?/)?(backup|dump|db|database|mysql|site|www)\\.sql(\\.(gz|bz2|zip))?$|^/backup\\.(zip|tar|tar\\.gz|tgz|rar|7z)$"),
-	Rule($name="app-config", $severity="high", $part="anywhere", $how="regex", $value="/localsettings\\.php$|/local_settings\\.py$|/config/credentials\\.yml|/config/settings\\.inc\\.php$|/typo3conf/localconf|/web-inf/[^/]*(context\\.xml|\\.properties)$|/meta-inf/context\\.xml$|/tomcat-users\\.xml$|/application(-[a-z]+)?\\.properties$"),
-	Rule($name="config-file", $severity="low", $part="site-path", $how="regex", $value=config_file + "|/settings\\.(ya?ml|ini|py|php)$|/database\\.(ya?ml|php|ini)$|/appsettings\\.json$|/php\\.ini$|/my\\.cnf$|/nginx\\.conf$|/httpd\\.conf$|/error_log$|/error\\.log$|/debug\\.log$|/access_log$|/access\\.log$",
-	    $status=absent, $unless=other_rules),
+	Rule($name="app-config", $severity="high", $part="anywhere", $how="regex", $value="/localsettings\\.php$|/local_settings\\.py$|/config/credentials\\.yml|/config/settings\\.inc\\.php$|/typo3conf/localconf|/web-inf/[^/]*(context\\.xml|\\.properties)$|/meta-inf/context\\.xml$|/tomcat-users\\.xml$"),
+	Rule($name="config-file", $severity="low", $part="site-path", $how="regex", $value=config_file + "|/settings\\.(ya?ml|ini|py)$|/kubeconfig$|/credentials\\.(json|ya?ml|xml)$|/secrets\\.(json|ya?ml)$|/application(-[a-z]+)?\\.properties$|/database\\.(ya?ml|php|ini)$|/appsettings\\.json$|/php\\.ini$|/my\\.cnf$|/nginx\\.conf$|/httpd\\.conf$|/error_log$|/error\\.log$|/debug\\.log$|/access_log$|/access\\.log$",
+	    $status=refused, $unless=other_rules),
 	Rule($name="config-file", $severity="low", $part="value", $how="regex", $value=config_file + "|/php\\.ini$|/my\\.(cnf|ini)$|/nginx\\.conf$|/httpd\\.conf$|access_log$|access\\.log$|error_log$|error\\.log$",
 	    $unless=other_rules),
 	Rule($name="backup-file", $severity="low", $part="site-path", $how="regex", $value="\\.bak$|\\.backup$|\\.old$|\\.orig$|\\.swp$|\\.sql(\\.(gz|bz2|xz|zip))?$|\\.sqlite3?$|^/(www|wwwroot|web|site|html|public_html|htdocs|db|database|dump|src|source|old)\\.zip$|^/(www|wwwroot|web|site|html|public_html|htdocs|db|database|dump|src|source|old)\\.rar$|^/(www|wwwroot|web|site|html|public_html|htdocs|db|database|dump|src|source|old)\\.7z$|^/(www|wwwroot|web|site|html|public_html|htdocs|db|database|dump|src|source|old)\\.tgz$|^/(www|wwwroot|web|site|html|public_html|htdocs|db|database|dump|src|source|old)\\.tar(\\.gz)?$",
-	    $status=absent, $unless=other_rules),
+	    $status=refused, $unless=other_rules),
 	# Debug pages and web shells
 	Rule($name="debug-page", $severity="medium", $part="site-path", $how="regex", $value="/phpinfo(\\.php)?$|/php[_-]info\\.php$|/debug/pprof|/debug/default/view|/_debugbar/|/telescope/requests$|/elmah\\.axd$|/trace\\.axd$|/app_dev\\.php|/frontend_dev\\.php|/actuator/(configprops|beans|mappings|threaddump|httptrace|logfile|gateway/routes|jolokia)",
 	    $is_page=T),
@@ -119,10 +127,10 @@ const default_rules = vector(
 	Rule($name="script-in-uploads", $severity="medium", $part="site-path",
 	    $how="regex",
 	    $value="/wp-content/uploads/.*\\.php$|/\\.well-known/.*\\.php$",
-	    $status=absent),
+	    $status=refused_or_redirected),
 	# WordPress never sends a browser to these, and intruders leave their shells there.
 	Rule($name="hidden-script", $severity="low", $part="site-path", $how="regex", $value="/wp-includes/(.*/)?index\\.php$|/wp-content/(.*/)?(index|functions)\\.php$|/wp-content/(plugins/|themes/)?[^/]*\\.php$|^/([0-9]|wp|x+|up|upl)\\.php$",
-	    $status=absent),
+	    $status=refused_or_redirected),
 	# Exploits
 	Rule($name="known-exploit", $severity="high", $part="site-path", $how="regex", $value="/eval-stdin\\.php$|/_ignition/execute-solution|/boaform/admin/|/gponform/diag_form|/sdk/weblanguage$|/mgmt/tm/util/bash|/tmui/locallb/workspace/|/vpns/cfg/smb\\.conf|/remote/fgt_lang|/wls-wsat/|/_async/asyncresponseservice|/goform/(set_limitclient_cfg|webscan|downloadsyslog)|/ctrlt/deviceupgrade_1$|/picsdesc\\.xml$|/\\+cscot\\+/translation-table"),
 	Rule($name="known-exploit", $severity="high", $part="query", $how="regex", $value="\\$\\{jndi:|auto_prepend_file=|allow_url_include=|/invokefunction&|class\\.module\\.classloader|=php://input|=expect://|=data://text/plain|config-create /|169\\.254\\.169\\.254/(latest|metadata|computemetadata)|todo=syscmd|[;|`(] ?wget (-[a-z]+ )*(http|[0-9]+\\.)|cd /tmp ?[;|&]",

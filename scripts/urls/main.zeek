@@ -8,7 +8,7 @@ module Muster;
 
 export {
 	redef enum Notice::Type += {
-		## A source made its first request for something sensitive.
+		## A source asked for something sensitive: its first such request, or a worse one.
 		Sensitive_URL,
 		## A local server answered a sensitive request with what it asked for.
 		Sensitive_URL_Served,
