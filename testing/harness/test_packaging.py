@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support import PROJECT, TRACES, assert_one_line, commit_project
+from support import PROJECT, TRACES, assert_one_line, commit_project, muster
+from zeek_muster import __version__
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -40,3 +41,9 @@ def test_without_libraries_it_says_what_to_install(tmp_path):
     command = [sys.executable, "-S", PROJECT / "bin/zeek-muster", "amplify", "x", "--factor", "2"]
     done = subprocess.run([*command, "-o", "y"], capture_output=True, text=True, cwd=tmp_path)
     assert_one_line(done, 2, "needs numpy", "pip install")
+
+
+def test_the_version_is_written_once():
+    assert muster("--version").stdout == f"zeek-muster {__version__}\n"
+    names = ("pyproject.toml", "zkg.meta", "zeekctl/muster_zeekctl.py")
+    assert not [name for name in names if __version__ in (PROJECT / name).read_text()]
