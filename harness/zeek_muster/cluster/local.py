@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..config.networks import Site
 from ..errors import ClusterFaultError
+from ..networks import Site
 from .layout import MANAGER, START_ORDER, Node, backend_script, layout_script
 from .process import Child
 from .state import Round, read_round

@@ -7,8 +7,8 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.networks import Site, parse_prefix
 from ..errors import InputError
+from ..networks import Site, parse_prefix
 from .logs import ALARM_LOG, read_log
 from .process import Child, feed
 from .zeek import Zeek, script_arguments, write_settings

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..capture.reader import display_name, read_frames
 from ..capture.resize import SEGMENTED
-from ..config.networks import Site
+from ..networks import Site
 from ..traffic.amplify import Amplifier
 from ..traffic.manifest import manifest_of
 from ..traffic.mapping import Mapping

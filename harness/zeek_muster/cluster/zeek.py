@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..config.installation import zeek_binary
-from ..config.networks import Network, Site
 from ..errors import InputError
+from ..networks import Network, Site
 
 OLDEST_ZEEK = (8, 0)
 

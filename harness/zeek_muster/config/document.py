@@ -12,9 +12,10 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
+from ..inputs import read_config_bytes
 from ..output import new_file
 from .findings import Finding, Place
-from .text import decode_config, read_config_bytes, split_lines
+from .text import decode_config, split_lines
 
 MAX_LINES = 20_000
 

@@ -6,9 +6,9 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..config.networks import Site, parse_prefix
-from ..config.text import read_config_bytes
 from ..errors import InputError
+from ..inputs import read_config_bytes
+from ..networks import Site, parse_prefix
 from ..output import write_json
 from .amplify import Amplifier
 from .pools import site_of

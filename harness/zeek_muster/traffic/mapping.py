@@ -13,8 +13,8 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from ..config.networks import Network, Site
 from ..errors import InputError
+from ..networks import Network, Site
 from .pools import IPV4_POOLS, IPV6_POOLS, side_of, site_of
 from .seed import Seed, is_host
 

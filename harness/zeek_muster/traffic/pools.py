@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ipaddress import IPv4Network, IPv6Network, ip_address
 
-from ..config.networks import Network, Site
+from ..networks import Network, Site
 
 LOCAL, REMOTE, DARK, REMOTE_DARK = "local", "remote", "dark", "remote-dark"
 
