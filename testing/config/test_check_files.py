@@ -46,6 +46,16 @@ MENDABLE = {
     "write PFRINGClusterType": {"settings": "PFRINGClusterTyp = 2-tuple"},
     "refuses quotes": {"settings": 'MailTo = "soc@example.com"\r\n'},
     "write 2001:db8::/32": {"networks": "[2001:db8::]/32 campus\n"},
+    "'afpacket::eth0'; write interface=af_packet::eth0": edited("=eth0", "=afpacket::eth0"),
+    "'af_packet:eth0'; write interface=af_packet::eth0": edited("=eth0", "=af_packet:eth0"),
+    "write interface=pf_ring::eth0": edited("=eth0", "=PFRING::eth0"),
+    "write interface=zc:eth0": edited("=eth0", "=zc::eth0"),
+    "itself; write interface=eth0": {"nodes": AF_PACKET.replace("=eth0", "=afpacket:eth0")},
+    "write lb_interfaces=a,pcap::b,c,d": edited(
+        "=pf_ring", "=interfaces\nlb_interfaces=a,pcap:b,c,d"
+    ),
+    "write af_packet::": {"settings": "lb_custom.InterfacePrefix = af-packet::"},
+    "write af_packet_buffer_size=134217728": {"nodes": AF_PACKET + "af_packet_buffer_size=128MB"},
     "write 192.0.2.7/32": {"networks": "192.0.2.7\n"},
 }
 DUPLICATING = {
@@ -56,6 +66,14 @@ DUPLICATING = {
     "PFRINGClusterID = 0 turns": {"settings": "PFRINGClusterID = 0"},
     "PFRINGClusterType = round-robin turns": {"settings": "PFRINGClusterType = round-robin"},
     "[worker-2] shares eth0 with [worker-1]": {"nodes": TEMPLATE + SECOND},
+    "zeekctl.cfg:2: error: PFRINGClusterID = 0": {
+        **edited("=eth0", "=pf_ring::eth0"),
+        "settings": "\nPFRINGClusterID = 0",
+    },
+    "node.cfg:36: error: [worker-1] PCAP_NO_PF_RING": {
+        "nodes": TEMPLATE + "env_vars=PCAP_NO_PF_RING=0"
+    },
+    "zeekctl.cfg:1: error: [worker-1] PCAP_NO_PF_RING": {"settings": "Env_Vars=PCAP_NO_PF_RING="},
     "nothing balances eth0": edited("=pf_ring", "=custom"),
     "turn fanout on": {"nodes": AF_PACKET + "af_packet_enable_fanout=F\n"},
     "ignores cluster id 255": {
@@ -65,6 +83,8 @@ DUPLICATING = {
 }
 OTHERS = {
     "4 workers share 2 pins": edited("4,5,6,7", "4,5"),
+    "is in bytes, and 128": {"nodes": AF_PACKET + "af_packet_buffer_size=128"},
+    "PcapSnaplen is -1": {"settings": "PcapSnaplen = -1"},
     "CPU 5 is also a pin": edited("4,5,6,7", "4,5,5,7"),
     "has no interface": edited("interface=eth0\n", ""),
     "fanout id 23 is also on eth0": {
@@ -114,6 +134,25 @@ def test_fix_keeps_comments_line_ends_and_mode(tmp_path):
     assert files.nodes.stat().st_mode & 0o777 == 0o640
 
 
+@pytest.mark.parametrize("interface", ["eth0:1", "dpdk:0", "netmap::eth0", "pcap::eth0"])
+def test_rare_interfaces_pass(tmp_path, interface):
+    assert errors(written(tmp_path, **edited("=eth0", f"={interface}"))) == []
+
+
+@pytest.mark.parametrize(
+    ("nodes", "is_twice"),
+    [
+        (AF_PACKET.replace("=eth0", "=lo"), True),
+        ("[zeek]\ntype=standalone\nhost=localhost\ninterface=af_packet::lo", True),
+        ("[zeek]\ntype=standalone\nhost=localhost\ninterface=lo", False),
+    ],
+)
+def test_af_packet_on_loopback_gets_advice(tmp_path, nodes, is_twice):
+    files = written(tmp_path, nodes)
+    findings = review(files, files.read(), True).findings
+    assert [(f.advice, "on lo twice" in f.message) for f in findings] == [(True, True)] * is_twice
+
+
 def test_advice_alone_passes_and_an_error_fails(tmp_path):
     written(tmp_path, networks="# nothing yet\n")
     done = muster("check", "--files-only", tmp_path)
@@ -134,7 +173,9 @@ def test_what_cannot_be_checked_is_one_line(tmp_path):
 def test_public_files(shared, tmp_path, name):
     files = written(tmp_path)
     shutil.copy(shared / name, files.nodes if "/node/" in name else files.networks)
-    assert bool(errors(files)) == ("duplicate-key" in name or "inline-comments" in name)
+    # zeekctl's own test file has values that Zeek cannot parse, such as a bare CHECKSUM_OFF.
+    faulty = ("duplicate-key", "inline-comments", "zeekctl-af_packet")
+    assert bool(errors(files)) == any(words in name for words in faulty)
 
 
 KEYS = [

@@ -11,8 +11,8 @@ from ..config import probe
 from ..config.addresses import is_this_machine
 from ..config.check import Files, in_order, mend, review
 from ..config.findings import Finding
-from ..config.host_rules import Facts, host_findings, question_for
-from ..config.installation import zeek_binary
+from ..config.host_rules import Facts, host_findings, question_for, source_findings
+from ..config.installation import zeek_binary, zeek_version
 from ..errors import InputError
 
 
@@ -52,8 +52,9 @@ def _as_json(finding: Finding) -> dict[str, Any]:
 def main(options: Namespace) -> int:
     zeek = options.zeek or zeek_binary()
     files = _files(options, zeek)
-    mended, backups = mend(files) if options.fix else ([], [])
-    result = review(files, files.read(), options.files_only)
+    version = zeek_version(zeek) if zeek else None
+    mended, backups = mend(files, version) if options.fix else ([], [])
+    result = review(files, files.read(), options.files_only, version)
     findings, probes = result.findings, {}
     given = _given_facts(options.facts)
     for members in () if options.files_only else result.hosts:
@@ -63,6 +64,7 @@ def main(options: Namespace) -> int:
         elif options.probes:
             probes[host] = probe.shell_command(question)
         findings += host_findings(members, given.get(host))
+        findings += source_findings(members, zeek) if zeek and version else ()
     findings = in_order(findings)
     errors = sum(not finding.advice for finding in findings)
 
@@ -81,6 +83,6 @@ def main(options: Namespace) -> int:
         for line in (*(f"kept the old file as {path}" for path in backups), *findings):
             print(line)
         fixable = sum(finding.mended is not None for finding in findings)
-        hint = f", of which --fix mends {fixable}" if fixable else ""
+        hint = f", of which --fix corrects {fixable}" if fixable else ""
         print(f"FAIL: {errors} error{'s' * (errors > 1)}{hint}" if errors else "PASS: no errors")
     return 1 if errors else 0

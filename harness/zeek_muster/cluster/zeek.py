@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.installation import zeek_binary
+from ..config.installation import packaged, zeek_binary, zeek_directory, zeek_version
 from ..errors import InputError
 from ..networks import Network, Site
 
-OLDEST_ZEEK = (8, 0)
+__all__ = ["Zeek", "find_zeek", "packaged", "script_arguments", "write_settings"]
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+OLDEST_ZEEK = (8, 0)
 
 _HARMLESS = Path(__file__).with_name("harmless.zeek")
 
@@ -27,8 +25,7 @@ class Zeek:
     @property
     def search_path(self) -> str:
         """ZEEKPATH as it would be without the harness."""
-        command = [str(self.binary.resolve().with_name("zeek-config")), "--zeekpath"]
-        return os.environ.get("ZEEKPATH") or subprocess.check_output(command, text=True).strip()
+        return os.environ.get("ZEEKPATH") or zeek_directory(self.binary, "zeekpath")
 
 
 def find_zeek() -> Zeek:
@@ -38,17 +35,10 @@ def find_zeek() -> Zeek:
             "no Zeek on PATH, in ZEEK_PREFIX, /opt/zeek or /usr/local/zeek; "
             "install 8.0 or later from https://zeek.org/get-zeek/"
         )
-    answer = subprocess.run([binary, "--version"], capture_output=True, text=True, check=False)
-    numbers = re.search(r"version (\d+)\.(\d+)", answer.stdout)
-    version = (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
+    version = zeek_version(binary) or (0, 0)
     if version < OLDEST_ZEEK:
         raise InputError(f"{binary}: is not Zeek 8.0 or later; set ZEEK_PREFIX to one that is")
     return Zeek(binary, version)
-
-
-def packaged(name: str) -> Path:
-    """A top-level directory of the project, which a wheel carries inside the package."""
-    return _PACKAGE / name if (_PACKAGE / name).is_dir() else _PACKAGE.parents[1] / name
 
 
 def _subnets(networks: tuple[Network, ...]) -> str:

@@ -11,6 +11,7 @@ from .workers import (
     AF_PACKET,
     CLUSTER_VARIABLE,
     ERSPAN,
+    NO_RING_VARIABLE,
     OTHER,
     PF_RING,
     SHARE_VARIABLE,
@@ -47,17 +48,33 @@ def _ring_faults(feed: list[Process], settings: Settings) -> Iterator[Finding]:
         yield replace(first.section.fault("env_vars", message), advice=True)
 
 
+def _switched_off_ring_faults(feed: list[Process], settings: Settings) -> Iterator[Finding]:
+    """PF_RING's libpcap looks only at whether the variable is set."""
+    for process in feed:
+        is_ring = process.capture in (PF_RING, ZC) and process.source == "pcap"
+        if is_ring and NO_RING_VARIABLE in process.env:
+            copies = len(feed) > 1 and process.capture == PF_RING
+            effect = f", {_EVERY_PACKET}" if copies else ""
+            message = f"{NO_RING_VARIABLE} turns PF_RING off whatever its value{effect}; remove it"
+            finding = replace(process.section.fault("env_vars", message), duplicates=copies)
+            if NO_RING_VARIABLE in settings.env_vars:
+                finding = replace(finding, place=settings.entries["Env_Vars"].place)
+            yield finding
+
+
 def _fanout_faults(process: Process) -> Iterator[Finding]:
     section = process.section
-    number = whole_number(process.slot)
-    if process.slot and (number is None or not 0 <= number <= 65535):
+    if (whole_number(process.slot) or 0) > 65535:
         message = f"the fanout id is {quoted(process.slot)}; write a number up to 65535"
         yield section.fault("af_packet_fanout_id", message)
     mode = section.get("af_packet_fanout_mode").removeprefix("AF_Packet::")
-    if mode not in ("", "FANOUT_HASH"):
+    by_the_card = mode in ("FANOUT_CPU", "FANOUT_QM")
+    if by_the_card or mode in ("FANOUT_CBPF", "FANOUT_EBPF"):
         message = f"{quoted(mode)} may not keep a flow on one worker; use AF_Packet::FANOUT_HASH"
-        by_the_card = mode in ("FANOUT_CPU", "FANOUT_QM")
         yield replace(section.fault("af_packet_fanout_mode", message), advice=by_the_card)
+    if process.device == "lo":
+        message = "AF_PACKET shows each packet on lo twice; use one worker with interface=lo and no"
+        yield replace(section.fault("interface", f"{message} lb_method"), advice=True)
 
 
 def _unshared(feed: list[Process], settings: Settings) -> Finding:
@@ -67,7 +84,7 @@ def _unshared(feed: list[Process], settings: Settings) -> Finding:
         option = "PFRINGClusterType" if settings.number("PFRINGClusterID", 1) else "PFRINGClusterID"
         entry = settings.entries[option]
         message = f"{option} = {entry.value[:30]} turns PF_RING's balancing off, {_EVERY_PACKET}"
-        return Finding(entry.place, f"{message}; remove or mend the line", duplicates=True)
+        return Finding(entry.place, f"{message}; remove or correct the line", duplicates=True)
     if first.section is not last.section:
         message = f"shares {last.device} with [{first.section.name}] but is not balanced with it"
         return duplicating(last, "interface", f"{message}; make them one section with lb_procs")
@@ -124,6 +141,7 @@ def _pin_clashes(members: list[Process]) -> Iterator[Finding]:
 def capture_findings(members: list[Process], settings: Settings) -> Iterator[Finding]:
     for feed in feeds(members):
         yield from _feed_faults(feed, settings)
+        yield from _switched_off_ring_faults(feed, settings)
     for process in members:
         if process.capture == AF_PACKET:
             yield from _fanout_faults(process)

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from ..errors import InputError
 from .addresses import address_findings, as_written, is_host, resolved
+from .af_packet_rules import af_packet_findings, as_zeekctl_reads
 from .capture_rules import capture_findings
 from .document import Document, read_document, rewrite
 from .findings import Finding, Place
+from .installation import Version
 from .network_rules import network_findings
 from .node_rules import processes, role_findings, section_findings
 from .sections import SectionReader
@@ -46,7 +48,9 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda each: (each.place.file, each.place.line))
 
 
-def review(files: Files, documents: dict[Path, Document], files_only: bool) -> Review:
+def review(
+    files: Files, documents: dict[Path, Document], files_only: bool, zeek: Version | None = None
+) -> Review:
     nodes = documents[files.nodes]
     reader = SectionReader(nodes)
     if sum(map(processes, reader.sections)) > MAX_NODES:
@@ -57,11 +61,12 @@ def review(files: Files, documents: dict[Path, Document], files_only: bool) -> R
     def locate(host: str) -> str:
         return as_written(host) if files_only or not is_host(host) else resolved(host)
 
-    members = expand(reader.sections, settings, locate)
+    members = expand([as_zeekctl_reads(each, zeek) for each in reader.sections], settings, locate)
     findings = [
         *(finding for document in documents.values() for finding in document.encoding_faults()),
         *reader.findings,
         *(each for section in reader.sections for each in section_findings(section, referred_to)),
+        *(each for section in reader.sections for each in af_packet_findings(section, zeek)),
         *role_findings(reader.sections, Place(nodes.name)),
         *address_findings(reader.sections, files_only),
         *settings.findings,
@@ -76,12 +81,13 @@ def review(files: Files, documents: dict[Path, Document], files_only: bool) -> R
     return Review(in_order(findings), grouped(busy, lambda each: each.host))
 
 
-def mend(files: Files) -> tuple[list[Finding], list[Path]]:
+def mend(files: Files, zeek: Version | None = None) -> tuple[list[Finding], list[Path]]:
     """What was mended, and the backups."""
     before = files.read()
     documents, mended = dict(before), []
     for _ in range(_MAX_PASSES):
-        mendable = [f for f in review(files, documents, True).findings if f.mended is not None]
+        findings = review(files, documents, True, zeek).findings
+        mendable = [f for f in findings if f.mended is not None]
         by_place = {finding.place: finding for finding in reversed(mendable)}
         if not by_place:
             break

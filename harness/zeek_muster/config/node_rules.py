@@ -6,21 +6,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from . import af_packet_rules
 from .findings import Finding, Place, meant, quoted
 from .sections import Section
 from .settings import parse_env_vars, whole_number
+from .sources import respelled
 
 MAX_PROCESSES = 1024
 CAPTURING_TYPES = ("worker", "standalone")
 
 _TYPES = ("logger", "manager", "proxy", *CAPTURING_TYPES)
 _METHODS = ("pf_ring", "af_packet", "myricom", "custom", "interfaces")
-_AF_PACKET = """block_size block_timeout buffer_size checksum_validation_mode enable_defrag
-enable_fanout enable_hw_timestamping fanout_id fanout_mode link_type"""
 _KEYS = (
     *("type", "host", "interface", "aux_scripts", "zeekbase", "ether", "zone_id", "count"),
     *("lb_procs", "lb_method", "lb_interfaces", "pin_cpus", "env_vars"),
-    *(f"af_packet_{key}" for key in _AF_PACKET.split()),
+    *af_packet_rules.KEYS,
 )
 _WORD = re.compile(r"[\w.][\w.-]*", re.ASCII)
 
@@ -82,15 +82,28 @@ def _balancing_faults(section: Section) -> Iterator[Finding]:
             yield section.fault("lb_interfaces", f"lb_interfaces must name {count} interfaces")
 
 
+def _spelling_fault(section: Section, key: str, right: str) -> Finding:
+    message = f"Zeek has no packet source for {quoted(section.get(key))}; write {key}={right[:200]}"
+    return section.fault(key, message, right)
+
+
 def _interface_faults(section: Section) -> Iterator[Finding]:
     interface = section.get("interface")
-    if section.get("type") not in CAPTURING_TYPES or section.get("lb_method") == "interfaces":
+    if section.get("type") not in CAPTURING_TYPES:
         return
-    if not interface:
+    right, method = respelled(interface), section.get("lb_method")
+    if method == "interfaces":
+        names = [name.strip() for name in section.get("lb_interfaces").split(",")]
+        if list(map(respelled, names)) != names:
+            yield _spelling_fault(section, "lb_interfaces", ",".join(map(respelled, names)))
+    elif not interface or right.endswith("::"):
         yield section.fault("interface", "has no interface, so it sees nothing; add interface=")
-    elif interface.startswith("af_packet::") and section.get("lb_method") == "af_packet":
-        message = "lb_method=af_packet adds af_packet:: itself; name the interface alone"
-        yield section.fault("interface", message, interface.removeprefix("af_packet::"))
+    elif method == "af_packet" and "::" in right:
+        device = right.partition("::")[2]
+        message = f"lb_method=af_packet adds af_packet:: itself; write interface={device[:60]}"
+        yield section.fault("interface", message, device)
+    elif right != interface:
+        yield _spelling_fault(section, "interface", right)
     elif "$" not in interface and re.fullmatch(r"[^:]*([\s,'\"])[^:]*", interface[:200]):
         yield section.fault("interface", f"{quoted(interface)} is not one interface; name one")
 

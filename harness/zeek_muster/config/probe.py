@@ -23,6 +23,14 @@ _FLAG_LRO, _FLAG_UP = 1 << 15, 1
 # Only PF_RING's libpcap reads this variable.
 _RING_MARK = b"PCAP_PF_RING_CLUSTER_ID"
 
+# Runs in a process of its own, since the library may not load.
+_ASK_RELEASE = """import ctypes, sys
+release = ctypes.c_uint32()
+ctypes.CDLL(sys.argv[1]).pfring_version_noring(ctypes.byref(release))
+print(*release.value.to_bytes(3, "big"))"""
+
+_MODULE_INFO = Path("/proc/net/pf_ring/info")
+
 
 def _read(path: Path, default: str = "") -> str:
     try:
@@ -99,6 +107,18 @@ def _has_mark(path: str) -> bool:
         return data.find(_RING_MARK) >= 0
 
 
+def _library_release(path: str) -> list[int]:
+    """The release of PF_RING that a libpcap was built from. Empty if it cannot be told."""
+    command = [sys.executable, "-c", _ASK_RELEASE, path]
+    answer = subprocess.run(command, capture_output=True, check=False)
+    return list(map(int, answer.stdout.split()))
+
+
+def module_release(info: Path = _MODULE_INFO) -> list[int]:
+    release = re.search(r"PF_RING Version *: (\d+)\.(\d+)\.(\d+)", _read(info))
+    return list(map(int, release.groups())) if release else []
+
+
 def libpcap_facts(zeek: str, variables: dict[str, str], likely: str) -> dict[str, Any]:
     """Empty if it cannot be told. `likely` serves until zeekctl has copied Zeek to this host."""
     try:
@@ -110,13 +130,15 @@ def libpcap_facts(zeek: str, variables: dict[str, str], likely: str) -> dict[str
             folders = variables.get("LD_LIBRARY_PATH", "").strip("'\"").split(":")
             own = [Path(folder, Path(likely).name) for folder in folders if folder]
             path = next((str(each) for each in own if each.is_file()), likely)
-        return {"path": path, "pf_ring": _has_mark(path)}
+        facts = {"path": path, "pf_ring": _has_mark(path)}
+        release = _library_release(path) if facts["pf_ring"] else []
+        return {**facts, "release": release} if release else facts
     except (OSError, ValueError, subprocess.CalledProcessError):
         return {}
 
 
 def has_ring_module() -> bool:
-    return Path("/proc/net/pf_ring/info").exists()
+    return _MODULE_INFO.exists()
 
 
 def gather(question: dict[str, Any]) -> dict[str, Any]:
@@ -124,6 +146,8 @@ def gather(question: dict[str, Any]) -> dict[str, Any]:
         "cpus": cpu_facts(),
         "interfaces": {device: interface_facts(device) for device in question["devices"]},
         "ring_module": has_ring_module(),
+        "module_release": module_release(),
+        "ring_is_off": "PCAP_NO_PF_RING" in os.environ,
         "libpcap": {
             section: libpcap_facts(question["zeek"], env, question["likely"][section])
             for section, env in question["ring_sections"].items()

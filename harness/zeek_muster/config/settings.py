@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from .document import Document, comment_fault, split_comment
 from .findings import Finding, Place, meant, quoted
 from .sections import Entry
+from .sources import respelled
 
 HASH_TYPES = tuple(
     f"{layer}{kind}-tuple" for layer in ("", "inner-") for kind in ("2", "4", "5", "tcp-5", "6")
@@ -15,7 +16,7 @@ HASH_TYPES = tuple(
 
 _SWITCHES = """CompressLogs Debug HaveNFS MailArchiveLogFail MailConnectionSummary MailHostUpDown
 MailReceivingPackets PrivateAddressSpaceIsLocal SaveTraces StatsLogEnable StatusCmdShowAll StopWait
-UseWebSocket muster.allow_duplicates"""
+UseWebSocket muster.allow_duplicates muster.keep_state"""
 _NUMBERS = """CommTimeout CommandTimeout CompressLogsInFlight CrashExpireInterval
 LogRotationInterval MailAlarmsInterval MetricsPort MinDiskSpace PFRINGClusterID
 PFRINGFirstAppInstance PcapBufsize PcapSnaplen StatsLogExpireInterval StopTimeout WebSocketPort
@@ -36,6 +37,8 @@ _RENAMED = {
     "broport": "ZeekPort",
     "broctlconfigdir": "ZeekCtlConfigDir",
 }
+# zeekctl pastes these into a Zeek script.
+_ZEEK_COUNTS = ("PcapBufsize", "PcapSnaplen")
 _CHOICES = {"PFRINGClusterType": HASH_TYPES, "ClusterBackend": ("Broker", "ZeroMQ")}
 
 
@@ -64,6 +67,11 @@ def _value_faults(name: str, value: str, place: Place) -> Iterator[Finding]:
         yield Finding(place, message, mended=f"{name} = {value[1:-1]}")
     elif name in _NUMBERS.split() and whole_number(value) is None:
         yield Finding(place, f"{name} is {quoted(value)}; write a whole number")
+    elif name in _ZEEK_COUNTS and int(value) < 0:
+        yield Finding(place, f"{name} is {value}, which Zeek cannot parse; write 0 or more")
+    elif name == "lb_custom.InterfacePrefix" and respelled(value) != value:
+        message = f"Zeek has no packet source for {quoted(value)}; write {respelled(value)[:60]}"
+        yield Finding(place, message, mended=f"{name} = {respelled(value)}")
     elif name in _SWITCHES.split() and value.lower() not in ("0", "1", "true", "false"):
         yield Finding(place, f"{name} is {quoted(value)}; write 0 or 1")
     elif name == "LogExpireInterval" and not re.fullmatch(r"\d+( ?(day|hr|min)s?)?", value):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from .node_rules import CAPTURING_TYPES, pinned_cpus, processes
 from .sections import Section
 from .settings import HASH_TYPES, Settings, parse_env_vars
+from .sources import source_of
 
 PF_RING, ZC, AF_PACKET, ERSPAN, PLAIN, OTHER = (
     "pf_ring",
@@ -20,6 +21,7 @@ PF_RING, ZC, AF_PACKET, ERSPAN, PLAIN, OTHER = (
 )
 
 CLUSTER_VARIABLE = "PCAP_PF_RING_CLUSTER_ID"
+NO_RING_VARIABLE = "PCAP_NO_PF_RING"
 SHARE_VARIABLE = "MUSTER_ERSPAN_SHARE"
 DEFAULT_CLUSTER_ID = 21
 DEFAULT_FANOUT_ID = 23
@@ -37,6 +39,8 @@ class Process:
     capture: str = ""
     # Its cluster id, fanout id, ZC queue or ERSPAN share.
     slot: str = ""
+    # Zeek's packet source, such as pcap.
+    source: str = ""
 
 
 def pf_ring_is_on(settings: Settings) -> bool:
@@ -51,7 +55,7 @@ class _Expander:
         self._ring_interfaces: dict[str, list[str]] = {}
         self._queue = 0
 
-    def _interface(self, section: Section, index: int) -> str:
+    def interface(self, section: Section, index: int) -> str:
         method, name = section.get("lb_method"), section.get("interface")
         if method == "interfaces":
             names = section.get("lb_interfaces").split(",")
@@ -73,11 +77,12 @@ class _Expander:
 
     def capture(self, section: Section, index: int, env: dict[str, str]) -> tuple[str, str, str]:
         """The device, the kind of capture and the slot."""
-        method, interface = section.get("lb_method"), self._interface(section, index)
-        device, slot = interface.removeprefix("pcap::"), ""
+        method, interface = section.get("lb_method"), self.interface(section, index)
+        # ntop's plugin takes its cluster id from the same variable as its libpcap.
+        device, slot = interface.removeprefix("pcap::").removeprefix("pf_ring::"), ""
         if method == PF_RING and pf_ring_is_on(self._settings):
             slot = self._ring_slot(section.get("host"), interface)
-        if device.removeprefix("pf_ring::").startswith("zc:"):
+        if device.startswith("zc:"):
             device, _, queue = device.partition("zc:")[2].partition("@")
             return device, ZC, slot or queue
         if device.startswith("af_packet::"):
@@ -108,7 +113,8 @@ def expand(
             cpu = cpus[index] if index < len(cpus) else None
             captures = section.get("type") in CAPTURING_TYPES
             capture = expander.capture(section, index, env) if captures else ("", "", "")
-            found.append(Process(section, host, cpu, env, *capture))
+            source = source_of(expander.interface(section, index)) if captures else ""
+            found.append(Process(section, host, cpu, env, *capture, source))
     return found
 
 
