@@ -57,9 +57,24 @@ def _status_row(node: Any, report: dict[str, Any] | None, all_packets: int) -> l
     return [*row, str(packets), f"{packets / max(all_packets, 1):.1%}", str(dropped)]
 
 
+def _problem_lines(status: dict[str, Any]) -> list[str]:
+    """A manager from before an upgrade lists none."""
+    problems = status.get("file_problems", {"listed": [], "more": 0})
+    lines = [
+        f"{each['place']}: {'advice' if each['advice'] else 'error'}: {each['text']}"
+        for each in problems["listed"]
+    ]
+    if problems["more"]:
+        lines.append(f"{problems['more']} more are left out; zeek-muster check lists them")
+    return [
+        line.encode("unicode_escape").decode() if not line.isprintable() else line for line in lines
+    ]
+
+
 class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(apiversion=1)
+        self._errors: list[str] = []
 
     def name(self) -> str:
         return "muster"
@@ -81,7 +96,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
 
     def commands(self) -> list[tuple[str, str, str]]:
         return [
-            ("status", "", "Each node's ledger, rule version, share of traffic and drops"),
+            ("status", "", "Each node's alarms, packets and drops, and bad lines of files"),
             ("incidents", "[<address>]", "The open incidents, the latest first"),
             ("blocks", "", "The blocks that are active"),
             ("block", "<address> [<duration>] [<why>]", "Block an address"),
@@ -96,19 +111,15 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
     def _manager_directory(self) -> Path:
         return next(Path(n.cwd()) for n in self.nodes() if n.type in ("manager", "standalone"))
 
-    def _reports(self) -> dict[str, Any]:
-        """Each node's latest report, or none if the manager is not writing them."""
+    def _status(self) -> dict[str, Any]:
+        """Empty if the manager is not writing it."""
         path = self._manager_directory() / STATUS_FILE
         if not path.exists():
             return {}
         status = json.loads(path.read_text())
         is_fresh = time.time() - status["written"] < _STALE_SECONDS
         # A manager from before an upgrade gives no pid.
-        return (
-            dict(status["nodes"])
-            if is_fresh and _is_running(status.get("pid", os.getpid()))
-            else {}
-        )
+        return dict(status) if is_fresh and _is_running(status.get("pid", os.getpid())) else {}
 
     def _drain(self, names: set[str]) -> None:
         """Waits for what was captured before now. Traffic goes on, so not for an empty backlog."""
@@ -117,7 +128,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         behind: list[str] = []
         while time.time() - began < self.getOption("drain_timeout"):
             behind = []
-            for name, report in self._reports().items():
+            for name, report in self._status().get("nodes", {}).items():
                 ledger = report["ledger"]
                 if name not in names or time.time() - report["sent"] > _STALE_SECONDS:
                     continue
@@ -173,8 +184,10 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         return list(result["findings"])
 
     def cmd_deploy_pre(self) -> bool:
+        self._errors = []
         try:
             findings = self._findings()
+            self._errors = [each["text"] for each in findings if each["level"] == "error"]
             for finding in findings:
                 self.message(f"muster: {finding['text']}")
             duplicates = any(finding["duplicates"] for finding in findings)
@@ -189,20 +202,27 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         )
         return False
 
-    def _require_reports(self) -> dict[str, Any]:
-        reports = self._reports()
-        if not reports:
+    def cmd_deploy_post(self) -> None:
+        """The findings have scrolled away by now."""
+        if self._errors:
+            count = f"{len(self._errors)} error{'s' * (len(self._errors) > 1)}"
+            self.message(f"muster: deployed with {count}, the first of which is {self._errors[0]}")
+
+    def _require_status(self) -> dict[str, Any]:
+        status = self._status()
+        if not status:
             raise RuntimeError("the manager is not running, or local.zeek does not load Muster")
-        return reports
+        return status
 
     def _status_lines(self) -> list[str]:
-        reports = self._require_reports()
+        status = self._require_status()
+        reports = status["nodes"]
         all_packets = sum(report.get("packets", 0) for report in reports.values())
         rows = [["node", "state", *_LEDGER_COLUMNS, "rules", "packets", "share", "dropped"]]
         for node in self.nodes():
             if node.type != "logger":
                 rows.append(_status_row(node, reports.get(node.name), all_packets))
-        return muster_commands.table(rows)
+        return [*muster_commands.table(rows), *_problem_lines(status)]
 
     def cmd_custom(self, cmd: str, args: str, cmdout: Any) -> Any:
         try:
@@ -210,7 +230,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
                 lines = self._status_lines()
             else:
                 request = muster_commands.parse(cmd, args.split())
-                self._require_reports()
+                self._require_status()
                 lines = muster_commands.run(request, self._manager_directory())
         except Exception as error:
             cmdout.error(f"muster: {'no status' if cmd == 'status' else cmd}: {error}")

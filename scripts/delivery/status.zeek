@@ -7,14 +7,17 @@ module Muster::Delivery;
 export {
 	## Writes a file so that no reader sees half of it.
 	global replace_file: function(path: string, content: string);
-}
 
-type Status: record {
-	format: count &default=1;
-	written: time;
-	pid: count &default=getpid();
-	nodes: table[string] of Report;
-};
+	type Status: record {
+		format: count &default=1;
+		written: time;
+		pid: count &default=getpid();
+		nodes: table[string] of Report;
+	};
+
+	## Lets each part of Muster add to the status.
+	global writing_status: hook(status: Status);
+}
 
 global latest_reports: table[string] of Report;
 
@@ -33,6 +36,9 @@ hook Muster::Runtime::each_second() &priority=-5
 		return;
 
 	latest_reports[Muster::Runtime::this_node] = current_report();
-	replace_file(Muster::status_file, to_json(Status($written=current_time(),
-	    $nodes=latest_reports)));
+
+	local status = Status($written=current_time(), $nodes=latest_reports);
+
+	hook writing_status(status);
+	replace_file(Muster::status_file, to_json(status));
 	}

@@ -5,6 +5,7 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./watch
+@load ./problems
 @endif
 
 @if ( Muster::Runtime::clustered )

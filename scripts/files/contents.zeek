@@ -38,8 +38,20 @@ export {
 	## order of their registration, and exemptions last.
 	global register: function(format: Format);
 
-	## Tells the operator what is wrong at a place, and how to fix it.
+	## What is wrong with a file or one of its lines, and how to fix it.
+	type Problem: record {
+		## "FILE:LINE", or "FILE".
+		place: string;
+		text: string;
+		## The line is used all the same.
+		advice: bool &default=F;
+	};
+
+	## Tells the operator why a line has no effect, and how to fix it.
 	global warn: function(place: string, problem: string);
+
+	## Tells the operator of a line that is used, but may not mean what was meant.
+	global advise: function(place: string, problem: string);
 
 	## The active version. It is empty until the first has arrived.
 	global active = Contents();
@@ -56,14 +68,35 @@ redef record Muster::Delivery::Report += {
 global formats: vector of Format;
 global suspended = F;
 
+# Of the version that was parsed last.
+global line_problems: vector of Problem;
+global unlisted_problems = 0;
+const max_line_problems = 1000;
+
 function register(format: Format)
 	{
 	formats += format;
 	}
 
+function report_problem(problem: Problem)
+	{
+	Muster::Runtime::warn(fmt("%s: %s", problem$place, problem$text));
+
+	# Advice must not crowd out the lines that have no effect.
+	if ( |line_problems| < max_line_problems / ( problem$advice ? 2 : 1 ) )
+		line_problems += problem;
+	else
+		++unlisted_problems;
+	}
+
 function warn(place: string, problem: string)
 	{
-	Muster::Runtime::warn(fmt("%s: %s", place, problem));
+	report_problem(Problem($place=place, $text=problem));
+	}
+
+function advise(place: string, problem: string)
+	{
+	report_problem(Problem($place=place, $text=problem, $advice=T));
 	}
 
 function paths_of(format: Format): vector of string

@@ -32,6 +32,23 @@ function prefix_in(text: string): vector of subnet
 	return vector(mask_addr(address, to_count(parts[1])));
 	}
 
+function address_in(text: string): addr
+	{
+	return to_addr(split_string1(gsub(text, /[\]\[]/, ""), /\//)[0]);
+	}
+
+function has_host_bits(text: string): bool
+	{
+	return "/" in text && address_in(text) != subnet_to_addr(prefix_in(text)[0]);
+	}
+
+# As in 203.0.113.24/2, for /32. No site has a network that wide.
+function has_lost_digit(text: string): bool
+	{
+	return has_host_bits(text)
+	    && narrowness(prefix_in(text)[0]) < ( is_v4_addr(address_in(text)) ? 8 : 16 );
+	}
+
 # Empty if the text is no list of ports. A bare number means TCP and UDP.
 function ports_in(text: string): set[port]
 	{
@@ -87,6 +104,10 @@ function read_exemption(cells: table[string] of string, names: set[string],
 		if ( side in cells && |prefix_in(cells[side])| == 0 )
 			return fmt("%s '%s' is no address; write one like 192.0.2.7 or 192.0.2.0/24, or -",
 			    side, cells[side][:60]);
+		else if ( side in cells && has_lost_digit(cells[side]) )
+			return fmt("%s '%s' would exempt all of %s; write %s alone, or correct the length",
+			    side, cells[side], prefix_in(cells[side])[0],
+			    address_in(cells[side]));
 
 	if ( "src" in cells )
 		exemption$src = prefix_in(cells["src"])[0];
@@ -127,7 +148,36 @@ function read_exemption(cells: table[string] of string, names: set[string],
 	    && "rule" !in cells )
 		return "this would exempt everything; name a src, dst, port or rule";
 
+	if ( exemption$src != any_address
+	    && exemption$dst != any_address
+	    && is_v4_subnet(exemption$src) != is_v4_subnet(exemption$dst) )
+		return "one of src and dst is IPv4 and the other IPv6, so nothing matches; give each its own line";
+
+	if ( exemption$rule == "blocks"
+	    && ( exemption$dst != any_address || "port" in cells ) )
+		return "a block covers all targets, so this line prevents none; write - for dst and port";
+
 	return "";
+	}
+
+function advise_on(row: Row, exemption: Exemption)
+	{
+	local cells = row$cells;
+
+	for ( _, side in vector("src", "dst") )
+		if ( side in cells && has_host_bits(cells[side]) )
+			advise(row$place, fmt("%s '%s' exempts all of %s; write that, or the address alone",
+			    side, cells[side], prefix_in(cells[side])[0]));
+
+	if ( subnet_width(exemption$src) == 0
+	    && subnet_width(exemption$dst) == 0
+	    && "port" !in cells
+	    && "rule" !in cells )
+		advise(row$place, "this exempts every address; name a narrower src or dst, a port or a rule");
+
+	if ( "until" in cells && cells["until"][5:10] == /02-3.|(04|06|09|11)-31/ )
+		advise(row$place, fmt("until '%s' is no day of that month, and runs into the next; correct it",
+		    cells["until"]));
 	}
 
 function parse_exemptions(rows: vector of Row, contents: Contents)
@@ -147,10 +197,14 @@ function parse_exemptions(rows: vector of Row, contents: Contents)
 		local exemption = Exemption($place=row$place);
 		local problem = read_exemption(row$cells, names, exemption);
 
-		if ( problem == "" )
-			contents$exemptions += exemption;
-		else
+		if ( problem != "" )
+			{
 			warn(row$place, problem);
+			next;
+			}
+
+		contents$exemptions += exemption;
+		advise_on(row, exemption);
 		}
 	}
 

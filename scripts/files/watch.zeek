@@ -56,6 +56,9 @@ function activate_if_changed()
 
 	local contents = Contents($version=active$version + 1, $digest=digest);
 
+	line_problems = vector();
+	unlisted_problems = 0;
+
 	for ( _, format in formats )
 		{
 		local rows: vector of Row = vector();
@@ -94,7 +97,8 @@ function problem_with(path: string): string
 function give_up(f: Watched, problem: string)
 	{
 	if ( f$problem != problem )
-		warn(f$path, problem + "; what was read from it before stays active");
+		Muster::Runtime::warn(fmt("%s: %s; what was read from it before stays active",
+		    f$path, problem));
 
 	if ( ! f?$text )
 		f$text = "";

@@ -43,7 +43,8 @@ def test_duplication_is_refused_but_a_broken_check_stops_nothing(site):
 
 def test_an_upgrade_keeps_the_site_and_a_removal_lifts_the_blocks(site, need):
     need("nft")
-    site.install("--skiptests")
+    # zkg names the package after this folder, so the manual's commands use its path.
+    site.install("--skiptests", folder="muster-main")
     site.path("etc/muster.rules").write_text("admin\tpath\tprefix\t/admin\nbad\tline\n")
     site.configure("broker", script=BLOCKING.replace("RULES", f"{site.prefix}/etc/muster.rules"))
 
@@ -56,18 +57,20 @@ def test_an_upgrade_keeps_the_site_and_a_removal_lifts_the_blocks(site, need):
     commit_all(site.repository)
     site.run("zkg", "refresh")
     site.run("zkg", "upgrade", "--force", "--skiptests")
-    assert site.path("share/zeek/site/packages/zeek-muster/newer.zeek").exists()
+    assert site.path("share/zeek/site/packages/muster-main/newer.zeek").exists()
     assert site_files() == before
 
-    site.deploy()
+    bad_line = "muster.rules:2: error: part 'line' is unknown"
+    assert bad_line in site.deploy().stdout.splitlines()[-1]
     site.wait_for_workers(2)
     wait_for(lambda: any("muster.rules:2" in row["message"] for row in site.logs.rows("reporter")))
+    wait_for(lambda: bad_line in site.run("zeekctl", "muster.status", check=False).stdout)
     trace = Trace()
     trace.fetch(0, REMOTE, SERVER, [b"/admin"])
     site.send(trace)
     wait_for(lambda: REMOTE in site.host.run("nft", "list", "ruleset"))
 
-    site.run("zkg", "remove", "--force", "zeek-muster")
+    site.run("zkg", "remove", "--force", site.repository)
     site.deploy()
     assert REMOTE not in site.host.run("nft", "list", "ruleset")
     assert site.run("zeekctl", "muster.status", check=False).returncode

@@ -123,14 +123,14 @@ class Installation:
         assert not check or done.returncode == 0, done.stdout
         return done
 
-    def install(self, *options):
+    def install(self, *options, folder="zeek-muster"):
         # With no package source, zkg asks the network for nothing.
         config = self.path("etc/zkg/config")
         lines = config.read_text().splitlines(keepends=True)
         config.write_text("".join(line for line in lines if "https://" not in line))
-        self.repository = commit_project(self.directory / "zeek-muster")
+        self.repository = commit_project(self.directory / folder)
         self.append("share/zeek/site/local.zeek", "@load packages\n")
-        return self.run("zkg", "install", "--force", *options, f"file://{self.repository}")
+        return self.run("zkg", "install", "--force", *options, self.repository)
 
     def configure(self, backend, nodes=NODES, script=""):
         self.path("etc/node.cfg").write_text(nodes)
@@ -158,7 +158,8 @@ class Installation:
         done = self.run("zeekctl", "muster.status", check=False)
         lines = [line.split() for line in done.stdout.splitlines()]
         header = next((words for words in lines if words[:2] == ["node", "state"]), [])
-        return {row[0]: dict(zip(header, row)) for row in lines if header and row != header}
+        rows = (row for row in lines if row[1:2] in (["up"], ["silent"]))
+        return {row[0]: dict(zip(header, row)) for row in rows}
 
     def wait_for_workers(self, number):
         def heard():

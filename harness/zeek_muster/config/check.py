@@ -16,7 +16,7 @@ from .findings import Finding, Place
 from .installation import Version
 from .network_rules import network_findings
 from .node_rules import processes, role_findings, section_findings
-from .sections import SectionReader
+from .sections import Section, SectionReader
 from .settings import Settings
 from .workers import Process, expand, grouped
 
@@ -42,6 +42,17 @@ class Review:
     findings: list[Finding]
     # The processes of each host that captures or pins.
     hosts: list[list[Process]]
+    settings: Settings
+    sections: list[Section]
+
+
+def read_leniently(directory: Path) -> tuple[Settings, list[Section]]:
+    """zeekctl.cfg and node.cfg, whatever their faults. A missing file is empty."""
+    settings, nodes = (
+        read_document(path) if path.exists() else Document(path.name)
+        for path in (directory / "zeekctl.cfg", directory / "node.cfg")
+    )
+    return Settings(settings), SectionReader(nodes).sections
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
@@ -78,7 +89,9 @@ def review(
         message = "zeekctl needs this file; create it, with one local prefix a line"
         findings.append(Finding(Place(files.networks.name), message))
     busy = [each for each in members if each.capture or each.cpu is not None]
-    return Review(in_order(findings), grouped(busy, lambda each: each.host))
+    return Review(
+        in_order(findings), grouped(busy, lambda each: each.host), settings, reader.sections
+    )
 
 
 def mend(files: Files, zeek: Version | None = None) -> tuple[list[Finding], list[Path]]:

@@ -25,8 +25,24 @@ class Finding:
 
     def __str__(self) -> str:
         level = "advice" if self.advice else "error"
-        text = f"{self.place.file}:{self.place.line}: {level}: {self.message}"
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+        return printable(f"{self.place.file}:{self.place.line}: {level}: {self.message}")
+
+
+def printable(text: str) -> str:
+    """Escapes what a terminal would act on."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def as_json(finding: Finding) -> dict[str, object]:
+    return {
+        "file": finding.place.file,
+        "line": finding.place.line,
+        "level": "advice" if finding.advice else "error",
+        "message": finding.message,
+        "duplicates": finding.duplicates,
+        "fixable": finding.mended is not None,
+        "text": str(finding),
+    }
 
 
 def quoted(text: str) -> str:

@@ -96,10 +96,13 @@ def add_check(parser: argparse.ArgumentParser) -> None:
         help="default: here if node.cfg is, else Zeek's etc",
     )
     add("--files-only", action="store_true", help="resolve no name and ask nothing of this host")
-    add("--fix", action="store_true", help="mend what has one right mend, keeping backups")
+    add("--fix", action="store_true", help="correct what has one fix, keeping backups")
+    for kind in ("rules", "exemptions"):
+        text = f"check only this file of {kind}, before it goes live; may be repeated"
+        add(f"--{kind}", metavar="FILE", type=Path, action="append", default=[], help=text)
     add("--node-cfg", metavar="FILE", type=Path, help="if it is not in DIR")
     add("--networks", metavar="FILE", type=Path, help="networks.cfg, if it is not in DIR")
-    add("--zeek", metavar="FILE", type=Path, help="the Zeek whose libpcap is checked")
+    add("--zeek", metavar="FILE", type=Path, help="the Zeek to check against")
     # The ZeekControl plugin runs the probes on the other hosts, and hands back their answers.
     add("--probes", action="store_true", help=argparse.SUPPRESS)
     add("--facts", type=Path, help=argparse.SUPPRESS)

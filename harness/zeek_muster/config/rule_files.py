@@ -1,0 +1,73 @@
+"""Checks rule and exemption files, by having Muster's own scripts read them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from .findings import Finding, Place
+from .installation import packaged
+from .scripts import EXEMPTIONS_OPTION, RULES_OPTION, ask_zeek, redef_set
+from .sections import Section
+from .settings import Settings
+from .site import SiteScripts, policy_scripts, read_site, site_directories
+
+ANSWERING = Path(__file__).with_suffix(".zeek")
+
+
+def named_files(paths: Sequence[Path]) -> tuple[Path, ...]:
+    """Files from the command line, as Zeek can find them from its own directory."""
+    for path in paths:
+        if not path.is_file():
+            state = "is not a plain file" if path.exists() else "does not exist"
+            raise InputError(f"{path}: {state}; name a rule or exemption file")
+    return tuple(path.absolute() for path in paths)
+
+
+def findings_in(answer: Any) -> list[Finding]:
+    findings = []
+    for problem in answer["listed"]:
+        line = re.fullmatch(r"(.*):(\d+)", problem["place"], re.DOTALL)
+        place = Place(line[1], int(line[2])) if line else Place(problem["place"])
+        findings.append(Finding(place, problem["text"], problem["advice"]))
+    if answer["more"]:
+        message = f"{answer['more']:,} more findings are left out; fix these and check again"
+        findings.append(replace(findings[-1], message=message, advice=True))
+    return findings
+
+
+def file_findings(zeek: Path, site: SiteScripts) -> list[Finding]:
+    if not site.rules and not site.exemptions:
+        return []
+    settings = "redef exit_only_after_terminate = T;\n"
+    settings += redef_set(RULES_OPTION, site.rules) + redef_set(EXEMPTIONS_OPTION, site.exemptions)
+    settings += redef_set("MusterHarness::site_names", site.names)
+    arguments: list[str | Path] = ["-b", packaged("scripts"), ANSWERING, "./settings.zeek"]
+    try:
+        return findings_in(ask_zeek(zeek, arguments, {"settings.zeek": settings}))
+    except InputError as error:
+        raise InputError(f"the files were not checked: {error}; name a Zeek with --zeek") from None
+
+
+def site_findings(
+    zeek: Path, settings: Settings, sections: list[Section]
+) -> tuple[SiteScripts, list[Finding]]:
+    """What the site's scripts say, and what is wrong with those scripts."""
+    name = [*policy_scripts(settings), "local.zeek"][0]
+    scripts = (directory / name for directory in site_directories(zeek, settings))
+    script = next(filter(Path.is_file, scripts), Path(name))
+    try:
+        site = read_site(zeek, settings, sections)
+    except InputError as error:
+        message = f"Muster's settings were not checked: {error}; see zeekctl check"
+        return SiteScripts(), [Finding(Place(str(script)), message, advice=True)]
+    if site.has_muster:
+        return site, []
+    lines = script.read_bytes().splitlines() if script.is_file() else []
+    hints = (n for n, line in enumerate(lines, 1) if re.match(rb"[#\s]*@load\s+packages\b", line))
+    message = "Muster is not loaded; install it with zkg, and write @load packages here"
+    return site, [Finding(Place(str(script), next(hints, 1)), message)]

@@ -1,0 +1,63 @@
+"""Runs Zeek on scripts alone, and writes values as Zeek scripts have them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..errors import InputError
+
+RULES_OPTION, EXEMPTIONS_OPTION = "Muster::url_rule_files", "Muster::exemption_files"
+
+# The script that answers prints this, and then JSON.
+_ANSWER = b"muster-answer "
+_PATIENCE_SECONDS = 100
+
+
+def zeek_string(text: str | Path) -> str:
+    escaped = re.sub(rb"[^\w./:-]", lambda byte: b"\\x%02x" % byte[0][0], os.fsencode(text))
+    return f'"{escaped.decode()}"'
+
+
+def redef_set(name: str, members: Iterable[str | Path], sign: str = "=") -> str:
+    return f"redef {name} {sign} {{ {', '.join(map(zeek_string, members))} }};\n"
+
+
+def first_error(printed: str) -> str:
+    lines = printed.strip().splitlines()
+    return next((line for line in lines if "error" in line), lines[-1] if lines else "")[:300]
+
+
+def ask_zeek(
+    zeek: Path,
+    arguments: Sequence[str | Path],
+    files: Mapping[str, str],
+    env: Mapping[str, str] | None = None,
+) -> Any:
+    """The last answer of a script, run in an empty directory that holds `files`."""
+    with TemporaryDirectory() as scratch:
+        for name, text in files.items():
+            Path(scratch, name).write_text(text)
+        try:
+            done = subprocess.run(
+                [zeek, *arguments],
+                cwd=scratch,
+                env={**os.environ, "CLUSTER_NODE": "", **(env or {})},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_PATIENCE_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"Zeek gave no answer in {_PATIENCE_SECONDS} s") from None
+    answers = [line for line in done.stdout.splitlines() if line.startswith(_ANSWER)]
+    if done.returncode or not answers:
+        said = first_error(done.stderr.decode(errors="backslashreplace"))
+        raise InputError(f"Zeek failed ({said or f'exit status {done.returncode}'})")
+    return json.loads(answers[-1].removeprefix(_ANSWER))

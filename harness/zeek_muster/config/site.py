@@ -1,0 +1,104 @@
+"""What a site's own scripts say of Muster. Zeek parses them, and runs none."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from .installation import packaged, zeek_directory
+from .scripts import EXEMPTIONS_OPTION, RULES_OPTION, ask_zeek, redef_set, zeek_string
+from .sections import Section
+from .settings import Settings
+
+_ANSWERING = Path(__file__).with_suffix(".zeek")
+_LAYOUT = """redef Cluster::nodes = {{
+[{name}] = Cluster::Node($node_type=Cluster::MANAGER, $ip=127.0.0.1, $p=1/tcp) }};
+"""
+_DETECTOR = re.compile(rb'register_detector\s*\(\s*"([^"\n]+)"')
+
+
+@dataclass(frozen=True)
+class SiteScripts:
+    has_muster: bool = False
+    rules: tuple[Path, ...] = ()
+    exemptions: tuple[Path, ...] = ()
+    # The site's own notices and detectors, which an exemption may name.
+    names: tuple[str, ...] = ()
+
+
+def installed_directory(zeek: Path) -> Path:
+    """The directory of this Zeek's node.cfg."""
+    return Path(zeek_directory(zeek, "config_dir") or zeek.resolve().parents[1] / "etc")
+
+
+def site_directories(zeek: Path, settings: Settings) -> list[Path]:
+    listed = settings.get("SitePolicyPath", "${PolicyDir}/site")
+    for name, directory in (("PolicyDir", "script_dir"), ("ZeekBase", "prefix")):
+        if variable := re.search(rf"\$\{{{name}\}}", listed, re.IGNORECASE):
+            listed = listed.replace(variable[0], zeek_directory(zeek, directory))
+    return [Path(each) for each in listed.split(":") if each]
+
+
+def policy_scripts(settings: Settings) -> list[str]:
+    return settings.get("SitePolicyScripts", "local.zeek").split()
+
+
+def _paths(answer: Any, name: str) -> tuple[Path, ...]:
+    return tuple(sorted(Path(os.fsdecode(bytes.fromhex(each))) for each in answer.get(name, ())))
+
+
+def _detectors(directories: list[Path]) -> Iterator[str]:
+    """Scripts register theirs only when they run."""
+    for directory in directories:
+        for script in filter(Path.is_file, directory.rglob("*.zeek")):
+            yield from map(os.fsdecode, _DETECTOR.findall(script.read_bytes()))
+
+
+def _with_config_files(zeek: Path, site: SiteScripts, config_files: list[Path]) -> SiteScripts:
+    settings = "redef exit_only_after_terminate = T;\n"
+    settings += redef_set("Config::config_files", config_files)
+    settings += redef_set(RULES_OPTION, site.rules) + redef_set(EXEMPTIONS_OPTION, site.exemptions)
+    arguments: list[str | Path] = [
+        "-b",
+        packaged("scripts"),
+        "base/frameworks/config",
+        "./settings.zeek",
+        _ANSWERING,
+    ]
+    answer = ask_zeek(zeek, arguments, {"settings.zeek": settings})
+    return replace(site, rules=_paths(answer, "rules"), exemptions=_paths(answer, "exemptions"))
+
+
+def loads_muster(zeek: Path, scripts: Sequence[str]) -> bool:
+    return bool(ask_zeek(zeek, ["-a", *scripts, _ANSWERING], {})["has_muster"])
+
+
+def read_site(zeek: Path, settings: Settings, sections: list[Section]) -> SiteScripts:
+    """As zeekctl would load the scripts on the manager. Raises InputError if Zeek cannot."""
+    directories = site_directories(zeek, settings)
+    head = next((each for each in sections if each.get("type") in ("manager", "standalone")), None)
+    node = head.name if head and head.get("type") == "manager" else ""
+    env = {
+        "ZEEKPATH": ":".join([*map(str, directories), zeek_directory(zeek, "zeekpath")]),
+        "CLUSTER_NODE": node,
+    }
+    try:
+        more = shlex.split(f"{head.get('aux_scripts') if head else ''} {settings.get('ZeekArgs')}")
+    except ValueError:
+        raise InputError("ZeekArgs or aux_scripts has an unclosed quote") from None
+    layout = {"cluster-layout.zeek": _LAYOUT.format(name=zeek_string(node))}
+    answer = ask_zeek(zeek, ["-a", *policy_scripts(settings), *more, _ANSWERING], layout, env)
+    site = SiteScripts(
+        answer["has_muster"],
+        _paths(answer, "rules"),
+        _paths(answer, "exemptions"),
+        (*answer["notices"], *_detectors(directories)),
+    )
+    config_files = [path for path in _paths(answer, "config_files") if path.is_file()]
+    return _with_config_files(zeek, site, config_files) if config_files else site
