@@ -27,6 +27,10 @@
 @load ./sender
 @endif
 
+@if ( Muster::Runtime::is_logger )
+@load ./log-names
+@endif
+
 @if ( Muster::Runtime::clustered && Muster::Runtime::is_logger )
 @load ./writer
 @endif

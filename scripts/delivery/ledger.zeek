@@ -17,6 +17,8 @@ export {
 		stopping: bool &default=F;
 		## On a logger: why rows do not reach their file.
 		log_problem: string &optional;
+		## On a logger: the alarm log's file. Empty if it does not write one file.
+		alarm_log: string &optional;
 		## By the wall clock. The manager restamps it, since hosts may disagree.
 		sent: time &default=current_time();
 	};

@@ -126,7 +126,9 @@ def test_without_privileges_it_says_so(zeek, namespaces, tmp_path):
 
 def test_a_deployed_cluster(site, tmp_path):
     site.install("--skiptests")
-    site.configure("broker")
+    (tmp_path / "elsewhere").mkdir()
+    site.configure("broker", script=f'redef Log::default_logdir = "{tmp_path}/elsewhere";')
+    site.append("etc/zeekctl.cfg", "CompressLogsInFlight = 1\n")
     command = [sys.executable, *MUSTER[1:], "stress", TRACES / "paper.pcap", "--factor", 3]
     command += ["--interface", "feed", "--rate", 1500, "--out", tmp_path / "out", "--json"]
     assert "--yes" in site.run(*command, check=False).stdout

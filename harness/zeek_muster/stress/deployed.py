@@ -10,6 +10,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
+from ..cluster.logs import ALARM_LOG
 from ..cluster.state import NodeState, Round, node_state
 from ..cluster.workload import Workload
 from ..errors import ClusterFaultError, InputError
@@ -29,6 +30,25 @@ def find_status(spool: Path) -> Path:
     )
 
 
+def alarm_logs(status: Path) -> list[Path]:
+    """Where the loggers say that they write. Empty for a cluster from before they did."""
+    spool, logs = status.parents[1], []
+    for node, report in json.loads(status.read_text())["nodes"].items():
+        if "alarm_log" not in report:
+            continue
+        home = status.parent if node == "standalone" else spool / node
+        log = home / report["alarm_log"]
+        if not report["alarm_log"] or log.suffix == ".gz":
+            raise InputError(
+                f"{node}: writes no plain {ALARM_LOG}, so its alarms cannot be counted; "
+                "give Muster::ALARM_LOG its default filter, uncompressed, for the test"
+            )
+        if not log.parent.is_dir():
+            raise InputError(f"{log.parent}: is not on this host; run {node} on the manager's host")
+        logs.append(log)
+    return logs
+
+
 class DeployedRig:
     prefix: tuple[str, ...] = ()
     is_watched = False
@@ -37,7 +57,11 @@ class DeployedRig:
         self.interface = interface
         self._status = find_status(spool)
         pools = [pool for side in workload.amplifier.mapping.pools.values() for pool in side]
-        self._tail = AlarmTail(stack, spool, lambda src: any(ip_address(src) in p for p in pools))
+
+        def is_ours(source: str) -> bool:
+            return any(ip_address(source) in pool for pool in pools)
+
+        self._tail = AlarmTail(stack, spool, is_ours, alarm_logs(self._status))
         self.count = self._tail.count
 
     def _state(self, report: dict[str, Any]) -> NodeState:

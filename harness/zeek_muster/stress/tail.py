@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -32,10 +32,14 @@ class AlarmTail:
     """Follows the alarm log of each node under `spool`, from now on."""
 
     def __init__(
-        self, stack: ExitStack, spool: Path, is_ours: Callable[[str], bool] = lambda _: True
+        self,
+        stack: ExitStack,
+        spool: Path,
+        is_ours: Callable[[str], bool] = lambda _: True,
+        files: Sequence[Path] = (),
     ) -> None:
-        """`is_ours` picks alarms by their source."""
-        self._stack, self._spool, self._is_ours = stack, spool, is_ours
+        """`is_ours` picks alarms by their source. `files` names the logs, if that is known."""
+        self._stack, self._spool, self._is_ours, self._files = stack, spool, is_ours, files
         self._logs: dict[int, tuple[TextIO, list[str]]] = {}
         self._rows_by_id: Counter[str] = Counter()
         self.catch_up()
@@ -43,9 +47,11 @@ class AlarmTail:
 
     def catch_up(self) -> None:
         """Logs stay open, so that a rotation takes no row away."""
-        for path in self._spool.glob(f"*/{ALARM_LOG}"):
-            if (inode := path.stat().st_ino) not in self._logs:
-                self._logs[inode] = self._stack.enter_context(path.open(errors="replace")), []
+        for path in self._files or self._spool.glob(f"*/{ALARM_LOG}"):
+            # A log has no file before its first row, nor just after a rotation.
+            with suppress(FileNotFoundError):
+                if (inode := path.stat().st_ino) not in self._logs:
+                    self._logs[inode] = self._stack.enter_context(path.open(errors="replace")), []
         for log, columns in self._logs.values():
             rows = _ids_and_sources(log, columns)
             self._rows_by_id.update(name for name, source in rows if self._is_ours(source))
