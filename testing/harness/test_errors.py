@@ -70,6 +70,19 @@ def test_force_spares_a_directory_that_is_not_a_result(zeek, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+def test_a_disk_that_fills_during_a_run(zeek, namespaces, tmp_path):
+    (tmp_path / "fill.zeek").write_text("""
+        @if ( Cluster::local_node_type() == Cluster::LOGGER )
+        event zeek_init() { system("head -c 9M /dev/zero >filler 2>&1"); }
+        @endif
+    """)
+    run = [*MUSTER, "run", PAPER, "--workers", "1", "--load", "fill.zeek", "--out", "disk/out"]
+    script = 'mkdir disk && mount -t tmpfs -o size=8M none disk && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", script, "sh", *run]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert_one_line(done, 2, f"{tmp_path}/disk: the disk is full", "--out")
+
+
 def test_a_full_disk(tmp_path):
     assert_one_line(muster("amplify", PAPER, "--factor", 2, "-o", "/dev/full"), 2, "No space")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import ClusterFaultError
 from ..networks import Site
+from .disk import check_room
 from .layout import MANAGER, START_ORDER, Node, backend_script, layout_script
 from .process import Child
 from .state import Round, read_round
@@ -79,6 +80,8 @@ class LocalCluster:
             self.start_node(name)
 
     def check_alive(self) -> None:
+        """A full disk comes first, since nodes die or fall silent of it."""
+        check_room(self.directory)
         for name, child in self.children.items():
             if not child.running:
                 raise ClusterFaultError(
@@ -120,3 +123,4 @@ class LocalCluster:
             for name, child in group.items():
                 if child.wait(_STOP_SECONDS) is None:
                     raise ClusterFaultError(f"{name} did not stop; check any --load script")
+        check_room(self.directory)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..networks import Site, parse_prefix
+from .disk import check_room
 from .logs import ALARM_LOG, read_log
 from .process import Child, feed
 from .zeek import Zeek, script_arguments, write_settings
@@ -65,9 +66,11 @@ class ReferencePass(Child):
         threading.Thread(target=feed, args=(pcap.open("rb"), self), daemon=True).start()
 
     def result(self) -> Reference:
-        if self.wait() != 0:
+        status = self.wait()
+        check_room(self._directory)
+        if status != 0:
             raise InputError(
-                f"Zeek failed on the seed ({self.last_words()}); mend the script that it names"
+                f"Zeek failed on the seed ({self.last_words()}); correct the script that it names"
             )
         lines = [line.split() for line in (self._directory / "site.txt").read_text().splitlines()]
         local, dark = (
