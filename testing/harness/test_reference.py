@@ -1,10 +1,11 @@
 """amplify counts a seed's alarms with fewer of Zeek's scripts, and must find the same."""
 
 import json
+import shutil
 
 import pytest
 
-from support import TRACES, muster
+from support import SCRIPTS, TRACES, muster
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, port_scans
 from zeek_muster.traffic.synth import http_reply, http_request
@@ -24,3 +25,20 @@ def test_the_manifest_expects_what_a_whole_zeek_finds(zeek, tmp_path, feed):
 
     assert len(standalone(zeek, tmp_path, seed).alarms) == 3
     assert json.loads(done.stdout)["expected_alarms"] == 6
+
+
+def test_a_script_may_load_the_installed_package(zeek, tmp_path):
+    shutil.copytree(SCRIPTS, tmp_path / "muster")
+    (tmp_path / "mine.zeek").write_text("@load muster\n")
+    run = (
+        "run",
+        TRACES / "paper.pcap",
+        "--workers",
+        1,
+        "--load",
+        "mine",
+        "--out",
+        tmp_path / "out",
+    )
+    done = muster(*run, env={"ZEEKPATH": f"{tmp_path}:{zeek.search_path}"})
+    assert "PASS: found 2 of 2" in done.stdout, done.stderr

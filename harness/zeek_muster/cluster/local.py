@@ -13,7 +13,7 @@ from .disk import check_room
 from .layout import MANAGER, START_ORDER, Node, backend_script, layout_script
 from .process import Child
 from .state import Round, read_round
-from .zeek import Zeek, packaged, script_arguments, write_settings
+from .zeek import Zeek, script_arguments, write_settings
 
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 120
@@ -44,10 +44,12 @@ class LocalCluster:
         self.directory.mkdir(parents=True, exist_ok=True)
         (self.directory / "cluster-layout.zeek").write_text(layout_script(nodes))
         (self.directory / "backend.zeek").write_text(backend_script(zeek, backend, nodes))
+        muster, *others = script_arguments(zeek, scripts)
         self._scripts = [
             str(self.directory / "backend.zeek"),
-            *script_arguments(scripts),
-            *([str(packaged("scripts") / "replay")] if replaying else []),
+            muster,
+            *others,
+            *([f"{muster}/replay"] if replaying else []),
             str(Path(__file__).with_name("replay.zeek" if replaying else "watch.zeek")),
             str(write_settings(self.directory / "settings.zeek", site)),
         ]

@@ -53,7 +53,7 @@ class ReferencePass(Child):
                 "-r",
                 "-",
                 *(_SLIM if slim else ()),
-                *script_arguments(scripts),
+                *script_arguments(zeek, scripts),
                 settings,
                 report,
             ],

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ..config.installation import packaged, zeek_binary, zeek_directory, zeek_version
@@ -60,7 +62,19 @@ def write_settings(path: Path, site: Site | None) -> Path:
     return path
 
 
-def script_arguments(extra: tuple[str, ...]) -> list[str]:
+@cache
+def _muster_scripts(zeek: Zeek, extra: tuple[str, ...]) -> Path:
+    """The harness's own, unless `extra` loads the installed ones: Zeek cannot load both."""
+    own = packaged("scripts")
+    folders = (Path(folder, "muster").absolute() for folder in zeek.search_path.split(":"))
+    installed = next((each for each in folders if (each / "__load__.zeek").exists()), None)
+    if installed is None:
+        return own
+    parsed = subprocess.run([zeek.binary, "-a", own, *extra], capture_output=True, check=False)
+    return installed if parsed.returncode else own
+
+
+def script_arguments(zeek: Zeek, extra: tuple[str, ...]) -> list[str]:
     """Muster, then the user's scripts: files, or names on ZEEKPATH such as `local`."""
-    resolved = [str(Path(name).resolve()) if Path(name).exists() else name for name in extra]
-    return [str(packaged("scripts")), *resolved]
+    resolved = tuple(str(Path(name).resolve()) if Path(name).exists() else name for name in extra)
+    return [str(_muster_scripts(zeek, resolved) if extra else packaged("scripts")), *resolved]

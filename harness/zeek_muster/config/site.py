@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -73,10 +73,6 @@ def _with_config_files(zeek: Path, site: SiteScripts, config_files: list[Path]) 
     ]
     answer = ask_zeek(zeek, arguments, {"settings.zeek": settings})
     return replace(site, rules=_paths(answer, "rules"), exemptions=_paths(answer, "exemptions"))
-
-
-def loads_muster(zeek: Path, scripts: Sequence[str]) -> bool:
-    return bool(ask_zeek(zeek, ["-a", *scripts, _ANSWERING], {})["has_muster"])
 
 
 def read_site(zeek: Path, settings: Settings, sections: list[Section]) -> SiteScripts:

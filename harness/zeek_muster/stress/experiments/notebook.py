@@ -67,7 +67,7 @@ class Notebook:
 
     @property
     def muster(self) -> list[str]:
-        return script_arguments(self.recipe.scripts)
+        return script_arguments(self.zeek, self.recipe.scripts)
 
     @contextmanager
     def _on_file(self, workload: Workload) -> Iterator[tuple[Path, list[str]]]:
