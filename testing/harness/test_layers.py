@@ -9,6 +9,7 @@ from support import PROJECT
 PARTS = {"cli", "stress", "tuning", "cluster", "traffic", "config", "capture"}
 MAY_IMPORT = {
     "stress": {"cluster", "traffic", "config", "capture"},
+    "tuning": {"cluster", "config", "capture"},
     "cluster": {"traffic", "config", "capture"},
     "traffic": {"capture"},
     "config": set(),

@@ -27,6 +27,7 @@ def test_the_manifest_expects_what_a_whole_zeek_finds(zeek, tmp_path, feed):
     assert json.loads(done.stdout)["expected_alarms"] == 6
 
 
+@pytest.mark.soak
 def test_a_script_may_load_the_installed_package(zeek, tmp_path):
     shutil.copytree(SCRIPTS, tmp_path / "muster")
     (tmp_path / "mine.zeek").write_text("@load muster\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -49,3 +50,35 @@ def print_figures(
 
 def remark_lines(remarks: dict[str, int]) -> list[str]:
     return [f"{packets:,} of the trace's packets {text}" for text, packets in remarks.items()]
+
+
+class ProgressLines:
+    """Progress with no library: one line that a terminal redraws, and else a line now and then."""
+
+    def __init__(self) -> None:
+        self._redraws = sys.stderr.isatty()
+        self._interval = 0.1 if self._redraws else 5
+        self._shown_at = time.monotonic()
+
+    def show(self, stage: str, done: int, total: int, at_once: bool = False) -> None:
+        if not at_once and time.monotonic() - self._shown_at < self._interval:
+            return
+        self._shown_at = time.monotonic()
+        text = f"{stage}: {min(done / total, 1):.0%}" if total else stage
+        sys.stderr.write(f"\r{text}\x1b[K" if self._redraws else f"{text}\n")
+        sys.stderr.flush()
+
+    def close(self) -> None:
+        sys.stderr.write("\r\x1b[K" * self._redraws)
+        sys.stderr.flush()
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    """A table as plain lines, with numbers to the right."""
+    texts = [[f"{c:,}" if isinstance(c, int) else str(c or "-") for c in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts)]
+    justify = [str.rjust if isinstance(cell, int) else str.ljust for cell in rows[-1]]
+    return [
+        "  ".join(pad(text, width) for pad, text, width in zip(justify, row, widths)).rstrip()
+        for row in texts
+    ]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from ..config.addresses import is_host
 from ..config.networks import Network, Site, parse_prefix, read_networks, zeek_private_space
+from ..tuning.request import METHOD, address_in
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:
@@ -31,6 +32,18 @@ def prefix(text: str) -> Network:
 def host(text: str) -> str:
     if not is_host(text) or "%" in text:
         raise argparse.ArgumentTypeError(f"{text!r} is no host name or address")
+    return text
+
+
+def address(text: str) -> bytes:
+    if not (packed := address_in(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an address like 192.0.2.80")
+    return packed
+
+
+def method(text: str) -> str:
+    if not METHOD.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a method like GET or POST")
     return text
 
 

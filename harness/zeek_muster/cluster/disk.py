@@ -11,7 +11,7 @@ from ..errors import InputError
 _TRIAL_BYTES = 1 << 16
 
 
-def check_room(directory: Path) -> None:
+def check_room(directory: Path, fix: str = "use a smaller --factor or another --out") -> None:
     """Tries a write, since the free space shows neither quotas nor what root may still use."""
     try:
         with TemporaryFile(dir=directory) as trial:
@@ -20,6 +20,4 @@ def check_room(directory: Path) -> None:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         disk = next(each for each in (directory, *directory.parents) if each.is_mount())
-        raise InputError(
-            f"{disk}: the disk is full; free some space, or use a smaller --factor or another --out"
-        ) from None
+        raise InputError(f"{disk}: the disk is full; free some space, or {fix}") from None

@@ -12,7 +12,7 @@ from ..config.installation import packaged, zeek_binary, zeek_directory, zeek_ve
 from ..errors import InputError
 from ..networks import Network, Site
 
-__all__ = ["Zeek", "find_zeek", "packaged", "script_arguments", "write_settings"]
+__all__ = ["Zeek", "find_zeek", "packaged", "script_arguments", "subnets", "write_settings"]
 
 OLDEST_ZEEK = (8, 0)
 
@@ -43,7 +43,7 @@ def find_zeek() -> Zeek:
     return Zeek(binary, version)
 
 
-def _subnets(networks: tuple[Network, ...]) -> str:
+def subnets(networks: tuple[Network, ...]) -> str:
     return ", ".join(
         str(net) if net.version == 4 else f"[{net.network_address}]/{net.prefixlen}"
         for net in networks
@@ -55,9 +55,9 @@ def write_settings(path: Path, site: Site | None) -> Path:
     text = _HARMLESS.read_text() + "\nmodule GLOBAL;\n"
     if site is not None:
         text += "redef Site::private_address_space_is_local = F;\n"
-        text += f"redef Site::local_nets = {{ {_subnets(site.local)} }};\n"
+        text += f"redef Site::local_nets = {{ {subnets(site.local)} }};\n"
         if site.dark:
-            text += f"redef Muster::dark_nets += {{ {_subnets(site.dark)} }};\n"
+            text += f"redef Muster::dark_nets += {{ {subnets(site.dark)} }};\n"
     path.write_text(text)
     return path
 

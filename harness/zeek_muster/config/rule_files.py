@@ -40,12 +40,20 @@ def findings_in(answer: Any) -> list[Finding]:
     return findings
 
 
+def site_settings(site: SiteScripts) -> str:
+    """A script to load after Muster and ANSWERING."""
+    sets: dict[str, Sequence[str | Path]] = {
+        RULES_OPTION: site.rules,
+        EXEMPTIONS_OPTION: site.exemptions,
+        "MusterHarness::site_names": site.names,
+    }
+    return "".join(redef_set(name, members, "+=") for name, members in sets.items())
+
+
 def file_findings(zeek: Path, site: SiteScripts) -> list[Finding]:
     if not site.rules and not site.exemptions:
         return []
-    settings = "redef exit_only_after_terminate = T;\n"
-    settings += redef_set(RULES_OPTION, site.rules) + redef_set(EXEMPTIONS_OPTION, site.exemptions)
-    settings += redef_set("MusterHarness::site_names", site.names)
+    settings = "redef exit_only_after_terminate = T;\n" + site_settings(site)
     arguments: list[str | Path] = ["-b", packaged("scripts"), ANSWERING, "./settings.zeek"]
     try:
         return findings_in(ask_zeek(zeek, arguments, {"settings.zeek": settings}))

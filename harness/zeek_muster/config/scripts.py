@@ -29,9 +29,16 @@ def redef_set(name: str, members: Iterable[str | Path], sign: str = "=") -> str:
     return f"redef {name} {sign} {{ {', '.join(map(zeek_string, members))} }};\n"
 
 
-def first_error(printed: str) -> str:
+def _first_error(printed: str) -> str:
     lines = printed.strip().splitlines()
     return next((line for line in lines if "error" in line), lines[-1] if lines else "")[:300]
+
+
+def answers_in(printed: bytes) -> dict[str, Any]:
+    """The fields of all answers. A later one counts."""
+    lines = (line for line in printed.splitlines() if line.startswith(_ANSWER))
+    answers = (json.loads(line.removeprefix(_ANSWER).decode(errors="replace")) for line in lines)
+    return {name: value for answer in answers for name, value in answer.items()}
 
 
 def ask_zeek(
@@ -39,8 +46,8 @@ def ask_zeek(
     arguments: Sequence[str | Path],
     files: Mapping[str, str],
     env: Mapping[str, str] | None = None,
-) -> Any:
-    """The last answer of a script, run in an empty directory that holds `files`."""
+) -> dict[str, Any]:
+    """The answers of scripts that are run in an empty directory that holds `files`."""
     with TemporaryDirectory() as scratch:
         for name, text in files.items():
             Path(scratch, name).write_text(text)
@@ -56,8 +63,8 @@ def ask_zeek(
             )
         except subprocess.TimeoutExpired:
             raise InputError(f"Zeek gave no answer in {_PATIENCE_SECONDS} s") from None
-    answers = [line for line in done.stdout.splitlines() if line.startswith(_ANSWER)]
+    answers = answers_in(done.stdout)
     if done.returncode or not answers:
-        said = first_error(done.stderr.decode(errors="backslashreplace"))
+        said = _first_error(done.stderr.decode(errors="backslashreplace"))
         raise InputError(f"Zeek failed ({said or f'exit status {done.returncode}'})")
-    return json.loads(answers[-1].removeprefix(_ANSWER))
+    return answers

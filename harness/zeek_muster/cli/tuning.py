@@ -1,0 +1,51 @@
+"""What try and explain share."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..cluster.zeek import Zeek
+from ..config.findings import printable
+from ..config.rule_files import named_files
+from ..config.site import installed_directory
+from ..errors import InputError
+from ..tuning.exchange import Server
+from ..tuning.setup import Setup, site_setup
+from ..tuning.timeline import Timeline
+
+
+def with_files(setup: Setup, rules: list[Path] | None, exemptions: list[Path] | None) -> Setup:
+    return replace(
+        setup,
+        rules=named_files(rules) if rules else setup.rules,
+        exemptions=named_files(exemptions) if exemptions else setup.exemptions,
+    )
+
+
+def setup_from(options: Namespace, zeek: Zeek) -> Setup:
+    if options.site and not (options.site / "zeekctl.cfg").exists():
+        raise InputError(f"{options.site}: holds no zeekctl.cfg; name the directory that does")
+    directory = options.site or installed_directory(zeek.binary)
+    has_site = not options.no_site and (directory / "zeekctl.cfg").exists()
+    setup = site_setup(zeek, directory) if has_site else Setup()
+    return with_files(
+        replace(setup, scripts=tuple(options.load)), options.rules, options.exemptions
+    )
+
+
+@contextmanager
+def scratch_timeline(options: Namespace) -> Iterator[tuple[Path, Timeline]]:
+    server = Server(tuple(options.server), options.port, options.host)
+    with TemporaryDirectory() as scratch, closing(Timeline(Path(scratch), server)) as timeline:
+        yield Path(scratch), timeline
+
+
+def print_lines(*lines: object) -> None:
+    """Whatever came from a log or a file stays text."""
+    for line in lines:
+        print(printable(str(line)))

@@ -1,0 +1,46 @@
+##! Keeps a run on logged requests to the URL detector, and to the logs that are read.
+
+module MusterHarness;
+
+# The connections are made up, so they say nothing of scans or of the capture.
+redef Muster::detect_scans = F;
+redef Muster::check_health = F;
+
+redef LogAscii::enable_utf_8 = F;
+
+export {
+	const http_ports: set[port] = {} &redef;
+}
+
+type Summary: record {
+	requests: count;
+	rule_files: set[string];
+	exemption_files: set[string];
+};
+
+global requests = 0;
+
+const wanted_logs = set(Muster::ALARM_LOG, Muster::EXEMPTION_LOG, Notice::LOG);
+
+event zeek_init() &priority=-1000
+	{
+	Analyzer::register_for_ports(Analyzer::ANALYZER_HTTP, http_ports);
+
+	for ( id in Log::active_streams )
+		if ( id !in wanted_logs )
+			for ( name in copy(Log::get_filter_names(id)) )
+				Log::remove_filter(id, name);
+	}
+
+event http_request(c: connection, method: string, original_URI: string,
+    unescaped_URI: string, version: string)
+	{
+	++requests;
+	}
+
+event zeek_done()
+	{
+	print "muster-answer " + to_json(Summary($requests=requests,
+	    $rule_files=Muster::url_rule_files,
+	    $exemption_files=Muster::exemption_files));
+	}

@@ -1,0 +1,104 @@
+"""Reads the requests of one log, whatever its format."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from ..errors import InputError
+from . import access_log, http_log
+from .request import NO_REQUEST, Request, UnusableLineError
+
+MAX_LINE_BYTES = 4 << 20
+
+_BOM = codecs.BOM_UTF8.decode("latin-1")
+_FORMATS = "name an Apache or nginx access log or an http.log, plain or gzipped"
+
+
+@dataclass
+class Skipped:
+    """The lines of a file that were left out for one reason."""
+
+    file: str
+    first_line: int
+    reason: str
+    lines: int = 0
+
+
+class LogFile:
+    """`-` is standard input."""
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._path = str(path), path
+        self.skipped: dict[str, Skipped] = {}
+        # The last line that could be read, if a gzipped file ends too early.
+        self.cut_off_after: int | None = None
+        self._columns: list[str] = []
+
+    def _open(self, stack: ExitStack) -> tuple[IO[bytes], IO[str]]:
+        try:
+            source = sys.stdin.fileno() if self.name == "-" else self._path
+            raw = stack.enter_context(open(source, "rb", closefd=self.name != "-"))  # noqa: SIM115
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}; {_FORMATS}") from None
+        plain = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        return raw, io.TextIOWrapper(plain, "latin-1")
+
+    def _lines(self, text: IO[str]) -> Iterator[tuple[int, str]]:
+        number = 0
+        try:
+            while line := text.readline(MAX_LINE_BYTES):
+                number += 1
+                if len(line) < MAX_LINE_BYTES:
+                    # Truncating a log that is being written leaves NULs at its start.
+                    yield number, line.removeprefix(_BOM).strip("\0 \n")
+                    continue
+                self._skip(number, "are over 4 MiB")
+                while line and not line.endswith("\n"):
+                    line = text.readline(MAX_LINE_BYTES)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            self.cut_off_after = number
+
+    def _skip(self, number: int, reason: str) -> None:
+        self.skipped.setdefault(reason, Skipped(self.name, number, reason)).lines += 1
+
+    def _request_in(self, line: str) -> Request | None:
+        if line.startswith("#fields"):
+            self._columns = [name.replace("id_", "id.", 1) for name in line.split()[1:]]
+        if not line.strip() or line.startswith("#"):
+            return None
+        if line.startswith("{"):
+            return http_log.read_json_line(line)
+        if self._columns:
+            return http_log.read_tsv_line(line, self._columns)
+        if line.count("\0") > len(line) // 3:
+            raise UnusableLineError("are UTF-16 or not text")
+        return access_log.read_line(line.lstrip())
+
+    def requests(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request]]:
+        """With their line numbers. `progress` gets the bytes of the file that have been read."""
+        found = False
+        with ExitStack() as stack:
+            raw, text = self._open(stack)
+            for number, line in self._lines(text):
+                if number % 1024 == 0:
+                    progress(raw.tell() if raw.seekable() else 0)
+                try:
+                    request = self._request_in(line)
+                except UnusableLineError as error:
+                    self._skip(number, str(error))
+                    continue
+                if request:
+                    found = True
+                    yield number, request
+        if not found and self.skipped and NO_REQUEST not in self.skipped:
+            most = max(self.skipped.values(), key=lambda each: each.lines)
+            raise InputError(f"{self.name}:{most.first_line}: the lines {most.reason}; {_FORMATS}")

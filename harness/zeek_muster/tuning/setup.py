@@ -1,0 +1,51 @@
+"""The files and settings that the detector runs with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..cluster.zeek import Zeek
+from ..config.check import read_leniently
+from ..config.networks import Network, listed_networks
+from ..config.rule_files import site_settings
+from ..config.scripts import EXEMPTIONS_OPTION, RULES_OPTION, redef_set
+from ..config.site import SiteScripts, read_site
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Setup:
+    site: SiteScripts = field(default_factory=SiteScripts)
+    scripts: tuple[str, ...] = ()
+    # If there are any, they replace the files of the site and of `scripts`.
+    rules: tuple[Path, ...] = ()
+    exemptions: tuple[Path, ...] = ()
+    local_nets: tuple[Network, ...] = ()
+    private_is_local: bool = True
+
+    def script(self) -> str:
+        text = site_settings(self.site)
+        for option, paths in ((RULES_OPTION, self.rules), (EXEMPTIONS_OPTION, self.exemptions)):
+            text += redef_set(option, paths) if paths else ""
+        if not self.private_is_local:
+            text += "redef Site::private_address_space_is_local = F;\n"
+        return text
+
+
+def site_setup(zeek: Zeek, directory: Path) -> Setup:
+    """That of the site whose zeekctl.cfg is in `directory`, if it loads Muster."""
+    settings, sections = read_leniently(directory)
+    try:
+        site = read_site(zeek.binary, settings, sections)
+    except InputError as error:
+        message = f"{directory}: the site's scripts cannot be read: {error}"
+        raise InputError(f"{message}; correct them, or add --no-site") from None
+    if not site.has_muster:
+        return Setup()
+    networks = directory / "networks.cfg"
+    return Setup(
+        site,
+        local_nets=listed_networks(networks) if networks.exists() else (),
+        private_is_local=settings.get("PrivateAddressSpaceIsLocal").lower() not in ("0", "false"),
+    )
