@@ -10,6 +10,7 @@ from ..errors import InputError
 from .flags.clusters import add_experiment, add_run, add_stress
 from .flags.setup import add_check, add_config
 from .flags.traffic import add_amplify, add_balance, add_mirror
+from .flags.tuning import add_try
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,4 +40,5 @@ def build_parser() -> argparse.ArgumentParser:
     add_run(command("run", "replay a trace through a real local cluster and count its alarms"))
     add_stress(command("stress", "find the highest rate at which a live cluster loses nothing"))
     add_experiment(command("experiment", "repeat one of the published experiments"))
+    add_try(command("try", "show what the URL rules would have raised on a web server's log"))
     return parser
