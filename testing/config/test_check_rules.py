@@ -23,7 +23,7 @@ EXEMPTIONS = {
 
 
 def test_files_are_checked_before_they_go_live(zeek, tmp_path):
-    rules, exemptions = tmp_path / 'new "rules".tsv', tmp_path / "exempt.tsv"
+    rules, exemptions = tmp_path / 'new "règles".tsv', tmp_path / "exempt.tsv"
     rules.write_text("admin\tpath\tprefix\t/admin\nx\tpath\tregex\t(a\n")
     exemptions.write_text("\r\n".join(EXEMPTIONS), errors="surrogateescape")
     done = muster("check", "--rules", rules.name, "--exemptions", exemptions, cwd=tmp_path)

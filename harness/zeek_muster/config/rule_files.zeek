@@ -1,5 +1,7 @@
 ##! Tells the harness what is wrong with the rule and exemption files.
 
+@load ./answer
+
 module MusterHarness;
 
 export {
@@ -16,7 +18,7 @@ hook Muster::Files::naming_rules(contents: Muster::Files::Contents, names: set[
 
 event MusterHarness::list_problems()
 	{
-	print "muster-answer " + to_json(Muster::Files::problems());
+	answer(Muster::Files::problems());
 
 	if ( ! reading_traces() )
 		terminate();

@@ -15,8 +15,6 @@ from ..errors import InputError
 
 RULES_OPTION, EXEMPTIONS_OPTION = "Muster::url_rule_files", "Muster::exemption_files"
 
-# The script that answers prints this, and then JSON.
-_ANSWER = b"muster-answer "
 _PATIENCE_SECONDS = 100
 
 
@@ -34,10 +32,11 @@ def _first_error(printed: str) -> str:
     return next((line for line in lines if "error" in line), lines[-1] if lines else "")[:300]
 
 
-def answers_in(printed: bytes) -> dict[str, Any]:
-    """The fields of all answers. A later one counts."""
-    lines = (line for line in printed.splitlines() if line.startswith(_ANSWER))
-    answers = (json.loads(line.removeprefix(_ANSWER).decode(errors="replace")) for line in lines)
+def answers_in(directory: Path) -> dict[str, Any]:
+    """The fields of all that answer.zeek has written there. A later answer counts."""
+    path = directory / "answers.json"
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    answers = (json.loads(line.decode(errors="replace")) for line in lines)
     return {name: value for answer in answers for name, value in answer.items()}
 
 
@@ -63,7 +62,7 @@ def ask_zeek(
             )
         except subprocess.TimeoutExpired:
             raise InputError(f"Zeek gave no answer in {_PATIENCE_SECONDS} s") from None
-    answers = answers_in(done.stdout)
+        answers = answers_in(Path(scratch))
     if done.returncode or not answers:
         said = _first_error(done.stderr.decode(errors="backslashreplace"))
         raise InputError(f"Zeek failed ({said or f'exit status {done.returncode}'})")

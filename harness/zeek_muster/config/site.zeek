@@ -3,6 +3,7 @@
 
 @load base/frameworks/config
 @load base/frameworks/notice
+@load ./answer
 
 module MusterHarness;
 
@@ -25,7 +26,7 @@ function in_hex(paths: set[string]): vector of string
 	return texts;
 	}
 
-function answer(): bool
+function describe_site(): bool
 	{
 	local found = Answer($config_files=in_hex(Config::config_files),
 	    $notices=enum_names(Notice::Type));
@@ -38,11 +39,11 @@ function answer(): bool
 	found$rules = in_hex(Muster::url_rule_files);
 @endif
 
-	print "muster-answer " + to_json(found);
+	answer(found);
 	return T;
 	}
 
-@if ( answer() )
+@if ( describe_site() )
 @endif
 
 global unread_config_files = |Config::config_files|;
@@ -52,6 +53,6 @@ event Input::end_of_data(name: string, source: string)
 	{
 	if ( source in Config::config_files
 	    && --unread_config_files == 0
-	    && answer() )
+	    && describe_site() )
 		terminate();
 	}

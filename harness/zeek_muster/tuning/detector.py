@@ -94,14 +94,14 @@ def _send(timeline: Timeline, child: Child, progress: Callable[[int], None]) -> 
             stream.write(b"".join(record(packet, nanoseconds=False) for packet in packets))
 
 
-def _outcome(directory: Path, timeline: Timeline, printed: bytes) -> Outcome:
+def _outcome(directory: Path, timeline: Timeline) -> Outcome:
     rows = sorted(read_log(directory / ALARM_LOG), key=_microseconds)
     places = timeline.places(set(map(_microseconds, rows)))
     notes = (row["note"] for row in read_log(directory / "notice.log"))
     exempted: Counter[str] = Counter()
     for row in read_log(directory / "muster_exemption.log"):
         exempted[row["line"]] += int(row["hits"])
-    answers = answers_in(printed)
+    answers = answers_in(directory)
     return Outcome(
         answers["requests"],
         sorted(answers["rule_files"]),
@@ -141,4 +141,4 @@ def detect(
         if status != 0:
             raise InputError(f"Zeek failed ({child.last_words()}); check any --load script")
     progress(timeline.requests)
-    return _outcome(directory, timeline, output.read_bytes())
+    return _outcome(directory, timeline)

@@ -1,5 +1,7 @@
 ##! Keeps a run on logged requests to the URL detector, and to the logs that are read.
 
+@load ../config/answer
+
 module MusterHarness;
 
 # The connections are made up, so they say nothing of scans or of the capture.
@@ -40,7 +42,6 @@ event http_request(c: connection, method: string, original_URI: string,
 
 event zeek_done()
 	{
-	print "muster-answer " + to_json(Summary($requests=requests,
-	    $rule_files=Muster::url_rule_files,
+	answer(Summary($requests=requests, $rule_files=Muster::url_rule_files,
 	    $exemption_files=Muster::exemption_files));
 	}
