@@ -4,6 +4,9 @@
 
 module Muster::Files;
 
+const not_tabs =
+    "the columns are not divided by tabs; save the file as tab-separated text";
+
 function unquote(cell: string): string
 	{
 	cell = strip(cell);
@@ -42,7 +45,7 @@ function read_header(place: string, line: string, format: Format): vector of
 
 	if ( /[,;|]/ in line )
 		{
-		warn(place, "the columns are not divided by tabs; save the file as tab-separated text");
+		warn(place, not_tabs);
 		return vector();
 		}
 
@@ -139,7 +142,9 @@ function rows_of(path: string, text: string, format: Format): vector of Row
 					row$cells[names[column]] = value;
 				}
 
-			if ( |cells| > |names| && cells[|names|][0] != "#" )
+			if ( names[0] == format$columns[0] && /[,;]/ in cells[0] && "\t" !in line )
+				warn(place, not_tabs);
+			else if ( |cells| > |names| && cells[|names|][0] != "#" )
 				warn(place, fmt("has %d cells for %d columns; name the others in the header",
 				    |cells|, |names|));
 			else

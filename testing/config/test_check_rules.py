@@ -17,6 +17,7 @@ EXEMPTIONS = {
     "192.0.2.7 - - - 2020-01-01": "error: until has passed",
     "192.0.2.7 - - - 2999-04-31": "advice: until '2999-04-31' is no day",
     "192.0.2.7 - 80 blocks": "error: a block covers all targets",
+    "192.0.2.7;-;-;scans": "error: the columns are not divided by tabs",
     "0.0.0.0/0": "advice: this exempts every address",
     "192.0.2.7 - - \x1b[2J\udcff": r"error: there is no rule '\x1b[2J\xff'",
 }
@@ -30,7 +31,7 @@ def test_files_are_checked_before_they_go_live(zeek, tmp_path):
     expected = [
         f"{exemptions}:{n}: {said}" for n, said in enumerate(EXEMPTIONS.values(), 1) if said
     ]
-    expected += [f"{rules}:2: error: in the regular expression", "FAIL: 7 errors"]
+    expected += [f"{rules}:2: error: in the regular expression", "FAIL: 8 errors"]
     lines = done.stdout.splitlines()
     assert (done.returncode, len(lines)) == (1, len(expected))
     assert [line[: len(start)] for line, start in zip(lines, expected)] == expected

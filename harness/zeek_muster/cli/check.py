@@ -17,6 +17,7 @@ from ..config.installation import zeek_binary, zeek_version
 from ..config.rule_files import file_findings, named_files, site_findings
 from ..config.site import installed_directory
 from ..errors import InputError
+from .display import print_lines
 
 
 @dataclass
@@ -90,10 +91,8 @@ def _check_named_files(options: Namespace, zeek: Path) -> _Result:
 
 
 def _print_result(result: _Result, errors: int) -> None:
-    for finding in result.fixed:
-        print(str(finding).replace(": error: ", ": fixed: ", 1))
-    for line in (*(f"kept the old file as {path}" for path in result.backups), *result.findings):
-        print(line)
+    print_lines(*(str(finding).replace(": error: ", ": fixed: ", 1) for finding in result.fixed))
+    print_lines(*(f"kept the old file as {path}" for path in result.backups), *result.findings)
     fixable = sum(finding.mended is not None for finding in result.findings)
     hint = f", of which --fix corrects {fixable}" if fixable else ""
     print(f"FAIL: {errors} error{'s' * (errors > 1)}{hint}" if errors else "PASS: no errors")

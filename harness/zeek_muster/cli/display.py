@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from ..config.findings import printable
+
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
@@ -82,3 +84,10 @@ def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
         "  ".join(pad(text, width) for pad, text, width in zip(justify, row, widths)).rstrip()
         for row in texts
     ]
+
+
+def print_lines(*lines: object) -> None:
+    """Whatever came from a log or a file stays text, in any locale."""
+    encoding = sys.stdout.encoding
+    for line in lines:
+        print(printable(str(line)).encode(encoding, "backslashreplace").decode(encoding))

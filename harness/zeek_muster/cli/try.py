@@ -21,8 +21,8 @@ from ..tuning.log_file import LogFile
 from ..tuning.setup import Setup
 from ..tuning.summary import only_in, totals_by_rule
 from ..tuning.timeline import Timeline
-from .display import ProgressLines, aligned
-from .tuning import print_lines, scratch_timeline, setup_from, with_files
+from .display import ProgressLines, aligned, print_lines
+from .tuning import scratch_timeline, setup_from, with_files
 
 FORMAT = 1
 _EXAMPLE_LENGTH = 60

@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..cluster.zeek import Zeek
-from ..config.findings import printable
 from ..config.rule_files import named_files
 from ..config.site import installed_directory
 from ..errors import InputError
@@ -43,9 +42,3 @@ def scratch_timeline(options: Namespace) -> Iterator[tuple[Path, Timeline]]:
     server = Server(tuple(options.server), options.port, options.host)
     with TemporaryDirectory() as scratch, closing(Timeline(Path(scratch), server)) as timeline:
         yield Path(scratch), timeline
-
-
-def print_lines(*lines: object) -> None:
-    """Whatever came from a log or a file stays text."""
-    for line in lines:
-        print(printable(str(line)))
