@@ -43,7 +43,7 @@ def test_duplication_is_refused_but_a_broken_check_stops_nothing(site):
 
 def test_an_upgrade_keeps_the_site_and_a_removal_lifts_the_blocks(site, need):
     need("nft")
-    # zkg names the package after this folder, so the manual's commands use its path.
+    # zkg names the package after this folder, so the manual's commands say ".".
     site.install("--skiptests", folder="muster-main")
     site.path("etc/muster.rules").write_text("admin\tpath\tprefix\t/admin\nbad\tline\n")
     site.configure("broker", script=BLOCKING.replace("RULES", f"{site.prefix}/etc/muster.rules"))
@@ -70,7 +70,7 @@ def test_an_upgrade_keeps_the_site_and_a_removal_lifts_the_blocks(site, need):
     site.send(trace)
     wait_for(lambda: REMOTE in site.host.run("nft", "list", "ruleset"))
 
-    site.run("zkg", "remove", "--force", site.repository)
+    site.run("env", "-C", site.repository, "zkg", "remove", "--force", ".")
     site.deploy()
     assert REMOTE not in site.host.run("nft", "list", "ruleset")
     assert site.run("zeekctl", "muster.status", check=False).returncode

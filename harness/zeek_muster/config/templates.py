@@ -47,6 +47,9 @@ _NETWORKS_HEADING = """\
 # The site's own networks, one prefix a line, each with an optional description.
 # Local sources get higher scan thresholds, and only local servers raise
 # Muster::Sensitive_URL_Served. Add your public prefixes.
+#
+# Zeek also takes all private and documentation addresses for local, listed or
+# not, unless zeekctl.cfg has PrivateAddressSpaceIsLocal = 0.
 
 """
 _PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
