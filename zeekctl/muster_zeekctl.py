@@ -116,7 +116,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         path = self._manager_directory() / STATUS_FILE
         if not path.exists():
             return {}
-        status = json.loads(path.read_text())
+        status = json.loads(path.read_text("utf-8", "replace"))
         is_fresh = time.time() - status["written"] < _STALE_SECONDS
         # A manager from before an upgrade gives no pid.
         return dict(status) if is_fresh and _is_running(status.get("pid", os.getpid())) else {}

@@ -33,7 +33,7 @@ def find_status(spool: Path) -> Path:
 def alarm_logs(status: Path) -> list[Path]:
     """Where the loggers say that they write. Empty for a cluster from before they did."""
     spool, logs = status.parents[1], []
-    for node, report in json.loads(status.read_text())["nodes"].items():
+    for node, report in json.loads(status.read_text("utf-8", "replace"))["nodes"].items():
         if "alarm_log" not in report:
             continue
         home = status.parent if node == "standalone" else spool / node
@@ -73,7 +73,7 @@ class DeployedRig:
 
     def rounds(self) -> Iterator[Round]:
         while time.time() - self._status.stat().st_mtime < _STALE_SECONDS:
-            status = json.loads(self._status.read_text())
+            status = json.loads(self._status.read_text("utf-8", "replace"))
             nodes = {name: self._state(report) for name, report in status["nodes"].items()}
             self._tail.catch_up()
             yield Round(int(status["written"] * 1000), nodes)
