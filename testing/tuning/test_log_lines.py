@@ -48,6 +48,8 @@ def test_an_access_log_line(line, differences):
         "headers": (),
         "server": None,
         "port": None,
+        "body_bytes": 12,
+        "body_type": "",
         **differences,
     }
 
@@ -72,7 +74,7 @@ def test_a_json_row_gets_back_the_encoding_that_zeek_undid(ts):
 @given(
     st.integers(0, len(LINE)),
     st.text(' "[]\\-:/0x\xff', max_size=4),
-    st.sampled_from([*ROW, "proxied", "host", "id.resp_p", "status_code"]),
+    st.sampled_from([*ROW, "proxied", "resp_mime_types", "host", "id.resp_p", "status_code"]),
     st.one_of(st.none(), st.floats(), st.integers(), st.text(max_size=4), st.lists(st.integers())),
 )
 def test_a_damaged_line_is_read_or_skipped(at, text, column, value):

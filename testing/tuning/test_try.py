@@ -19,7 +19,7 @@ HOSTILE = r"/.git/<script>\x1b[2J\xff\xc2\x9b"
 LOG = "".join(
     f'{client} - - [10/Oct/2025:12:00:{second:02} +0000] "{request}" {status} 5 "-" "curl"\n'
     for client, second, request, status in [
-        ("198.51.100.7", 3, "GET /.env HTTP/1.1", 200),
+        ("198.51.100.7", 3, "GET /wp-config.php HTTP/1.1", 200),
         ("198.51.100.7", 1, "GET /index.html HTTP/1.1", 200),
         ("2001:db8:1::7", 1, "GET /%252e%252e/etc/passwd HTTP/2.0", 404),
         ("198.51.100.8", 2, r"\x16\x03\x01", 400),
@@ -45,7 +45,7 @@ def replayed(zeek, directory, logs, script=""):
         if (referrer := end.split(b'"')[1]) != b"-":
             head += b"Referer: %s\r\n" % referrer
         connection = trace.connection(at + len(trace) * 1e-6, client, server, 80).open()
-        connection.request(head + b"\r\n").reply(http_reply(int(end[:3]))).close()
+        connection.request(head + b"\r\n").reply(http_reply(int(end[:3]), b"12345")).close()
     return standalone(zeek, directory, trace, "redef LogAscii::enable_utf_8 = F;" + script)
 
 
@@ -75,9 +75,15 @@ def test_an_access_log_and_its_http_log_give_the_alarms_of_the_packets(zeek, log
     result = tried(log)
     assert findings(result["alarms"]) == findings(logs.alarms)
     assert [(alarm["line"], alarm["rule"]) for alarm in result["alarms"]] == [
-        *((3, "unix-accounts"), (5, "git-directory"), (1, "env-file"), (7, "oversized-target"))
+        *(
+            (3, "unix-accounts"),
+            (5, "git-directory"),
+            (1, "wordpress-config"),
+            (7, "oversized-target"),
+        )
     ]
     assert result["notices"] == Counter(row["note"] for row in logs.notices())
+    assert result["notices"]["Muster::Sensitive_URL_Served"] == 1
     assert (result["requests"], result["skipped"][0]["first_line"]) == (6, 4)
 
     (directory,) = logs.directories

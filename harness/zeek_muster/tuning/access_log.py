@@ -24,6 +24,7 @@ _LINE = re.compile(
     r"[ \t]+(?P<status>[0-9]{3}|-)(?P<end>[ \t].*)?",
     re.ASCII,
 )
+_SIZE = re.compile(r"[ \t]+([0-9]{1,15})")
 _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"?')
 _VERSION = re.compile(r"HTTP/[0-9](\.[0-9])?", re.IGNORECASE)
 _VIRTUAL_HOST = re.compile(r"([\w.-]*\w)(?::([0-9]{1,5}))?", re.ASCII)
@@ -79,4 +80,5 @@ def read_line(line: str) -> Request:
         port = int(host[2]) if host[2] and 0 < int(host[2]) < 65536 else None
     status = 0 if fields["status"] == "-" else int(fields["status"])
     time = microseconds_of(seconds_in(fields["time"]))
-    return Request(time, client, method, target, status, tuple(headers), port=port)
+    size = int(found[1]) if (found := _SIZE.match(fields["end"] or "")) else 0
+    return Request(time, client, method, target, status, tuple(headers), None, port, size)

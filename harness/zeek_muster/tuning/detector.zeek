@@ -40,6 +40,21 @@ event http_request(c: connection, method: string, original_URI: string,
 	++requests;
 	}
 
+# Just after Zeek has recorded the empty body. exchange.py writes the reason phrase.
+event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
+    &priority=4
+	{
+	if ( is_orig || ! c$http?$status_msg )
+		return;
+
+	local body = split_string(c$http$status_msg, / /);
+
+	c$http$response_body_len = to_count(body[0]);
+
+	if ( |body| > 1 )
+		c$http$resp_mime_types = body[1:];
+	}
+
 event zeek_done()
 	{
 	answer(Summary($requests=requests, $rule_files=Muster::url_rule_files,

@@ -41,7 +41,15 @@ class Exchange(NamedTuple):
     server: bytes
     port: int
     message: bytes
-    status: int
+    reply: bytes
+
+
+def _reply(request: Request) -> bytes:
+    """A log has no bodies. The reason phrase gives their size and type to detector.zeek."""
+    if not 100 <= request.status <= 999:
+        return b""
+    line = f"HTTP/1.1 {request.status} {request.body_bytes} {request.body_type}".rstrip()
+    return f"{line}\r\nContent-Length: 0\r\n\r\n".encode()
 
 
 def exchange_of(request: Request, server: Server) -> Exchange:
@@ -52,7 +60,7 @@ def exchange_of(request: Request, server: Server) -> Exchange:
     message = "\r\n".join(percent_encoded(line, _LINE_BREAK) for line in lines)
     address = request.server or server.address_for(request.client)
     port = request.port or server.port
-    return Exchange(request.client, address, port, message.encode("latin-1"), request.status)
+    return Exchange(request.client, address, port, message.encode("latin-1"), _reply(request))
 
 
 def _segments(exchange: Exchange) -> Iterator[tuple[int, int, bytes]]:
@@ -63,8 +71,7 @@ def _segments(exchange: Exchange) -> Iterator[tuple[int, int, bytes]]:
         if start:
             yield 1, ACK, b""
         yield 0, PSH | ACK, exchange.message[start : start + _SEGMENT_BYTES]
-    reply = b"HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n" % exchange.status
-    yield 1, FIN | ACK, reply if 100 <= exchange.status <= 999 else b""
+    yield 1, FIN | ACK, exchange.reply
     yield 0, FIN | ACK, b""
 
 

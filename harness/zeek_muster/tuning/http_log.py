@@ -19,6 +19,7 @@ from .request import (
 )
 
 _HEADERS = {"host": "Host", "referrer": "Referer", "user_agent": "User-Agent"}
+_MIME_TYPE = re.compile(r"[\w./+-]{1,100}", re.ASCII)
 _NOT_HTTP_LOG = "lack http.log's ts, id.orig_h, id.resp_h or uri"
 
 # Zeek logs a target with one layer of encoding undone. This puts back what must have had it.
@@ -47,7 +48,9 @@ def _request(row: dict[str, Any]) -> Request:
         if METHOD.fullmatch(name):
             headers.append((name, value))
     target = percent_encoded(unescaped(row["uri"]), _WAS_ENCODED)
-    return Request(time, client, row["method"], target, status, tuple(headers), server, port)
+    types = [each for each in row.get("resp_mime_types", ()) if _MIME_TYPE.fullmatch(each)]
+    body = int(row.get("response_body_len", 0)) % 2**63, "".join(types[:1])
+    return Request(time, client, row["method"], target, status, tuple(headers), server, port, *body)
 
 
 def _checked(row: dict[str, Any]) -> Request:
@@ -66,7 +69,8 @@ def read_tsv_line(line: str, columns: list[str]) -> Request:
     row: dict[str, Any] = {
         column: cell for column, cell in zip(columns, cells) if cell not in ("-", "(empty)")
     }
-    row["proxied"] = row.get("proxied", "").split(",")
+    for column in ("proxied", "resp_mime_types"):
+        row[column] = row.get(column, "").split(",")
     return _checked(row)
 
 

@@ -38,6 +38,9 @@ class Request:
     # None where the log does not say.
     server: bytes | None = None
     port: int | None = None
+    # Of the reply's body.
+    body_bytes: int = 0
+    body_type: str = ""
 
 
 @lru_cache(maxsize=1 << 16)

@@ -27,7 +27,7 @@ class Timeline:
         self._database.executescript("""
             pragma journal_mode = off;
             pragma synchronous = off;
-            create table requests (time, file, line, client, server, port, message, status);
+            create table requests (time, file, line, client, server, port, message, reply);
             create index by_time on requests (time);
         """)
 
