@@ -42,8 +42,8 @@ def replayed(zeek, directory, logs, script=""):
         at = datetime.strptime(when, "%d/%b/%Y:%H:%M:%S %z").timestamp() - EPOCH
         server = "2001:db8::80" if ":" in client else SERVER
         head = codecs.escape_decode(request.rpartition(b" ")[0])[0] + b" HTTP/1.1\r\n"
-        if (referrer := end.split(b'"')[1]) != b"-":
-            head += b"Referer: %s\r\n" % referrer
+        for header in zip((b"Referer", b"User-Agent"), end.split(b'"')[1::2]):
+            head += b"%s: %s\r\n" % header if header[1] != b"-" else b""
         connection = trace.connection(at + len(trace) * 1e-6, client, server, 80).open()
         connection.request(head + b"\r\n").reply(http_reply(int(end[:3]), b"12345")).close()
     return standalone(zeek, directory, trace, "redef LogAscii::enable_utf_8 = F;" + script)
