@@ -109,6 +109,7 @@ def test_a_gzipped_log_is_read_up_to_where_it_is_cut_off(tmp_path):
         (f"{LINE}\n{LINE}\n".encode("utf-16"), "UTF-16"),
         (LINE.replace("198.51.100.7", "client.example").encode(), "log addresses, not names"),
         (LINE.replace(" +0200", "").encode(), "no time like"),
+        (LINE.replace("2025", "2038").encode(), "outside the years"),
         (b"#fields\tts\tuid\n1\tC1\n", "lack http.log's"),
         (b"#fields\tts\tid.orig_h\tid.resp_h\n1\t::1\t::2\n", "lack http.log's"),
         (b'{"remote_addr": "198.51.100.7"}', "lack http.log's"),

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
 
-from ..capture.packet import LAST_PCAP_TIME
-
 METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 NO_REQUEST = "hold no HTTP request"
 
 # What stands for the server where a log does not name it, by the size of an address.
 STAND_IN_SERVERS = {4: "192.0.2.80", 16: "2001:db8::80"}
+
+# libpcap reads a packet's seconds as a signed 32-bit number.
+_END_OF_2037 = 2145916800
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|[\\\"bnrtv])")
 _LETTERS = {"b": "\b", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
@@ -54,8 +55,8 @@ def address_in(text: str) -> bytes | None:
 
 
 def microseconds_of(seconds: float) -> int:
-    if not 1 <= seconds < LAST_PCAP_TIME / 1e9 - 86400:
-        raise UnusableLineError("have a time outside the years 1970 to 2105")
+    if not 1 <= seconds < _END_OF_2037:
+        raise UnusableLineError("have a time outside the years 1970 to 2037")
     return round(seconds * 1e6)
 
 
