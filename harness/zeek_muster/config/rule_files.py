@@ -58,7 +58,9 @@ def file_findings(zeek: Path, site: SiteScripts) -> list[Finding]:
     try:
         return findings_in(ask_zeek(zeek, arguments, {"settings.zeek": settings}))
     except InputError as error:
-        raise InputError(f"the files were not checked: {error}; name a Zeek with --zeek") from None
+        # Raising it would take the other findings away, and the plugin's refusal with them.
+        place = Place(str((*site.rules, *site.exemptions)[0]))
+        return [Finding(place, f"the files were not checked: {error}; try them one by one")]
 
 
 def site_findings(
@@ -70,7 +72,7 @@ def site_findings(
     script = next(filter(Path.is_file, scripts), Path(name))
     try:
         site = read_site(zeek, settings, sections)
-    except InputError as error:
+    except (InputError, OSError) as error:
         message = f"Muster's settings were not checked: {error}; see zeekctl check"
         return SiteScripts(), [Finding(Place(str(script)), message, advice=True)]
     if site.has_muster:

@@ -47,6 +47,8 @@ def ask_zeek(
     env: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """The answers of scripts that are run in an empty directory that holds `files`."""
+    # Compiling would take longer than the run.
+    inherited = {name: value for name, value in os.environ.items() if name != "ZEEK_ZAM"}
     with TemporaryDirectory() as scratch:
         for name, text in files.items():
             Path(scratch, name).write_text(text)
@@ -54,7 +56,7 @@ def ask_zeek(
             done = subprocess.run(
                 [zeek, *arguments],
                 cwd=scratch,
-                env={**os.environ, "CLUSTER_NODE": "", **(env or {})},
+                env={**inherited, "CLUSTER_NODE": "", **(env or {})},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_PATIENCE_SECONDS,

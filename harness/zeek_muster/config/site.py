@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .installation import packaged, zeek_directory
+from .installation import packaged, zeek_directory, zeek_version
 from .scripts import EXEMPTIONS_OPTION, RULES_OPTION, ask_zeek, redef_set, zeek_string
 from .sections import Section
 from .settings import Settings
@@ -47,6 +47,13 @@ def site_directories(zeek: Path, settings: Settings) -> list[Path]:
 
 def policy_scripts(settings: Settings) -> list[str]:
     return settings.get("SitePolicyScripts", "local.zeek").split()
+
+
+def _backend_scripts(zeek: Path, settings: Settings) -> list[str]:
+    """From Zeek 9 on, zeekctl loads these first, and a site's scripts may use their names."""
+    backend = settings.get("ClusterBackend", "ZeroMQ").lower()
+    is_first = (zeek_version(zeek) or (0, 0)) >= (9, 0)
+    return [f"policy/frameworks/cluster/backend/{backend}"] if is_first else []
 
 
 def _paths(answer: Any, name: str) -> tuple[Path, ...]:
@@ -89,7 +96,8 @@ def read_site(zeek: Path, settings: Settings, sections: list[Section]) -> SiteSc
     except ValueError:
         raise InputError("ZeekArgs or aux_scripts has an unclosed quote") from None
     layout = {"cluster-layout.zeek": _LAYOUT.format(name=zeek_string(node))}
-    answer = ask_zeek(zeek, ["-a", *policy_scripts(settings), *more, _ANSWERING], layout, env)
+    scripts = [*_backend_scripts(zeek, settings), *policy_scripts(settings), *more]
+    answer = ask_zeek(zeek, ["-a", *scripts, _ANSWERING], layout, env)
     site = SiteScripts(
         answer["has_muster"],
         _paths(answer, "rules"),
