@@ -10,7 +10,7 @@ from ..errors import InputError
 from .flags.clusters import add_experiment, add_run, add_stress
 from .flags.setup import add_check, add_config
 from .flags.traffic import add_amplify, add_balance, add_mirror
-from .flags.tuning import add_try
+from .flags.tuning import add_explain, add_try
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,4 +41,5 @@ def build_parser() -> argparse.ArgumentParser:
     add_stress(command("stress", "find the highest rate at which a live cluster loses nothing"))
     add_experiment(command("experiment", "repeat one of the published experiments"))
     add_try(command("try", "show what the URL rules would have raised on a web server's log"))
+    add_explain(command("explain", "show how a URL is read, and which rule decides"))
     return parser
