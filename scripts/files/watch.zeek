@@ -2,7 +2,8 @@
 ##!
 ##! Zeek's reader rereads a file when its time changes, but that time is in whole
 ##! seconds and the file may be half written. So a new text counts only once a
-##! fresh stream has read the same a second later.
+##! second stream has read the same a second later. The first stream stays open,
+##! so that it notices any change of time during that reading.
 
 @load base/frameworks/input
 @load base/utils/exec
@@ -20,12 +21,14 @@ type Watched: record {
 	text: string &optional;
 	digest: string &default="";
 	problem: string &default="";
-	# The open stream, what it is reading, and what it read last.
+	# The stream that follows the file, and the one that reads it once to confirm.
 	stream: string &default="";
-	chunks: vector of string &default=vector();
+	confirming: string &default="";
+	# What each of them is reading, and what was read last.
+	chunks: table[string] of vector of string &default=table();
 	latest: string &default="";
-	# Unset until the stream has read the file once.
-	reopen_at: time &optional;
+	# Unset until the file has been read, and while it is being confirmed.
+	confirm_at: time &optional;
 };
 
 const max_file_bytes = 8 * 1024 * 1024;
@@ -72,14 +75,25 @@ function activate_if_changed()
 	activate(contents);
 	}
 
-function close_stream(f: Watched)
+function stop_confirming(f: Watched)
 	{
+	if ( f$confirming != "" )
+		Input::remove(f$confirming);
+
+	delete f$chunks[f$confirming];
+	f$confirming = "";
+	}
+
+function close_streams(f: Watched)
+	{
+	stop_confirming(f);
+
 	if ( f$stream != "" )
 		Input::remove(f$stream);
 
 	f$stream = "";
-	f$chunks = vector();
-	delete f$reopen_at;
+	f$chunks = table();
+	delete f$confirm_at;
 	}
 
 # Asking first keeps Zeek's own errors out of reporter.log.
@@ -104,19 +118,19 @@ function give_up(f: Watched, problem: string)
 		f$text = "";
 
 	f$problem = problem;
-	close_stream(f);
+	close_streams(f);
 	}
 
 function is_current(stream: string, path: string): bool
 	{
-	return path in watched && watched[path]$stream == stream;
+	return path in watched && stream in watched[path]$chunks;
 	}
 
 event Muster::Files::chunk_read(description: Input::EventDescription,
     tpe: Input::Event, data: string)
 	{
 	if ( is_current(description$name, description$source) )
-		watched[description$source]$chunks += data;
+		watched[description$source]$chunks[description$name] += data;
 	}
 
 event Muster::Files::reading_failed(description: Input::EventDescription,
@@ -137,8 +151,11 @@ event Input::end_of_data(name: string, source: string)
 		return;
 
 	local f = watched[source];
-	local text = join_string_vec(f$chunks, "");
-	local confirmed = ! f?$reopen_at && text == f$latest;
+	local text = join_string_vec(f$chunks[name], "");
+	local confirmed = name == f$confirming && text == f$latest;
+
+	f$chunks[name] = vector();
+	stop_confirming(f);
 
 	if ( problem_with(source) != "" )
 		give_up(f, problem_with(source));
@@ -152,20 +169,21 @@ event Input::end_of_data(name: string, source: string)
 
 		f$problem = "";
 		f$latest = text;
-		f$chunks = vector();
-		f$reopen_at = current_time() + ( confirmed ? reread_interval : 1sec );
+		f$confirm_at = current_time() + ( confirmed ? reread_interval : 1sec );
 		}
 
 	activate_if_changed();
 	}
 
-function open_stream(f: Watched)
+function open_stream(f: Watched, mode: Input::Mode): string
 	{
-	close_stream(f);
-	f$stream = "muster-file:" + Muster::Runtime::new_id();
-	Input::add_event(Input::EventDescription($source=f$path, $name=f$stream,
-	    $reader=Input::READER_BINARY, $mode=Input::REREAD, $fields=Chunk,
+	local name = "muster-file:" + Muster::Runtime::new_id();
+
+	f$chunks[name] = vector();
+	Input::add_event(Input::EventDescription($source=f$path, $name=name,
+	    $reader=Input::READER_BINARY, $mode=mode, $fields=Chunk,
 	    $want_record=F, $ev=chunk_read, $error_ev=reading_failed));
+	return name;
 	}
 
 # Scripts have no quiet way of their own to tell.
@@ -175,7 +193,7 @@ function open_if_readable(path: string)
 	    $cmd="test -r " + safe_shell_quote(path) + " && echo yes; true")) )
 		{
 		if ( result?$stdout && path in watched && watched[path]$stream == "" )
-			open_stream(watched[path]);
+			watched[path]$stream = open_stream(watched[path], Input::REREAD);
 		}
 	}
 
@@ -187,9 +205,14 @@ function check_file(f: Watched)
 		give_up(f, problem);
 	else if ( f$stream == "" && f$problem == unreadable )
 		open_if_readable(f$path);
-	else if ( f$stream == ""
-	    || ( f?$reopen_at && ( current_time() >= f$reopen_at || file_size(f$path) != |f$latest| ) ) )
-		open_stream(f);
+	else if ( f$stream == "" )
+		f$stream = open_stream(f, Input::REREAD);
+	else if ( f?$confirm_at
+	    && ( current_time() >= f$confirm_at || file_size(f$path) != |f$latest| ) )
+		{
+		delete f$confirm_at;
+		f$confirming = open_stream(f, Input::MANUAL);
+		}
 	}
 
 function check_files()
@@ -208,7 +231,7 @@ function check_files()
 				}
 
 	for ( _, f in unused )
-		close_stream(f);
+		close_streams(f);
 
 	activate_if_changed();
 	}
