@@ -30,7 +30,7 @@ format: .venv/ready
 	git ls-files -co --exclude-standard '*.zeek' | xargs zeek-format -i
 
 reference:
-	PATH="$$PATH:$$(tools/find-zeek)" zeek -b tools/reference.zeek >docs/reference.md
+	PATH="$$PATH:$$(tools/find-zeek)" zeek -b tools/reference.zeek Log::default_writer=Log::WRITER_NONE >docs/reference.md
 
 clean:
 	rm -rf .venv out dist testing/.tmp

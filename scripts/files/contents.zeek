@@ -27,7 +27,8 @@ export {
 		paths_option: string;
 		## The columns of a file with no header, in their order.
 		columns: vector of string;
-		optional_columns: set[string] &default=set();
+		## These may follow them, in this order.
+		optional_columns: vector of string &default=vector();
 		required_columns: set[string];
 		## Runs on the manager with the rows of all the files, and fills in the
 		## contents. It calls *warn* for each row that it cannot use.

@@ -36,9 +36,12 @@ function read_header(place: string, line: string, format: Format): vector of
 	{
 	local names = split_string(strip(sub(to_lower(gsub(line, /\"/, "")),
 	    /^ *# *fields/, "")), /[ \t]+/);
-	local known = copy(format$optional_columns);
+	local known: set[string];
 	local absent = copy(format$required_columns);
 	local seen: set[string];
+
+	for ( _, name in format$optional_columns )
+		add known[name];
 
 	for ( _, name in format$columns )
 		add known[name];
@@ -104,6 +107,21 @@ function is_header(line: string, format: Format): bool
 	    && /[0-9:\/]|(^| )-( |$)/ !in join_string_vec(words[:first_named], " ");
 	}
 
+function headerless_columns(cells: vector of string, format: Format): vector of
+    string
+	{
+	if ( |cells| <= |format$columns| )
+		return format$columns;
+
+	local columns = copy(format$columns);
+
+	for ( _, name in format$optional_columns )
+		if ( |columns| < |cells| && cells[|columns|][0] != "#" )
+			columns += name;
+
+	return columns;
+	}
+
 function rows_of(path: string, text: string, format: Format): vector of Row
 	{
 	local rows: vector of Row = vector();
@@ -132,21 +150,23 @@ function rows_of(path: string, text: string, format: Format): vector of Row
 			{
 			local row = Row($place=place, $cells=table());
 			local cells = split_cells(line, |names|);
+			local columns = same_object(names, format$columns) ? headerless_columns(
+			    cells, format) : names;
 			local is_tidy = /[ \"]/ !in line;
 
-			for ( column, cell in cells[: |names|] )
+			for ( column, cell in cells[: |columns|] )
 				{
 				local value = is_tidy ? cell : unquote(cell);
 
 				if ( value != "" && value != "-" )
-					row$cells[names[column]] = value;
+					row$cells[columns[column]] = value;
 				}
 
 			if ( names[0] == format$columns[0] && /[,;]/ in cells[0] && "\t" !in line )
 				warn(place, not_tabs);
-			else if ( |cells| > |names| && cells[|names|][0] != "#" )
+			else if ( |cells| > |columns| && cells[|columns|][0] != "#" )
 				warn(place, fmt("has %d cells for %d columns; name the others in the header",
-				    |cells|, |names|));
+				    |cells|, |columns|));
 			else
 				rows += row;
 

@@ -216,6 +216,6 @@ event zeek_init()
 	    $paths_option="Muster::url_rule_files", $parse=parse_rules,
 	    $columns=vector("name", "part", "how", "value"),
 	    $required_columns=set("name", "part", "how", "value"),
-	    $optional_columns=set("severity", "method", "host", "unless",
+	    $optional_columns=vector("severity", "method", "host", "unless",
 	    "status", "comment")));
 	}

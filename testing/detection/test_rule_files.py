@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from support import PROJECT
 from support.logs import clustered, standalone
 from support.traffic import REMOTE, SERVER, alarms_by_target, port_scans, remote, requests_for
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
@@ -180,6 +181,15 @@ def test_rules_may_name_a_status_and_an_unless_excuses_one_parameter(zeek, tmp_p
         trace.fetch(number, remote(number), SERVER, [target.encode()], status)
     logs = standalone(zeek, tmp_path, trace, files(tmp_path, rules))
     assert [alarm["uri"] for alarm in logs.alarms] == list(cases)
+
+
+def test_the_example_of_the_manual_works_with_and_without_its_header(zeek, tmp_path):
+    example = re.search(r"```\n(#fields.*?)```", (PROJECT / "docs/urls.md").read_text(), re.S)[1]
+    targets = [b"/payroll/2026", b"/upload.php", b"/portal/admin", b"/.DS_Store"]
+    for rules in (example, example.split("\n", 1)[1]):
+        logs = standalone(zeek, tmp_path, requests_for(targets), files(tmp_path, rules))
+        found = [(alarm["rule"], alarm["severity"]) for alarm in logs.alarms]
+        assert found == [("payroll", "high"), ("old-portal", "low")]
 
 
 def test_likely_slips_are_reported_and_stay_active(zeek, tmp_path):
