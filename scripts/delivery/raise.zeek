@@ -1,6 +1,7 @@
 ##! Where alarms, activities and notices enter, on any node.
 
 @load ./ledger
+@load ./notice-metrics
 
 module Muster::Delivery;
 
@@ -69,6 +70,8 @@ function Muster::backlog_has_room(): bool
 
 function raise_notice(n: Notice::Info)
 	{
+	count_notice(n);
+
 	# Incidents do the suppressing. Zeek's own would cost an event to every node.
 	n$suppress_for = 0sec;
 	n$from_muster = T;

@@ -24,9 +24,24 @@ global duplicate_scores: table[string] of Score &default_insert=Score();
 global direction_scores: table[string] of Score &default_insert=Score();
 const enough_connections = 20;
 
+global fault_totals = Telemetry::register_counter_family(Telemetry::MetricOpts(
+    $prefix="zeek", $name="muster_capture_faults", $unit="",
+    $label_names=vector("note"),
+    $help_text="Health checks that found this fault"));
+
+# Prometheus sees a first increase only if it has seen the zero.
+event zeek_init()
+	{
+	for ( note in set(Muster::Duplicate_Traffic, Muster::One_Sided_Traffic,
+	    Muster::Unbalanced_Workers) )
+		Telemetry::counter_family_inc(fault_totals, vector(cat(note)), 0.0);
+	}
+
 function notice_health(note: Notice::Type, workers: vector of string,
     msg: string)
 	{
+	Telemetry::counter_family_inc(fault_totals, vector(cat(note)));
+
 	local key = cat("Muster/health/", note);
 	local noticed = Muster::State::get(key, time);
 

@@ -47,6 +47,15 @@ global unsaved: vector of Incident;
 global reschedule: hook(incident: Incident);
 global reschedule_all: hook();
 
+global open_gauge = Telemetry::register_gauge_family(Telemetry::MetricOpts(
+    $prefix="zeek", $name="muster_incidents_open", $unit="",
+    $help_text="Open incidents"));
+
+hook Telemetry::sync()
+	{
+	Telemetry::gauge_family_set(open_gauge, vector(), |incidents|);
+	}
+
 function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 	{
 	local infos: vector of Muster::IncidentInfo = vector();
