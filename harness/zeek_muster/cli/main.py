@@ -14,7 +14,7 @@ from .parser import build_parser
 
 INTERRUPTED = 130
 
-_LIBRARIES = ("numpy", "rich", "matplotlib")
+_LIBRARIES = ("numpy", "rich", "matplotlib", "duckdb", "isal")
 
 
 def _interrupt(*_: object) -> None:

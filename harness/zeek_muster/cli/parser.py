@@ -8,6 +8,7 @@ from typing import NoReturn
 from .. import __version__
 from ..errors import InputError
 from .flags.clusters import add_experiment, add_run, add_stress
+from .flags.incidents import add_incidents
 from .flags.setup import add_check, add_config
 from .flags.traffic import add_amplify, add_balance, add_mirror
 
@@ -20,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="zeek-muster",
-        description="Sets up a Zeek cluster, and tests it by counting alarms.",
+        description="Sets up a Zeek cluster, tests it by counting alarms, and shows its incidents.",
         epilog="Exit codes: 0 fine, 1 a fault was found, 2 bad usage or input, 130 interrupted.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -33,6 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add_config(command("config", "write node.cfg, networks.cfg and the zeekctl.cfg lines"))
     add_check(command("check", "check ZeekControl's files and this host"))
+    add_incidents(command("incidents", "list the incidents in Zeek's logs, or show one whole"))
     add_amplify(command("amplify", "make copies of a trace with hashed addresses"))
     add_balance(command("balance", "split a trace among workers, as a load balancer would"))
     add_mirror(command("mirror", "write a trace as a remote mirror would deliver it"))

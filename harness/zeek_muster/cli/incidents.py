@@ -1,0 +1,107 @@
+"""zeek-muster incidents"""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from ..errors import InputError
+from ..incidents import queries
+from ..incidents.database import Database, Row, open_database
+from ..incidents.files import find_logs
+from ..incidents.report import Cell, Report, Section, incident_report, list_report, printable
+from ..output import check_new_file, new_file
+from .display import progress_bar
+from .flags.incidents import PAGE_ROWS, TABLE_ROWS
+
+
+def _print_section(section: Section) -> None:
+    """Unlike print_table, it never cuts a URL or takes a part of one for an emoji's name."""
+
+    def text(cell: Cell) -> str:
+        return "-" if cell is None else cell if isinstance(cell, str) else f"{cell:,}"
+
+    columns = []
+    for cells in zip(section.header, *section.rows):
+        texts = [*map(text, cells)]
+        pad = str.rjust if any(isinstance(cell, int) for cell in cells) else str.ljust
+        width = max(map(len, texts))
+        columns.append([pad(each, width) for each in texts])
+    print(f"\n{section.title}")
+    for line in zip(*columns):
+        print("  ".join(line).rstrip())
+
+
+def _print_report(report: Report) -> None:
+    print(report.summary, *report.notes, sep="\n")
+    for section in report.sections:
+        _print_section(section)
+
+
+def _print_json(database: Database, is_one: bool, limit: int | None) -> None:
+    """Row by row, since a list may have millions."""
+    head: Row = {"format": 1, "warnings": database.warnings}
+    lists: dict[str, Iterator[Row]]
+    if is_one:
+        head["incident"] = next(queries.incidents(database, 1))
+        lists = {
+            "timeline": queries.timeline(database, limit),
+            "served": queries.requests(database, limit, served=True),
+            "requests": queries.requests(database, limit, served=False),
+            "answered": queries.answered(database, limit),
+            "blocks": queries.blocks(database, limit),
+            "alarms": queries.alarms(database, limit, requests_too=True),
+        }
+    else:
+        head["totals"] = queries.totals(database)
+        head.update(logs=queries.contents(database), ledger=queries.ledger(database))
+        lists = {"incidents": queries.incidents(database, limit)}
+    write = sys.stdout.write
+    write(json.dumps(head).removesuffix("}"))
+    for name, rows in lists.items():
+        write(f', "{name}": [')
+        for number, row in enumerate(rows):
+            row.pop("total_rows", None)
+            write((",\n" if number else "\n") + json.dumps(row))
+        write("]")
+    write("}\n")
+
+
+def main(options: Namespace) -> int:
+    selection = queries.Selection(
+        options.source, options.kind, options.since, options.until, options.id
+    )
+    is_one = options.id is not None
+    if is_one and selection != queries.Selection([], [], id=options.id):
+        raise InputError("--id names one incident; leave out --source, --kind, --since and --until")
+    if options.since and options.until and options.since >= options.until:
+        raise InputError("--since is not before --until; swap them")
+    if options.html:
+        check_new_file(options.html, options.force)
+
+    def limit(default: int | None) -> int | None:
+        return default if options.limit is None else options.limit or None
+
+    report = incident_report if is_one else list_report
+    with open_database(find_logs(options.logs)) as database:
+        try:
+            with progress_bar() as progress:
+                queries.select(database, selection, progress)
+        finally:
+            for warning in database.warnings:
+                print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
+        if options.html:
+            # matplotlib takes a second to import.
+            from ..incidents import page
+
+            plots = (page.incident_plots if is_one else page.list_plots)(database)
+            text = page.render(report(database, limit(PAGE_ROWS)), plots, database.warnings)
+            with new_file(options.html, options.force) as stream:
+                stream.write(text.encode())
+        if options.json:
+            _print_json(database, is_one, limit(None))
+        elif not options.html:
+            _print_report(report(database, limit(TABLE_ROWS)))
+    return 0

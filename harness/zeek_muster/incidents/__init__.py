@@ -1,0 +1,1 @@
+"""Finds incidents in the logs that Zeek and zeekctl leave."""

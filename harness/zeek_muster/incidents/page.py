@@ -1,0 +1,108 @@
+"""A report as one HTML page, with plots over time."""
+
+from __future__ import annotations
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from html import escape
+
+import matplotlib
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from ..stress.page import Table
+from . import queries
+from .database import Database, Row
+from .report import Report, printable
+
+_RED, _ORANGE, _BLUE, _GREY = "#d55e00", "#e69f00", "#0072b2", "#8a94a0"
+_SEVERITIES = {3: ("high", _RED), 2: ("medium", _ORANGE), 1: ("low", _BLUE), 0: ("none", _GREY)}
+
+# The browser runs and fetches nothing, even if some text were to get through unescaped.
+_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width">
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; margin: 2rem auto;
+       max-width: 84rem; padding: 0 1rem; overflow-wrap: anywhere }
+p { margin: .3rem 0 } h2 { font-size: 1.1rem; margin: 2rem 0 .5rem } .summary { font-weight: 600 }
+.warning { padding: .4rem .8rem; background: #fdf3ec; border-left: 4px solid #d55e00 }
+.scroll { overflow-x: auto } svg { width: 100%; max-width: 62rem; height: auto }
+table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .6rem; text-align: left; vertical-align: top; white-space: nowrap;
+         border-bottom: 1px solid #dde2e8 }
+td:last-child:not(.number) { white-space: pre-wrap; min-width: 14rem } .number { text-align: right }
+</style>"""
+
+
+def _bars(
+    what: str, buckets: tuple[int, list[Row]], series: Mapping[int, tuple[str, str]]
+) -> Iterator[str]:
+    """Nothing if there are no rows. No text from the logs goes into a plot."""
+    seconds, rows = buckets
+    if not rows:
+        return
+    figure = Figure(figsize=(10, 2.8), layout="constrained")
+    axes = figure.subplots()
+    heights: Counter[datetime] = Counter()
+    days = seconds / 86400
+    for key, (name, colour) in series.items():
+        if counts := {row["ts"]: row["n"] for row in rows if row["series"] == key}:
+            starts, below = date2num(list(counts)), [heights[ts] for ts in counts]  # type: ignore[no-untyped-call]
+            axes.bar(
+                starts,
+                [*counts.values()],
+                days * 0.9,
+                below,
+                align="edge",
+                label=name,
+                color=colour,
+            )
+            heights.update(counts)
+    margin = timedelta(seconds=5 * seconds)
+    axes.set(xlim=(min(heights) - margin, max(heights) + margin), xlabel="UTC")
+    locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(frameon=False, loc="outside right upper")
+    drawing = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(drawing, format="svg", metadata={"Creator": None, "Type": None})
+    units = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+    number, unit = next((seconds // size, name) for size, name in units if seconds >= size)
+    period = f"{number} {unit}s" if number > 1 else unit
+    yield f"<h2>{what} per {period}</h2><svg{drawing.getvalue().partition('<svg')[2]}"
+
+
+def list_plots(database: Database) -> list[str]:
+    return [*_bars("New incidents", queries.activity(database), _SEVERITIES)]
+
+
+def incident_plots(database: Database) -> list[str]:
+    outcomes = {1: ("served", _RED), 0: ("not served", _BLUE)}
+    return [
+        *_bars("Probes", queries.probe_activity(database), {0: ("probes", _BLUE)}),
+        *_bars("Alarms", queries.alarm_activity(database), outcomes),
+    ]
+
+
+def render(report: Report, plots: Sequence[str], warnings: Sequence[str]) -> str:
+    lines = [
+        _HEAD,
+        f"<title>{escape(report.title)}</title><h1>{escape(report.title)}</h1>",
+        f'<p class="summary">{escape(report.summary)}</p>',
+        *(f"<p>{escape(note)}</p>" for note in report.notes),
+        *(f'<p class="warning">{escape(printable(warning))}</p>' for warning in warnings),
+        *plots,
+        *(
+            f"<h2>{escape(each.title)}</h2>{Table(each.title, each.header, each.rows).html()}"
+            for each in report.sections
+        ),
+        "</html>\n",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,189 @@
+"""The answers as sentences and tables, for the terminal and the page alike."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Union
+
+from . import queries
+from .database import Database, Row
+
+Cell = Union[str, int, None]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Report:
+    """All of its text is printable ASCII."""
+
+    title: str
+    summary: str
+    notes: Sequence[str]
+    sections: Sequence[Section]
+
+
+def printable(text: str) -> str:
+    """Writes other bytes as Zeek does, so that none can steer a terminal or pass for a letter."""
+    data = text.encode(errors="surrogateescape")
+    return re.sub(rb"[^ -~]", lambda byte: b"\\x%02x" % ord(byte[0]), data).decode()
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _time(iso: str | None) -> str | None:
+    return iso and iso[:19].replace("T", " ")
+
+
+def _kind(row: Row) -> str:
+    return str(row["note"]).removeprefix("Muster::")
+
+
+def _url(row: Row) -> str:
+    return f"{row['host'] or ''}{'' if row['uri'].startswith('/') else ' '}{row['uri']}".strip()
+
+
+def _section(
+    title: str,
+    header: str,
+    rows: Iterable[Row],
+    cells: Callable[[Row], Sequence[Cell]],
+    total: int | None = None,
+) -> Iterator[Section]:
+    """Nothing if there are no rows."""
+    if listed := list(rows):
+        total = total or listed[0]["total_rows"]
+        if total > len(listed):
+            title += f" ({len(listed):,} of {total:,}; --limit 0 shows all)"
+        table = [[printable(c) if isinstance(c, str) else c for c in cells(row)] for row in listed]
+        yield Section(title, header.split(), table)
+
+
+def _counts(row: Row) -> str:
+    alarms, probes = _counted(row["alarms"], "alarm"), _counted(row["probes"], "probe")
+    return f"{alarms} ({row['served']:,} served) and {probes}"
+
+
+def _accounting(database: Database, selected: int) -> Iterator[str]:
+    held, ledger = queries.contents(database), queries.ledger(database)
+    rows = _counted(held["alarm_rows"], "alarm row")
+    repeats = f", not counting {_counted(held['repeated'], 'repeat')}" * bool(held["repeated"])
+    yield f"The logs hold {_counted(held['incidents'], 'incident')} and {rows}{repeats}."
+    if held["incidents"] and not selected:
+        yield f"Their kinds are {', '.join(held['notes'])}."
+    if ledger:
+        parts = ", ".join(f"{number:,} {name}" for name, number in ledger.items())
+        yield f"The ledger has {parts}."
+    if ledger and ledger["delivered"] > held["alarm_rows"]:
+        missing = _counted(ledger["delivered"] - held["alarm_rows"], "more alarm")
+        yield (
+            f"It counts from each node's start, and has {missing} than these files. "
+            "Look for them in earlier or damaged files."
+        )
+    if unlisted := held["incidents_without_rows"]:
+        yield (
+            f"The state is unknown for {_counted(unlisted, 'incident')} "
+            "with alarm rows but no row in muster_incident.log."
+        )
+
+
+def list_report(database: Database, limit: int | None) -> Report:
+    totals = queries.totals(database)
+    sections = _section(
+        "Incidents, most severe first",
+        "id severity kind source first last state alarms served probes hosts ports",
+        queries.incidents(database, limit),
+        lambda row: (
+            *(row["id"], row["severity"], _kind(row), row["src"]),
+            *(_time(row["first"]), _time(row["last"])),
+            *(row[name] for name in "state alarms served probes hosts ports".split()),
+        ),
+        totals["incidents"],
+    )
+    summary = f"{_counted(totals['incidents'], 'incident')} with {_counts(totals)}."
+    notes = [*_accounting(database, totals["incidents"]), "Times are in UTC."]
+    return Report("Muster incidents", summary, [*map(printable, notes)], list(sections))
+
+
+def _facts(row: Row) -> Iterator[str]:
+    state = row["state"] + (f" ({row['reason']})" if row["reason"] else "")
+    yield f"Active from {_time(row['first'])} to {_time(row['last'])} UTC. State: {state}."
+    if row["hosts"] is not None:
+        hosts, ports = _counted(row["hosts"], "host"), _counted(row["ports"] or 0, "port")
+        yield f"Targets: {hosts} ({row['local_hosts'] or 0:,} local) on {ports}."
+    if row["rules"]:
+        yield f"Rules: {', '.join(row['rules'])}."
+    if row["campaign"]:
+        yield f"Campaign: {row['campaign']}."
+    if absent := row["alarms"] - row["logged"]:
+        yield f"Alarms that were folded into counts, or are in other files: {absent:,}."
+
+
+def incident_report(database: Database, limit: int | None) -> Report:
+    (incident,) = queries.incidents(database, 1)
+
+    def requests(title: str, served: bool) -> Iterator[Section]:
+        return _section(
+            title,
+            "first times server status rule url",
+            queries.requests(database, limit, served),
+            lambda r: (_time(r["first"]), r["times"], r["dst"], r["status"], r["rule"], _url(r)),
+        )
+
+    sections = [
+        *_section(
+            "Timeline",
+            "time event detail",
+            queries.timeline(database, limit),
+            lambda row: (_time(row["ts"]), row["event"], row["text"]),
+        ),
+        *requests("Served", served=True),
+        *requests("Requests", served=False),
+        *_section(
+            "Alarms",
+            "time kind target port rule message",
+            queries.alarms(database, limit, requests_too=False),
+            lambda r: (
+                _time(r["ts"]),
+                _kind(r),
+                r["dst"],
+                r["p"] and str(r["p"]),
+                r["rule"],
+                r["msg"],
+            ),
+        ),
+        *_section(
+            "Who answered",
+            "target replies served",
+            queries.answered(database, limit),
+            lambda row: (row["target"], row["replies"], row["served"]),
+        ),
+        *_section(
+            "Blocks",
+            "time action prefix until reason who why",
+            queries.blocks(database, limit),
+            lambda row: (
+                *(_time(row["ts"]), row["action"], row["prefix"], _time(row["until"])),
+                *(row["reason"], row["who"], row["why"]),
+            ),
+        ),
+    ]
+    about = ", ".join(
+        filter(
+            None, (incident["side"], incident["severity"] and f"severity {incident['severity']}")
+        )
+    )
+    summary = (
+        f"{_kind(incident)} from {incident['src']}{about and f' ({about})'}: {_counts(incident)}."
+    )
+    notes = [*map(printable, _facts(incident))]
+    return Report(printable(f"Incident {incident['id']}"), printable(summary), notes, sections)
