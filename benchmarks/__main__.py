@@ -8,7 +8,7 @@ from zeek_muster.errors import InputError
 from .measure import Figure
 from .revisions import baseline_commit
 
-BENCHMARKS = ("manager", "restart", "web", "scans", "long_requests", "amplify")
+BENCHMARKS = ("manager", "restart", "web", "scans", "long_requests", "amplify", "incidents")
 GROUPS = {"detection": ("web", "scans")}
 
 
