@@ -84,13 +84,14 @@ def test_filters(answer, real_logs, flags, sources):
 
 def test_the_first_releases_alarms_and_notices_find_their_incidents(answer):
     listed = answer(FIRST_RELEASE)["incidents"]
-    assert picked(listed, "src severity alarms logged served rules") == [
-        (REMOTE, "high", 3, 3, 1, ["env-file", "git-directory", "unix-system"]),
-        ("2001:db8:1::1", "medium", 2, 2, 0, ["unix-system"]),
-        (REMOTE, "medium", 1, 1, 0, ["unix-system"]),
-        (REMOTE, None, 1, 1, 0, ["pairs"]),
+    assert picked(listed, "src severity alarms logged served") == [
+        (REMOTE, "high", 3, 3, 1),
+        ("2001:db8:1::1", "medium", 2, 2, 0),
+        (REMOTE, "medium", 1, 1, 0),
+        (REMOTE, None, 1, 1, 0),
     ]
     whole = answer(FIRST_RELEASE, "--id", listed[0]["id"])
+    assert whole["incident"]["rules"] == ["env-file", "git-directory", "unix-system"]
     assert picked(whole["alarms"], "uri") == [("/.env",), ("/etc/motd",), ("/.git/config",)]
     events = [row["event"] for row in whole["timeline"]]
     assert events == "open notice dry-run notice update end closed".split()

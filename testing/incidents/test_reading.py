@@ -163,8 +163,8 @@ def test_rows_come_out_whole_wherever_a_file_is_cut(tmp_path):
         path, warnings = tmp_path / "muster_alarm.log", []
         path.write_bytes(content[:size])
         whole, _, rest = content[:size].rpartition(b"\n")
-        text = "".join(text for _, text in read_rows(path, warnings.append))
-        assert text.encode() == (whole + b"\n").partition(b"\n")[2]
+        rows = b"".join(rows for _, rows in read_rows(path, warnings.append))
+        assert rows == (whole + b"\n").partition(b"\n")[2]
         assert bool(warnings) == bool(rest)
 
     check()

@@ -24,10 +24,10 @@ class Batch:
     parts: dict[int, Path] = field(default_factory=dict)
 
 
-def batches(runs: Iterable[tuple[int, Header, str]], scratch: Path) -> Iterator[Batch]:
+def batches(runs: Iterable[tuple[int, Header, bytes]], scratch: Path) -> Iterator[Batch]:
     """Takes runs of rows, each with its file's number and header."""
     batch, size = None, 0
-    for number, header, text in runs:
+    for number, header, rows in runs:
         if batch is None or batch.header != header or size >= _BATCH_BYTES:
             if batch:
                 yield batch
@@ -35,6 +35,6 @@ def batches(runs: Iterable[tuple[int, Header, str]], scratch: Path) -> Iterator[
         if number not in batch.parts:
             batch.parts[number] = batch.directory / str(number)
         with batch.parts[number].open("ab") as stream:
-            size += stream.write(text.encode())
+            size += stream.write(rows)
     if batch:
         yield batch

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from ..errors import InputError
 from .batches import Batch, batches
@@ -40,7 +41,8 @@ _REQUIRED = {
 
 _GROUP_ALARMS = """
     insert into alarm_groups
-    select file, incident, note, src, rule, severity, is_success(status), list((hash(id), ts))
+    select file, incident, note, src,
+        list((hash(id), ts, severity_rank(severity)::utinyint, is_success(status)))
     from rows group by all"""
 
 
@@ -133,12 +135,15 @@ class Database:
         """Runs `insert` on the `rows` of these files. Returns how many each should have had."""
         lines: Counter[int] = Counter()
 
-        def runs() -> Iterator[tuple[int, Header, str]]:
+        def runs() -> Iterator[tuple[int, Header, bytes]]:
             for done, number in enumerate(numbers):
                 progress(log, done, len(numbers))
-                for header, text in read_rows(self.files[number].path, partial(self._warn, number)):
-                    lines[number] += text.count("\n")
-                    yield number, header, text
+                for header, rows in read_rows(self.files[number].path, partial(self._warn, number)):
+                    # Several times as fast as bytes.count.
+                    lines[number] += int(
+                        np.count_nonzero(np.frombuffer(rows, np.uint8) == ord("\n"))
+                    )
+                    yield number, header, rows
 
         # Batches are parsed while the next is unpacked.
         with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 
 from ..errors import InputError
 
@@ -26,7 +25,10 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     ".xz": lzma.LZMADecompressor,
 }
 
-_READ_BYTES = 1 << 16
+# A # that begins a line. With the # in front, re searches for it quickly.
+_COMMENT = re.compile(rb"#(?<![^\n]#)(.*)\n")
+
+_READ_BYTES = 1 << 15
 MAX_ROW_BYTES = 1 << 20
 
 
@@ -120,7 +122,7 @@ def _whole_lines(path: Path, warn: Callable[[str], None]) -> Iterator[bytes]:
                 rest = rest[:MAX_ROW_BYTES]
         except EOFError:
             return warn("is truncated; the rows before the cut were read")
-        except (OSError, IsalError, lzma.LZMAError) as error:
+        except (OSError, isal_zlib.error, lzma.LZMAError) as error:  # type: ignore[misc]
             return warn(f"is damaged ({error}); the rows before the damage were read")
     if rest.startswith(b"{") and rest.endswith(b"}"):
         yield rest + b"\n"
@@ -129,16 +131,15 @@ def _whole_lines(path: Path, warn: Callable[[str], None]) -> Iterator[bytes]:
     return None
 
 
-def read_rows(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[Header, str]]:
-    """Runs of whole rows. The header can change, as in files that were joined with cat."""
+def read_rows(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[Header, bytes]]:
+    """Runs of whole rows in UTF-8. The header can change, as in files joined with cat."""
     header = Header()
     for lines in _whole_lines(path, warn):
-        # Searching for one byte is several times as fast as splitting.
-        parts = re.split(rb"(?m)^(#.*)\n", lines) if b"#" in lines else [lines]
-        for index, part in enumerate(parts):
+        # Searching for one byte is many times as fast as splitting.
+        for index, part in enumerate(_COMMENT.split(lines) if b"#" in lines else [lines]):
             text = part.decode(errors="backslashreplace" if header.fields else "replace")
             if index % 2:
-                header = header.after(text)
+                header = header.after(f"#{text}")
             elif text:
                 # DuckDB would take a carriage return for the end of a row.
-                yield header, text.replace("\r", r"\x0d" if header.fields else "")
+                yield header, text.encode().replace(b"\r", rb"\x0d" if header.fields else b"")

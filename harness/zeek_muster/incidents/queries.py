@@ -19,7 +19,7 @@ _MAX_BUCKETS = 200
 _INCIDENT = """
     id, note, src, side, [null, 'low', 'medium', 'high'][rank + 1] as severity, state, reason,
     iso(first) as first, iso(last) as last, alarms, logged, served, probes, hosts, local_hosts,
-    ports, campaign, list_sort(coalesce(rules, [])) as rules, answered"""
+    ports, campaign, list_sort(rules) as rules, answered"""
 
 # For rows of notice.log and muster_block.log that name no incident.
 _SAME_SOURCE = """coalesce(r.incident, '') in ('', '(empty)')
@@ -80,6 +80,10 @@ def select(database: Database, selection: Selection, progress: Progress) -> None
             f"--id {selection.id}: no such incident in these logs; list them without --id"
         )
     database.load_alarms_of(selection.id, progress)
+    database.run(
+        """update selected set rules = list_distinct(
+               list_concat(rules, (select list(distinct rule) from muster_alarm)))"""
+    )
 
 
 def totals(database: Database) -> Row:

@@ -23,11 +23,11 @@ create table muster_block (
 create table notice (
     file integer, ts timestamp, note varchar, msg varchar, src varchar, incident varchar);
 
--- A list needs little of each alarm, so like alarms share a row and take 16 bytes each.
+-- A list needs little of each alarm, so like alarms share a row and take 18 bytes each.
 -- The hash of an alarm's id, together with its time, tells it from all others.
 create table alarm_groups (
-    file integer, incident varchar, note varchar, src varchar, rule varchar, severity varchar,
-    is_served boolean, alarms struct(key ubigint, ts timestamp)[]);
+    file integer, incident varchar, note varchar, src varchar,
+    alarms struct(key ubigint, ts timestamp, rank utinyint, is_served boolean)[]);
 
 -- JSON logs may have seconds, milliseconds or ISO 8601.
 create macro from_number(n) as
@@ -37,7 +37,8 @@ create macro from_text(t) as coalesce(from_number(try_cast(t as double)), try_ca
 create macro iso(t) as strftime(t, '%Y-%m-%dT%H:%M:%S.%fZ');
 
 create macro is_success(status) as coalesce(status between 200 and 299, false);
-create macro severity_rank(name) as coalesce(list_position(['low', 'medium', 'high'], name), 0);
+create macro severity_rank(name) as
+    case name when 'high' then 3 when 'medium' then 2 when 'low' then 1 else 0 end;
 
 -- 32 hexadecimal digits, which sort as the addresses do. IPv4 is mapped to IPv6.
 create macro padded(part) as

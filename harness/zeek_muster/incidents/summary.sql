@@ -12,8 +12,8 @@ select rowid as number, hash(source_of(src), kind_of(note)) as owner
 from alarm_groups where incident is null;
 
 insert into alarm_groups
-select g.file, coalesce(latest.id, printf('unlisted-%016x', found.owner)), g.note, g.src, g.rule,
-    g.severity, g.is_served, found.alarms
+select g.file, coalesce(latest.id, printf('unlisted-%016x', found.owner)), g.note, g.src,
+    found.alarms
 from (
     select a.number, a.owner, case when a.alarm.ts <= i.ended then i.number end as incident,
         list(a.alarm) as alarms
@@ -31,8 +31,10 @@ left join latest on latest.rowid = found.incident;
 delete from alarm_groups where incident is null;
 
 create table counted as
-select number, count(*) as alarms, min(ts) as first, max(ts) as last from (
-    select any_value(number) as number, ts
+select number, count(*) as alarms, count_if(is_served) as served, max(rank) as rank,
+    min(ts) as first, max(ts) as last
+from (
+    select min(number::integer) as number, ts, max(rank) as rank, bool_or(is_served) as is_served
     from (select rowid as number, unnest(alarms, recursive := true) from alarm_groups)
     group by key, ts)
 group by number;
@@ -40,8 +42,7 @@ group by number;
 create table logged as
 select incident as id, arg_min(note, first) as note, arg_min(src, first) as src,
     min(first) as first, max(last) as last, sum(counted.alarms)::bigint as alarms,
-    sum(if(is_served, counted.alarms, 0))::bigint as served,
-    max(severity_rank(severity)) as rank, list(rule) as rules
+    sum(served)::bigint as served, max(rank) as rank
 from counted join alarm_groups on alarm_groups.rowid = number
 group by incident;
 
@@ -53,7 +54,7 @@ select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side
     least(i.first, a.first) as first, greatest(i.last, a.last) as last,
     greatest(i.alarms, a.alarms, 0) as alarms, coalesce(a.alarms, 0) as logged,
     greatest(i.served, a.served, 0) as served, coalesce(probes, 0) as probes,
-    hosts, local_hosts, ports, campaign, list_distinct(list_concat(i.rules, a.rules)) as rules,
+    hosts, local_hosts, ports, campaign, coalesce(rules, []) as rules,
     coalesce(answered, []) as answered
 from latest i full join logged a using (id);
 
