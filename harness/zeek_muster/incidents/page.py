@@ -18,7 +18,7 @@ from . import queries
 from .database import Database, Row
 from .report import Report, printable
 
-_RED, _ORANGE, _BLUE, _GREY = "#d55e00", "#e69f00", "#0072b2", "#8a94a0"
+_RED, _ORANGE, _BLUE, _GREY = "#d55e00", "#f2c14e", "#0072b2", "#8a94a0"
 _SEVERITIES = {3: ("high", _RED), 2: ("medium", _ORANGE), 1: ("low", _BLUE), 0: ("none", _GREY)}
 
 # The browser runs and fetches nothing, even if some text were to get through unescaped.
