@@ -41,7 +41,7 @@ _REQUIRED = {
 
 _GROUP_ALARMS = """
     insert into alarm_groups
-    select file, incident, note, src,
+    select file, incident, note, src, min(ts), max(ts),
         list((hash(id), ts, severity_rank(severity)::utinyint, is_success(status)))
     from rows group by all"""
 

@@ -201,7 +201,8 @@ def requests(database: Database, limit: int | None, served: bool) -> Iterator[Ro
 def answered(database: Database, limit: int | None) -> Iterator[Row]:
     """The servers that replied to a request, and the targets that answered a scanner."""
     query = """
-        select target, sum(replies) as replies, sum(served) as served, count(*) over () as total_rows
+        select target, sum(replies) as replies, sum(served) as served,
+            count(*) over () as total_rows
         from (
             select concat(if(':' in dst, '[' || dst || ']', dst), ':' || p || '/tcp') as target,
                 1 as replies, is_success(status)::integer as served

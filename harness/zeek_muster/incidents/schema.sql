@@ -26,7 +26,7 @@ create table notice (
 -- A list needs little of each alarm, so like alarms share a row and take 18 bytes each.
 -- The hash of an alarm's id, together with its time, tells it from all others.
 create table alarm_groups (
-    file integer, incident varchar, note varchar, src varchar,
+    file integer, incident varchar, note varchar, src varchar, first timestamp, last timestamp,
     alarms struct(key ubigint, ts timestamp, rank utinyint, is_served boolean)[]);
 
 -- JSON logs may have seconds, milliseconds or ISO 8601.

@@ -7,28 +7,27 @@ select * from muster_incident where rowid in (
 -- Older logs do not name an alarm's incident. It is then the latest of its source and kind
 -- that had begun, unless that one ended earlier. Alarms that fit none get an incident of their
 -- own, with an id made from their source and kind.
-create table unnamed as
-select rowid as number, hash(source_of(src), kind_of(note)) as owner
-from alarm_groups where incident is null;
+create table spans as
+with listed as (
+    select id, source_of(src) as source, kind_of(note) as kind, first,
+        row_number() over in_order as place,
+        lead(first, 1, 'infinity'::timestamp) over in_order as next,
+        least(next, case when state = 'closed' then last + interval 1 microsecond end) as stop
+    from latest where exists (from alarm_groups where incident is null)
+    window in_order as (partition by source_of(src), kind_of(note) order by first, last))
+select source, kind, id, first as start, stop from listed
+union all select source, kind, null, stop, next from listed where stop < next
+union all select source, kind, null, '-infinity'::timestamp, first from listed where place = 1;
 
 insert into alarm_groups
-select g.file, coalesce(latest.id, printf('unlisted-%016x', found.owner)), g.note, g.src,
-    found.alarms
-from (
-    select a.number, a.owner, case when a.alarm.ts <= i.ended then i.number end as incident,
-        list(a.alarm) as alarms
-    from (select number, owner, unnest(alarms) as alarm
-          from unnamed join alarm_groups on alarm_groups.rowid = number) a
-    asof left join (
-        select rowid as number, hash(source_of(src), kind_of(note)) as owner, first,
-            if(state = 'closed', last, 'infinity') as ended
-        from latest where exists (from unnamed)) i
-    on a.owner = i.owner and a.alarm.ts >= i.first
-    group by all) found
-join alarm_groups g on g.rowid = found.number
-left join latest on latest.rowid = found.incident;
+select file, coalesce(id, printf('unlisted-%016x', hash(g.source, g.kind))), note, src, first, last,
+    [a for a in alarms if start is null or (a.ts >= start and a.ts < stop)]
+from (select *, source_of(src) as source, kind_of(note) as kind
+      from alarm_groups where incident is null) g
+left join spans on g.source = spans.source and g.kind = spans.kind
+    and g.last >= start and g.first < stop;
 
-delete from alarm_groups where incident is null;
+delete from alarm_groups where incident is null or len(alarms) = 0;
 
 create table counted as
 select number, count(*) as alarms, count_if(is_served) as served, max(rank) as rank,
@@ -40,10 +39,10 @@ from (
 group by number;
 
 create table logged as
-select incident as id, arg_min(note, first) as note, arg_min(src, first) as src,
-    min(first) as first, max(last) as last, sum(counted.alarms)::bigint as alarms,
+select incident as id, arg_min(note, c.first) as note, arg_min(src, c.first) as src,
+    min(c.first) as first, max(c.last) as last, sum(c.alarms)::bigint as alarms,
     sum(served)::bigint as served, max(rank) as rank
-from counted join alarm_groups on alarm_groups.rowid = number
+from counted c join alarm_groups on alarm_groups.rowid = number
 group by incident;
 
 -- An incident's row counts folded alarms, which have no rows, but may be minutes old.
@@ -58,7 +57,7 @@ select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side
     coalesce(answered, []) as answered
 from latest i full join logged a using (id);
 
-drop table unnamed;
+drop table spans;
 drop table counted;
 drop table logged;
 drop table latest;
