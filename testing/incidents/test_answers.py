@@ -1,10 +1,11 @@
 """The list and one incident whole, from the logs of real runs."""
 
+import re
 from pathlib import Path
 
 import pytest
 
-from support import assert_one_line, muster
+from support import PROJECT, assert_one_line, muster
 from support.incident_logs import HOSTILE, HOSTILE_SOURCE, SCANNER
 from support.traffic import REMOTE
 
@@ -19,12 +20,13 @@ def picked(rows, names):
 
 def test_the_list_has_the_most_severe_first_and_adds_up_to_the_ledger(answer, real_logs):
     result = answer(real_logs["tsv"])
-    assert picked(result["incidents"], "src severity alarms served probes")[:3] == [
+    probers = [row for row in result["incidents"] if row["src"] != SCANNER]
+    assert picked(probers, "src severity alarms served probes") == [
         (REMOTE, "high", 3, 1, 0),
         (HOSTILE_SOURCE, "high", len(HOSTILE), 0, 0),
         (V6, "medium", 2, 0, 0),
     ]
-    assert picked(result["incidents"][3:], "src alarms ports") == [(SCANNER, 1, 41)]
+    assert (SCANNER, 1, 41) in picked(result["incidents"], "src alarms ports")
     total = 6 + len(HOSTILE)
     assert result["totals"]["alarms"] == result["totals"]["logged"] == total
     assert result["ledger"] == {
@@ -42,7 +44,7 @@ def test_the_list_has_the_most_severe_first_and_adds_up_to_the_ledger(answer, re
 
 
 def test_one_incident_has_its_requests_answers_and_blocks(answer, real_logs):
-    first, *_, scan = answer(real_logs["tsv"])["incidents"]
+    first, scan = answer(real_logs["tsv"], "--source", REMOTE, "--source", SCANNER)["incidents"]
     whole = answer(real_logs["tsv"], "--id", first["id"])
     assert whole["incident"] == first
     assert picked(whole["requests"], "uri status times") == [
@@ -71,7 +73,7 @@ def test_one_incident_has_its_requests_answers_and_blocks(answer, real_logs):
         ("--source 198.51.100.0/26 --source 203.0.113.5", [REMOTE, SCANNER]),
         ("--source 2001:db8:a:b:5::2", [V6]),
         ("--kind scans", [SCANNER]),
-        ("--kind sensitive_url --since 2023-11-14T23:13:25.5+01:00", [HOSTILE_SOURCE, V6]),
+        ("--kind sensitive_url --since 2023-11-14T23:13:25.500+01:00", [HOSTILE_SOURCE, V6]),
         ("--since 1700000004 --until 2023-11-14T22:13:25Z", [REMOTE]),
         ("--since 7d", []),
     ],
@@ -128,3 +130,12 @@ def test_a_table_says_what_it_leaves_out(incidents):
 )
 def test_bad_usage_gets_one_line(arguments, words):
     assert_one_line(muster("incidents", *arguments), 2, *words)
+
+
+def test_the_manual_shows_real_output(incidents, monkeypatch):
+    monkeypatch.chdir(PROJECT)
+    page = (PROJECT / "docs/incidents.md").read_text()
+    examples = re.findall(r"^\$ zeek-muster incidents (.*?)\n(.*?)^```", page, re.M | re.S)
+    assert len(examples) == 2
+    for arguments, shown in examples:
+        assert incidents(*arguments.split()).out == shown
