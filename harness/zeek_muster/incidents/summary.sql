@@ -1,0 +1,63 @@
+-- Makes the table of incidents from the rows of muster_incident.log and muster_alarm.log.
+
+create table latest as
+select * from muster_incident where rowid in (
+    select arg_max(rowid, (ts, state = 'closed', alarms, probes)) from muster_incident group by id);
+
+-- Older logs do not name an alarm's incident. It is then the latest of its source and kind
+-- that had begun, unless that one ended earlier. Alarms that fit none get an incident of their
+-- own, with an id made from their source and kind.
+create table spans as
+with listed as (
+    select id, source_of(src) as source, kind_of(note) as kind, first,
+        row_number() over in_order as place,
+        lead(first, 1, 'infinity'::timestamp) over in_order as next,
+        least(next, case when state = 'closed' then last + interval 1 microsecond end) as stop
+    from latest where exists (from alarm_groups where incident is null)
+    window in_order as (partition by source_of(src), kind_of(note) order by first, last))
+select source, kind, id, first as start, stop from listed
+union all select source, kind, null, stop, next from listed where stop < next
+union all select source, kind, null, '-infinity'::timestamp, first from listed where place = 1;
+
+insert into alarm_groups
+select file, coalesce(id, printf('unlisted-%016x', hash(g.source, g.kind))), note, src, first, last,
+    [a for a in alarms if start is null or (a.ts >= start and a.ts < stop)]
+from (select *, source_of(src) as source, kind_of(note) as kind
+      from alarm_groups where incident is null) g
+left join spans on g.source = spans.source and g.kind = spans.kind
+    and g.last >= start and g.first < stop;
+
+delete from alarm_groups where incident is null or len(alarms) = 0;
+
+create table counted as
+select number, count(*) as alarms, count_if(is_served) as served, max(rank) as rank,
+    min(ts) as first, max(ts) as last
+from (
+    select min(number::integer) as number, ts, max(rank) as rank, bool_or(is_served) as is_served
+    from (select rowid as number, unnest(alarms, recursive := true) from alarm_groups)
+    group by key, ts)
+group by number;
+
+create table logged as
+select incident as id, arg_min(note, c.first) as note, arg_min(src, c.first) as src,
+    min(c.first) as first, max(c.last) as last, sum(c.alarms)::bigint as alarms,
+    sum(served)::bigint as served, max(rank) as rank
+from counted c join alarm_groups on alarm_groups.rowid = number
+group by incident;
+
+-- An incident's row counts folded alarms, which have no rows, but may be minutes old.
+create table incidents as
+select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side,
+    greatest(severity_rank(i.severity), a.rank) as rank,
+    case state when 'update' then 'open' else coalesce(state, 'unknown') end as state, reason,
+    least(i.first, a.first) as first, greatest(i.last, a.last) as last,
+    greatest(i.alarms, a.alarms, 0) as alarms, coalesce(a.alarms, 0) as logged,
+    greatest(i.served, a.served, 0) as served, coalesce(probes, 0) as probes,
+    hosts, local_hosts, ports, campaign, coalesce(rules, []) as rules,
+    coalesce(answered, []) as answered
+from latest i full join logged a using (id);
+
+drop table spans;
+drop table counted;
+drop table logged;
+drop table latest;
