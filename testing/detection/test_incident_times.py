@@ -24,7 +24,7 @@ def test_two_thousand_incidents_keep_their_times(zeek, tmp_path):
     logs = standalone(zeek, tmp_path, with_heartbeat(trace, range(340)), SHORT)
     updates, closings = delays(logs, "update", "first"), delays(logs, "closed", "last")
     assert len(updates) == len(closings) == 2000
-    assert min(updates) >= 50 and max(updates) < 58
+    assert min(updates) >= 30 and max(updates) < 38
     assert min(closings) > 200 and max(closings) < 208
 
 

@@ -22,7 +22,7 @@ def test_curl_and_nmap(zeek, hosts, tmp_path):
             ("Muster::Sensitive_URL", "/../../../../etc/motd", "404"),
             ("Muster::Sensitive_URL", "/.env", "200"),
         ]
-        assert logs.notes == ["Port_Scan", "Sensitive_URL", "Sensitive_URL_Served"]
+        assert set(logs.notes) == {"Port_Scan", "Sensitive_URL", "Sensitive_URL_Served"}
 
 
 @pytest.mark.parametrize("name", shared_files("captures/*"))

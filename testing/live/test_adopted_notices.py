@@ -66,7 +66,7 @@ def test_a_thousand_intel_hits_give_one_notice(adopting, backend):
     trace = Trace()
     for number, source in enumerate([EXEMPT] * 20 + [REMOTE] * 1000):
         connection = trace.connection(number * 0.01, source, SERVER, 80).open()
-        connection.request(http_request(b"/", BAD_HOST)).reply(http_reply(404)).close()
+        connection.request(http_request(b"/", BAD_HOST)).reply(http_reply(200)).close()
     live.send(trace, 3000)
     wait_until_equal(lambda: len(live.logs.rows("intel")), 1020)
     assert len({row["seen.node"] for row in live.logs.rows("intel")}) == 4
