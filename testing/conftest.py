@@ -1,6 +1,9 @@
 import os
+import re
 import shutil
 import subprocess
+import zlib
+from collections import defaultdict
 from contextlib import ExitStack
 
 import pytest
@@ -21,6 +24,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Cases that differ only in their backend take turns: `make soak` runs the other one."""
+    cases = defaultdict(list)
+    for item in items:
+        if "backend" in item.fixturenames and not item.get_closest_marker("soak"):
+            cases[re.sub("broker|zeromq", "", item.nodeid)].append(item)
+    for name, pair in cases.items():
+        if len(pair) == 2:
+            pair[zlib.crc32(name.encode()) % 2].add_marker(pytest.mark.soak)
 
 
 @pytest.fixture(scope="session")

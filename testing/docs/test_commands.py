@@ -50,7 +50,7 @@ def test_a_pages_commands_work(zeek, tmp_path, page):
         done = subprocess.run(
             ["bash", "-ec", "\n".join(commands) if kind == "console" else text],
             cwd=tmp_path,
-            env={**os.environ, "PATH": path},
+            env={**os.environ, "PATH": path, "ZEEKPATH": f".:{tmp_path}:{zeek.search_path}"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
