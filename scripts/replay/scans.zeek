@@ -14,11 +14,11 @@ redef proxy_patience = 1day;
 redef answer_patience = 86400;
 
 redef record OpenQuery += {
-	# A time before any of its sources crossed a threshold.
+	# A time before any of its sources was due for a query.
 	since: time &optional;
 };
 
-global none_over_threshold_at = Muster::Runtime::time_zero;
+global none_to_query_at = Muster::Runtime::time_zero;
 
 hook Muster::Runtime::tick()
 	{
@@ -27,17 +27,17 @@ hook Muster::Runtime::tick()
 	for ( _, pending in open_queries )
 		{
 		if ( ! pending?$since )
-			pending$since = none_over_threshold_at;
+			pending$since = none_to_query_at;
 
 		if ( pending$since < handled )
 			handled = pending$since;
 		}
 
-	if ( |over_threshold| == 0 )
-		none_over_threshold_at = Muster::Runtime::now();
+	if ( |to_query| == 0 )
+		none_to_query_at = Muster::Runtime::now();
 
-	Muster::Replay::handled_until = none_over_threshold_at < handled ?
-	    none_over_threshold_at : handled;
+	Muster::Replay::handled_until = none_to_query_at < handled ? none_to_query_at :
+	    handled;
 	}
 @endif
 

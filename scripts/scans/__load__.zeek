@@ -2,6 +2,10 @@
 ##! proxy queries the workers for the source's successes, and reports a scan to the
 ##! manager unless they offset the failures. The manager then tells the workers,
 ##! which from there on send it summaries.
+##!
+##! Proxies also learn which local services answer, and review the sources that stay
+##! under the thresholds, for early and slow detection. The manager saves both, and
+##! groups those sources into distributed scans.
 
 @load ./main
 @load ./messages
@@ -17,6 +21,9 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./report
+@load ./saving
+@load ./grouping
+@load ./decoys
 @endif
 
 @if ( Muster::Runtime::clustered )

@@ -17,10 +17,21 @@ event probes_sent(envelope: Muster::Link::Envelope, probes: vector of Probe)
 		{
 		local key = Muster::Runtime::source_key(probe$src);
 
-		if ( key !in reported || probe$ts - reported[key] > reported_margin )
-			remember(key, probe);
+		if ( ( key !in reported || probe$ts - reported[key] > reported_margin )
+		    && remember(key, probe) )
+			await_review(key, probe);
 		}
 
+	Muster::Link::acknowledge(envelope, Muster::Link::WITH_NEXT_POLL);
+	}
+
+event learned_sent(envelope: Muster::Link::Envelope, learned: Learned)
+    &group="Muster::remote"
+	{
+	if ( ! Muster::Link::accept(envelope) )
+		return;
+
+	take_learned(learned);
 	Muster::Link::acknowledge(envelope, Muster::Link::WITH_NEXT_POLL);
 	}
 
@@ -38,14 +49,14 @@ hook send_reset(key: addr)
 	Cluster::publish(Cluster::worker_topic, reset_sent, key);
 	}
 
-event answer_sent(id: string, worker: string, successes: Successes)
+event answers_sent(id: string, worker: string, answers: Answers)
 	{
-	take_answer(id, worker, successes);
+	take_answers(id, worker, answers);
 	}
 
-event worker_stopping(successes: Successes)
+event worker_stopping(answers: Answers)
 	{
-	merge_successes(final_successes, successes);
+	merge_answers(final_answers, answers);
 	}
 
 hook Muster::Runtime::each_second()

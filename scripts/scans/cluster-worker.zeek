@@ -4,10 +4,10 @@
 
 module Muster::Scans;
 
-hook send_answer(query: Query, successes: Successes)
+hook send_answers(query: Query, answers: Answers)
 	{
-	Cluster::publish(Cluster::node_topic(query$proxy), answer_sent, query$id,
-	    Muster::Runtime::this_node, successes);
+	Cluster::publish(Cluster::node_topic(query$proxy), answers_sent, query$id,
+	    Muster::Runtime::this_node, answers);
 	}
 
 event query_sent(query: Query) &group="Muster::remote"
@@ -35,13 +35,16 @@ event scanners_sent(envelope: Muster::Link::Envelope, known: vector of Scanner)
 # The last probes may start queries that this worker will not live to answer.
 hook Muster::Runtime::stop_detectors() &priority=-10
 	{
-	local unasked: Successes = table();
+	local unasked: Answers = table();
 
-	for ( key, reached in successes )
+	for ( key, reached in reached_by )
 		if ( |reached$targets| >= Muster::successes_per_failure
-		    || key in suspects
-		    || key in young$first )
-			unasked[key] = reached$targets;
+		    || key in young$first
+		    || key in old$first )
+			unasked[key] = Answer($reached=reached$targets);
+
+	for ( key in suspects )
+		add_answer(unasked, key);
 
 	for ( _, proxy in Muster::Runtime::proxies )
 		Cluster::publish(Cluster::node_topic(proxy), worker_stopping, unasked);

@@ -10,14 +10,14 @@ export {
 	const ask_again_after = 2sec &redef;
 }
 
-const batch_size = 250;
-
 # Worker to proxy.
 global probes_sent: event(envelope: Muster::Link::Envelope, probes: vector of
     Probe) &is_used;
-global answer_sent: event(id: string, worker: string, successes: Successes)
+global learned_sent: event(envelope: Muster::Link::Envelope, learned: Learned)
     &is_used;
-global worker_stopping: event(successes: Successes) &is_used;
+global answers_sent: event(id: string, worker: string, answers: Answers)
+    &is_used;
+global worker_stopping: event(answers: Answers) &is_used;
 
 # Proxy to worker.
 global query_sent: event(query: Query) &is_used;
@@ -37,4 +37,8 @@ global scanners_sent: event(envelope: Muster::Link::Envelope, known: vector of
 
 @if ( Muster::Runtime::is_manager )
 @load ./cluster-manager
+@endif
+
+@if ( Muster::Runtime::has_proxies )
+@load ./cluster-updates
 @endif

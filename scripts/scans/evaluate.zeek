@@ -1,35 +1,34 @@
-##! On proxies: queries the workers for the successes of sources that are over a
-##! threshold, and reports those whose failures they do not offset.
+##! On proxies: decides on a source once the workers have answered, and reports it
+##! if its successes do not offset its failures.
 
-@load ./thresholds
+@load ./excuses
+@load ./failures
+@load ./reviews
 
 module Muster::Scans;
 
-type OpenQuery: record {
-	query: Query;
-	# The workers that have not answered.
-	awaited: set[string];
-	successes: Successes &default=table();
-	asked: time;
-	# Heartbeats since the first answer.
-	waited: count &default=0;
+# Which rule a source has broken, and by which probes.
+type Finding: record {
+	rule: string &default="";
+	failed: Failures &default=table();
+	# When, unless it was with the last probe.
+	ts: time &optional;
 };
-
-const max_open_queries = 200;
-
-global open_queries: table[string] of OpenQuery;
-global latest_crossing = Muster::Runtime::time_zero;
-
-# What stopping workers sent unasked.
-global final_successes: Successes &create_expire=5min;
 
 # When each source was reported. Its probes that are still under way are ignored.
 global reported: table[addr] of time &create_expire=1min;
 const reported_margin = 1min;
 
+const monitoring_patience = 2min;
+
+# Attempts by which a source can be told to be part of a distributed scan.
+const min_participant_attempts = 3;
+
+# Takes every target for a failure. The decision looks closer.
 hook check_due(key: addr, suspect: Suspect)
 	{
-	local standing = standing_of(key, suspect$targets);
+	local standing = standing_of(source_among(key, suspect$targets),
+	    suspect$targets);
 
 	if ( standing$crossed == "" )
 		{
@@ -37,10 +36,19 @@ hook check_due(key: addr, suspect: Suspect)
 		return;
 		}
 
+	if ( ! suspect$was_announced )
+		announce(suspect$targets);
+
+	suspect$was_announced = T;
 	suspect$next_check = never;
-	suspect$undecided = T;
-	latest_crossing = Muster::Runtime::later(latest_crossing, suspect$last);
-	add over_threshold[key];
+	suspect$due = suspect$last + decision_delay;
+	ask_about(key, suspect$due);
+	}
+
+hook suspect_forgotten(key: addr)
+	{
+	if ( key !in reviews )
+		delete to_query[key];
 	}
 
 function scan_shape(hosts: count, ports: count): Notice::Type
@@ -53,180 +61,256 @@ function scan_shape(hosts: count, ports: count): Notice::Type
 	return ports <= hosts ? Muster::Address_Scan : Muster::Port_Scan;
 	}
 
-function report_scan(key: addr, failed: table[addr, port] of Probe,
-    threshold: string)
+# *summaries* add the probes that the workers have only counted.
+function activity_of(key: addr, failed: Failures, summaries: vector of
+    Muster::Activity): Muster::Activity
 	{
-	local hosts: set[addr];
-	local ports: set[port];
-	local probes = 0;
-	local first = suspects[key]$last;
-	local latest: Probe;
+	local activity = empty_activity(Muster::Mixed_Scan, key,
+	    Muster::Runtime::time_zero);
+	local counted = 0;
 
 	for ( _, probe in failed )
 		{
-		add hosts[probe$dst];
-		add ports[probe$p];
+		if ( |activity$hosts| == 0 )
+			activity$first = probe$ts;
 
-		if ( probe$ts < first )
-			first = probe$ts;
+		add_probe(activity, probe);
 
-		if ( ++probes == 1 || probe$ts > latest$ts )
-			latest = probe;
+		# The workers have forgotten these, and will count the others exactly.
+		if ( |failure_at(key, probe$dst, probe$p)| == 0 )
+			++activity$probes;
 		}
 
-	local alarm = Muster::Alarm($ts=latest$ts, $note=scan_shape(|hosts|, |ports|),
-	    $src=latest$src, $rule=threshold,
-	    $sub=latest$src in Site::local_nets ? "local" : "remote");
+	for ( _, summary in summaries )
+		{
+		activity$hosts += summary$hosts;
+		activity$ports += summary$ports;
+		activity$last = Muster::Runtime::later(activity$last, summary$last);
+		counted += summary$probes;
+
+		if ( summary$probes > 0 && summary$first < activity$first )
+			activity$first = summary$first;
+		}
+
+	activity$note = scan_shape(|activity$hosts|, |activity$ports|);
+	activity$min_probes = max_count(|failed|, activity$probes + counted);
+	return activity;
+	}
+
+function alarm_for(activity: Muster::Activity, finding: Finding): Muster::Alarm
+	{
+	local side = activity$src in Site::local_nets ? "local" : "remote";
+	local alarm = Muster::Alarm($ts=finding?$ts ? finding$ts : activity$last,
+	    $note=activity$note, $src=activity$src, $rule=finding$rule,
+	    $sub=side, $technique=technique_of(side));
 	local local_hosts = 0;
 
-	for ( host in hosts )
+	for ( host in activity$hosts )
+		{
 		if ( host in Site::local_nets )
 			++local_hosts;
 
-	alarm$msg = describe_scan(alarm$src, |hosts|, local_hosts, |ports|, alarm$ts -
-	    first);
+		if ( |activity$hosts| == 1 )
+			alarm$dst = host;
+		}
 
-	if ( |hosts| == 1 )
-		alarm$dst = latest$dst;
+	if ( |activity$ports| == 1 )
+		for ( p in activity$ports )
+			alarm$p = p;
 
-	if ( |ports| == 1 )
-		alarm$p = latest$p;
+	alarm$msg = describe_scan(alarm$src, |activity$hosts|, local_hosts,
+	    |activity$ports|, activity$last - activity$first);
+	return alarm;
+	}
+
+function report_scan(key: addr, finding: Finding, summaries: vector of
+    Muster::Activity)
+	{
+	local activity = activity_of(key, finding$failed, summaries);
+
+	activity$alarm = alarm_for(activity, finding);
 
 	# A standalone Zeek needs these probes for the scanner's first summary.
 	if ( Muster::Runtime::clustered )
 		{
-		reported[key] = latest$ts;
+		reported[key] = activity$last;
 		forget_source(key);
 		}
 
-	# The workers will count these probes exactly, and a second proxy finds the
-	# same scanner when the first has gone.
-	Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
-	    $first=first, $last=alarm$ts, $min_probes=probes, $hosts=hosts,
-	    $ports=ports, $alarm=alarm));
+	# A slow scanner's incident closes between its probes, and it would soon be found again.
+	if ( finding$rule == /early|slow-.*/ )
+		save_history(History($key=key, $last=activity$last, $reported=activity$last,
+		    $visits=1));
+	else
+		erase_history(key);
+
+	# As an activity, since a second proxy finds the same scanner when the first has gone.
+	Muster::observe(activity);
 	}
 
-# Passive FTP opens a port per transfer, and a firewall may refuse them all.
-function is_ftp_transfer(dst: addr, p: port, reached: Targets): bool
+# The failures that this many successes offset.
+function offset_by(successes: count): count
 	{
-	return is_tcp_port(p)
-	    && p >= 1024/tcp
-	    && ( [dst, 21/tcp] in reached || [dst, 990/tcp] in reached );
+	return successes / max_count(Muster::successes_per_failure, 1);
 	}
 
-# *share* is the part of the workers that told of their successes.
-function decide(key: addr, reached: Targets, share: double)
+function tell_if_participant(history: History, src: addr, surprising: count,
+    reached: Targets)
 	{
-	local suspect = suspects[key];
-	local failed = suspect$targets;
+	local ports: set[port];
 
-	suspect$undecided = F;
+	for ( _, probe in history$probes )
+		add ports[probe$p];
 
-	if ( |reached| > 0 )
-		{
-		failed = table();
+	# A client's successes are on other ports than its mistakes.
+	for ( [_, p] in reached )
+		if ( p !in ports )
+			return;
 
-		for ( [dst, p], probe in suspect$targets )
-			if ( [dst, p] !in reached && ! is_ftp_transfer(dst, p, reached) )
-				failed[dst, p] = probe;
-		}
+	if ( |history$probes| + history$successes < min_participant_attempts
+	    || surprising <= history$successes
+	    || history$told == |history$probes|
+	    || src in own_thresholds
+	    || ! Muster::detect_distributed_scans )
+		return;
 
-	local standing = standing_of(key, failed);
-	local offset = double_to_count(floor(|reached| / ( share * max_count(
-	    Muster::successes_per_failure, 1) )));
+	next_update()$participants += Participant($src=src, $probes=history$probes,
+	    $fresh=|history$probes| - history$told, $last=history$last);
+	history$told = |history$probes|;
+	}
 
-	if ( standing$crossed != "" && |failed| > offset )
-		report_scan(key, failed, standing$crossed);
-	else if ( |suspect$targets| >= max_targets_per_source )
+# Adds a source's new probes to its history, and holds that against the early test
+# and the thresholds. Keeps the history if it breaks neither.
+function review_history(key: addr, fresh: Failures, answer: Answer,
+    successes: count): Finding
+	{
+	local src = source_among(key, fresh);
+	local failed = unexcused(src, fresh, answer);
+	local first = Muster::Runtime::time_zero;
+
+	for ( _, probe in failed )
+		if ( first == Muster::Runtime::time_zero || probe$ts < first )
+			first = probe$ts;
+
+	local history = history_at(key, first);
+
+	if ( |failed| == 0
+	    || ( history?$reported && first - history$reported < Muster::incident_renotice_interval ) )
+		return Finding();
+
+	delete history$reported;
+	extend_history(history, failed);
+	history$successes = max_count(history$successes, successes);
+	failed = unreached(src, by_target(history$probes), answer$reached);
+
+	local crossed_at = tests_early(src) ? early_crossing(failed, history$successes) :
+	    Muster::Runtime::time_zero;
+
+	if ( crossed_at > Muster::Runtime::time_zero )
+		return Finding($rule="early", $failed=failed, $ts=crossed_at);
+
+	local surprising: Failures = table();
+
+	for ( [dst, p], probe in failed )
+		if ( ! is_expected(probe) )
+			surprising[dst, p] = probe;
+
+	local standing = standing_of(src, surprising);
+
+	if ( standing$crossed != "" && |surprising| > offset_by(history$successes) )
+		return Finding($rule="slow-" + standing$crossed, $failed=failed);
+
+	tell_if_participant(history, src, |surprising|, answer$reached);
+
+	if ( |history$probes| < max_history_probes )
+		save_history(history);
+	else
+		erase_history(key);
+
+	return Finding();
+	}
+
+function check_again_later(key: addr, suspect: Suspect, missing: count)
+	{
+	if ( |suspect$targets| < max_targets_per_source )
+		suspect$next_check = min_count(|suspect$targets| + missing,
+		    max_targets_per_source);
+	else
 		{
 		forget_source(key);
 		hook send_reset(key);
 		}
-	else
+	}
+
+# Holds a suspect's recent failures against the thresholds.
+function review_suspect(key: addr, answer: Answer, successes: count): Finding
+	{
+	local suspect = suspects[key];
+	local src = source_among(key, suspect$targets);
+	local failed = unexcused(src, suspect$targets, answer);
+	local standing = standing_of(src, failed);
+	local offset = offset_by(successes);
+
+	delete suspect$due;
+
+	if ( standing$crossed == "" || |failed| <= offset )
 		{
-		local margin = offset >= |failed| ? offset - |failed| + 1 : 1;
+		# One more doubtful target may make them all count.
+		local missing = |failed| < |suspect$targets| ? 1 : standing$missing;
 
-		suspect$next_check = min_count(|suspect$targets| + max_count(margin,
-		    standing$missing), max_targets_per_source);
+		check_again_later(key, suspect, max_count(missing, offset >= |suspect$targets| ?
+		    offset - |suspect$targets| + 1 : 1));
+		return Finding();
 		}
+
+	if ( suspect$was_postponed
+	    || zeek_is_terminating()
+	    || ! may_be_monitoring(src, failed) )
+		return Finding($rule=standing$crossed, $failed=failed);
+
+	suspect$was_postponed = T;
+	suspect$due = suspect$last + monitoring_patience;
+	open_query(set(key), suspect$due);
+	return Finding();
 	}
 
-function merge_successes(into: Successes, more: Successes)
+# A fast scan passes the thresholds too while the early test's decision waits.
+function date_back(finding: Finding, early_at: time)
 	{
-	for ( key, targets in more )
-		into[key] = key in into ? into[key] | targets : targets;
+	if ( early_at > Muster::Runtime::time_zero )
+		finding$ts = early_at;
 	}
 
-function close_query(pending: OpenQuery)
+hook answered(key: addr, due: time, answer: Answer, share: double)
 	{
-	local workers = |Muster::Runtime::workers|;
-	local share = zeek_is_terminating() ? 1.0 : 1.0 - |pending$awaited| / ( 1.0 *
-	    workers );
+	local is_due = key in suspects && suspects[key]?$due;
 
-	delete open_queries[pending$query$id];
-
-	for ( key in pending$query$sources )
-		{
-		local reached: Targets = set();
-
-		if ( key in pending$successes )
-			reached = pending$successes[key];
-
-		if ( key in suspects )
-			decide(key, key in final_successes ? reached | final_successes[key] :
-			    reached, share);
-		}
-	}
-
-function take_answer(id: string, worker: string, answer: Successes)
-	{
-	if ( id !in open_queries || worker !in open_queries[id]$awaited )
+	# A later query is on its way.
+	if ( is_due && suspects[key]$due > due )
 		return;
 
-	local pending = open_queries[id];
+	local successes = double_to_count(floor(|answer$reached| / share));
+	local finding = is_due ? review_suspect(key, answer, successes) : Finding();
 
-	delete pending$awaited[worker];
-	merge_successes(pending$successes, answer);
+	if ( key in reviews )
+		{
+		local fresh = reviews[key]$targets;
 
-	if ( |pending$awaited| == 0 )
-		close_query(pending);
-	}
+		delete reviews[key];
 
-function open_query()
-	{
-	local query = Query($id=Muster::Runtime::new_id(),
-	    $proxy=Muster::Runtime::this_node, $sources=over_threshold,
-	    $due=latest_crossing + decision_delay);
-	local pending = OpenQuery($query=query, $awaited=set(), $asked=current_time());
+		if ( finding$rule == "" )
+			finding = review_history(key, fresh, answer, successes);
+		else if ( tests_early(source_among(key, fresh)) )
+			date_back(finding, early_crossing(unexcused(source_among(key, fresh), fresh,
+			    answer), successes));
+		}
 
-	for ( _, worker in Muster::Runtime::workers )
-		add pending$awaited[worker];
+	if ( finding$rule == "" )
+		return;
 
-	over_threshold = set();
-	latest_crossing = Muster::Runtime::time_zero;
-	open_queries[query$id] = pending;
-	hook send_query(query, pending$awaited);
-	}
+	# A summary does not tell which of its probes are excused.
+	if ( key in suspects && |finding$failed| < |suspects[key]$targets| )
+		answer$summaries = vector();
 
-hook Muster::Runtime::tick() &priority=5
-	{
-	if ( |over_threshold| > 0
-	    && |open_queries| < max_open_queries
-	    && Muster::backlog_has_room()
-	    && ! zeek_is_terminating() )
-		open_query();
-	}
-
-hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
-	{
-	report$unsettled += |over_threshold| + |open_queries|;
-	}
-
-hook Muster::Runtime::stop_detectors()
-	{
-	if ( |over_threshold| > 0 )
-		open_query();
-
-	for ( _, pending in copy(open_queries) )
-		close_query(pending);
+	report_scan(key, finding, answer$summaries);
 	}

@@ -4,19 +4,24 @@
 ##! Forged sources send a packet or two, so those that failed on up to two
 ##! targets ("glimpsed") are kept apart and cannot push out the rest ("suspects").
 
-@load ./messages
+@load ./thresholds
 
 module Muster::Scans;
 
-const never = 1000000;
-
 type Suspect: record {
-	targets: table[addr, port] of Probe &default=table();
+	targets: Failures &default=table();
 	last: time;
+	# The number of targets that makes it a scanner if all of them count.
+	limit: count;
+	# On a worker: its packets that look like late answers to a client.
+	stray_answers: count &default=0;
 	# On a proxy: the number of targets at which to check the thresholds again.
 	next_check: count &default=never;
-	# It does not expire until the proxy has decided, however long that takes.
-	undecided: bool &default=F;
+	# Set while a decision is awaited: the earliest time for it. The suspect does
+	# not expire until then, however long that takes.
+	due: time &optional;
+	was_announced: bool &default=F;
+	was_postponed: bool &default=F;
 };
 
 # Glimpsed sources leave a generation at a time, which costs nothing per source.
@@ -33,14 +38,13 @@ global suspects: table[addr] of Suspect;
 global suspect_targets = 0;
 global suspects_expired = Muster::Runtime::time_zero;
 
-# On a proxy: the undecided suspects that no query covers yet.
-global over_threshold: set[addr];
-
 # Runs on a proxy for a new suspect, and for one that has reached its next check.
 global check_due: hook(key: addr, suspect: Suspect);
 
-# Runs when a suspect has as many targets as are kept.
-global suspect_full: hook(key: addr, suspect: Suspect);
+# Runs for each new target of a suspect that has reached its limit.
+global limit_reached: hook(key: addr, suspect: Suspect);
+
+global suspect_forgotten: hook(key: addr);
 
 # While a flood turns the generations over early, this remembers who was seen,
 # so that a slow scanner still becomes a suspect.
@@ -56,7 +60,7 @@ function forget_source(key: addr)
 		{
 		suspect_targets -= |suspects[key]$targets|;
 		delete suspects[key];
-		delete over_threshold[key];
+		hook suspect_forgotten(key);
 		return;
 		}
 
@@ -89,6 +93,20 @@ function probes_of(key: addr): vector of Probe
 	return probes;
 	}
 
+# The source's failure on this target, if it has one.
+function failure_at(key: addr, dst: addr, p: port): vector of Probe
+	{
+	if ( key in suspects )
+		return [dst, p] in suspects[key]$targets ? vector(suspects[key]$targets[dst, p]) :
+		    vector();
+
+	for ( _, probe in probes_of(key) )
+		if ( probe$dst == dst && probe$p == p )
+			return vector(probe);
+
+	return vector();
+	}
+
 function evict_suspects()
 	{
 	local keys: vector of addr = vector();
@@ -97,7 +115,7 @@ function evict_suspects()
 	for ( key, suspect in suspects )
 		{
 		keys += key;
-		weights += suspect$undecided ? max_targets_per_source : |suspect$targets|;
+		weights += suspect?$due ? max_targets_per_source : |suspect$targets|;
 		}
 
 	for ( _, index in Muster::Runtime::evict("suspects", weights, 4) )
@@ -109,7 +127,7 @@ function make_suspect(key: addr, probe: Probe)
 	if ( |suspects| >= Muster::max_suspects )
 		evict_suspects();
 
-	local suspect = Suspect($last=probe$ts);
+	local suspect = Suspect($last=probe$ts, $limit=pair_limit(probe$src));
 
 	for ( _, earlier in probes_of(key) )
 		{
@@ -148,19 +166,21 @@ function turn_generations(early: bool)
 	young = Generation($since=Muster::Runtime::now());
 	}
 
-# True if the repeat is worth passing on, to keep the proxy's copy from expiring.
+# True if the repeat tells more, or is needed to keep the proxy's copy from expiring.
 function note_repeat(known: Probe, probe: Probe): bool
 	{
 	known$tries += 1;
-	known$answered = known$answered || probe$answered;
 
-	if ( probe?$client_port )
+	if ( probe$outcome !in doubtful )
 		{
-		known$client_port = probe$client_port;
+		known$from = probe$from;
 		known$ctx = probe$ctx;
 		}
 
-	if ( probe$ts - known$ts < Muster::scan_idle_timeout / 3 )
+	if ( probe$outcome != known$outcome
+	    && ( probe$outcome == ANSWERED || known$outcome in doubtful ) )
+		known$outcome = probe$outcome;
+	else if ( probe$ts - known$ts < Muster::scan_idle_timeout / 3 )
 		return F;
 
 	known$ts = probe$ts;
@@ -243,7 +263,7 @@ function remember(key: addr, probe: Probe): bool
 	local suspect = suspects[key];
 	local pause = probe$ts - suspect$last;
 
-	if ( pause > Muster::scan_idle_timeout && ! suspect$undecided )
+	if ( pause > Muster::scan_idle_timeout && ! suspect?$due )
 		{
 		forget_source(key);
 		return remember_newcomer(key, probe);
@@ -267,8 +287,8 @@ function remember(key: addr, probe: Probe): bool
 	if ( held >= suspect$next_check )
 		hook check_due(key, suspect);
 
-	if ( held == max_targets_per_source )
-		hook suspect_full(key, suspect);
+	if ( held >= suspect$limit )
+		hook limit_reached(key, suspect);
 
 	if ( ++suspect_targets > Muster::max_suspect_targets )
 		evict_suspects();
@@ -300,7 +320,7 @@ hook Muster::Runtime::expire()
 	# The margin lets a probe that Zeek reports late still find its source.
 	for ( key, suspect in suspects )
 		if ( now - suspect$last > Muster::scan_idle_timeout + decision_delay
-		    && ! suspect$undecided )
+		    && ! suspect?$due )
 			idle += key;
 
 	for ( _, key in idle )

@@ -1,39 +1,96 @@
-##! On workers: failed and successful attempts over UDP and ICMP.
+##! On workers: failed and successful attempts over every protocol but TCP.
 
-@load ./tcp
+@load ./attempts
+@load ./sctp
 
 module Muster::Scans;
 
-# Zeek keeps an unanswered UDP flow for a minute, too long to wait for. The new
+redef record connection += {
+	# Zeek cannot look up an ICMP flow to see whether it was answered.
+	muster_echoed: bool &optional;
+};
+
+# Zeek keeps an unanswered flow for a minute, too long to wait for. The new
 # flows of each tick are looked at after the time that a SYN is given.
 global new_flows: vector of connection;
 global flows_awaited = 0;
 const max_flows_awaited = 200000;
 
+# Echo, timestamp and address mask requests. Zeek gives an ICMP type as the source port.
+const icmp_requests = set(8/icmp, 13/icmp, 17/icmp);
+const icmp6_request = 128/icmp;
+
+const traceroute_port = 33434/udp;
+
 # Stray answers go from a service's port to a client's.
 function looks_like_answer(from: port, to: port): bool
 	{
 	return ( from < 1024/udp && to >= 1024/udp )
-	    || ( from < 32768/udp && to >= 32768/udp )
+	    || ( port_to_count(from) < first_client_port && port_to_count(to) >= first_client_port )
 	    || from == 53/udp
 	    || from == 123/udp;
 	}
 
-function is_traceroute(to: port): bool
+function to_port_of(id: conn_id, p: port): conn_id
 	{
-	return to >= 33434/udp && to < 33690/udp;
+	local changed = copy(id);
+
+	changed$resp_p = p;
+	return changed;
+	}
+
+# The originator of *id* sent *bytes*, and got nothing back.
+function examine_lone_datagrams(id: conn_id, ts: time, bytes: count)
+	{
+	local is_answer = bytes > 0 && looks_like_answer(id$orig_p, id$resp_p);
+
+	if ( is_answer && has_failed(reversed(id)) )
+		record_success(reversed(id));
+	else if ( one_sidedness >= one_sided_from )
+		return;
+	else if ( id$resp_p >= traceroute_port && id$resp_p < 33690/udp )
+		# A route is traced with a port for each packet, but has one target.
+		record_failure(to_port_of(id, traceroute_port), ts, EXPECTED);
+	else if ( is_answer )
+		record_stray(id, ts);
+	else
+		record_failure(id, ts, FAILED);
 	}
 
 function examine_datagrams(c: connection)
 	{
-	local id = c$id;
+	if ( c$resp$num_pkts == 0 )
+		examine_lone_datagrams(c$id, c$start_time, c$orig$size);
+	else if ( c$orig$num_pkts == 0 )
+		examine_lone_datagrams(reversed(c$id), c$start_time, c$resp$size);
+	else
+		{
+		record_success(c$id);
+		learn_service(c$id$resp_h, c$id$resp_p);
+		}
+	}
+
+# It is a probe whatever comes back, since finding hosts is all that it is for.
+function examine_icmp_request(c: connection)
+	{
+	local is_answered = c?$muster_echoed;
+
+	record_failure(to_port_of(c$id, c$id$orig_p), c$start_time, is_answered ?
+	    ANSWERED : FAILED);
+
+	if ( is_answered )
+		learn_service(c$id$resp_h, c$id$orig_p);
+	}
+
+# The protocol's number stands in for the port.
+function examine_other_protocol(c: connection)
+	{
+	local id = to_port_of(c$id, count_to_port(c$id$proto, unknown_transport));
 
 	if ( c$resp$num_pkts > 0 )
-		record_success(id$orig_h, id$resp_h, id$resp_p);
-	else if ( looks_like_answer(id$orig_p, id$resp_p) )
-		record_success(id$resp_h, id$orig_h, id$orig_p);
-	else if ( one_sidedness < one_sided_from && ! is_traceroute(id$resp_p) )
-		record_failure(c, id$orig_h, id$resp_h, id$resp_p);
+		record_success(id);
+	else if ( one_sidedness < one_sided_from )
+		record_failure(id, c$start_time, FAILED);
 	}
 
 event Muster::Scans::flows_due(flows: vector of connection)
@@ -44,7 +101,17 @@ event Muster::Scans::flows_due(flows: vector of connection)
 	flows_awaited -= |flows|;
 
 	for ( _, c in flows )
-		examine_datagrams(c$resp$num_pkts == 0 ? Muster::Runtime::up_to_date(c) : c);
+		{
+		if ( c$orig$num_pkts == 0 || c$resp$num_pkts == 0 )
+			c = Muster::Runtime::up_to_date(c);
+
+		if ( c$id$proto == IPPROTO_UDP )
+			examine_datagrams(c);
+		else if ( is_icmp_port(c$id$orig_p) )
+			examine_icmp_request(c);
+		else
+			examine_other_protocol(c);
+		}
 	}
 
 function await_flow(c: connection)
@@ -62,33 +129,30 @@ function await_flow(c: connection)
 	new_flows += c;
 	}
 
+function is_icmp_request(c: connection): bool
+	{
+	return "^" !in c$history
+	    && ( c$id$proto == IPPROTO_ICMP ? c$id$orig_p in icmp_requests : c$id$orig_p == icmp6_request );
+	}
+
 event new_connection(c: connection)
 	{
 	if ( c$id$proto == IPPROTO_TCP
 	    || ! Muster::detect_scans
-	    || c$id$resp_h in Muster::Runtime::multicast_and_broadcast )
+	    || c$id$resp_h in Muster::Runtime::multicast_and_broadcast
+	    || c$id$orig_h in Muster::Runtime::multicast_and_broadcast )
 		return;
 
-	local id = c$id;
-
-	if ( id$proto == IPPROTO_UDP )
+	if ( c$id$proto == sctp )
+		examine_sctp(c, 1);
+	else if ( ! is_icmp_port(c$id$orig_p) || is_icmp_request(c) )
 		await_flow(c);
-	else if ( id$orig_p == ( |id$orig_h| == 32 ? 8/icmp : 128/icmp )
-	    && "^" !in c$history )
-		record_failure(c, id$orig_h, id$resp_h, id$orig_p);
 	}
 
-# An echo request has failed whatever comes back, but the incident tells who answered.
 event icmp_echo_reply(c: connection, info: icmp_info, id: count, seq: count,
     payload: string)
 	{
-	local key = Muster::Runtime::source_key(c$id$orig_h);
-
-	if ( key in scanners )
-		note_answer(scanners[key], c$id$resp_h, c$id$orig_p);
-	else
-		for ( _, probe in failure_at(key, c$id$resp_h, c$id$orig_p) )
-			probe$answered = T;
+	c$muster_echoed = T;
 	}
 
 hook Muster::Runtime::tick()

@@ -6,28 +6,22 @@
 
 module Muster::Scans;
 
-const late_ack = /[AD].*/;
+# A closed port answers a forged one with a bare RST.
+const late_ack = /[AD][^r]*/ | /[AD].*[ad].*/;
 
-function take_late_ack(id: conn_id)
-	{
-	local key = Muster::Runtime::source_key(id$orig_h);
-
-	if ( |failure_at(key, id$resp_h, id$resp_p)| > 0 )
-		remember_success(key, id$resp_h, id$resp_p);
-	}
-
-hook answering_for(key: addr)
+hook answering_for(key: addr, answer: Answer)
 	{
 	for ( _, probe in probes_of(key) )
 		{
-		if ( ! probe?$client_port )
+		if ( probe$outcome != FAILED )
 			next;
 
-		local id = conn_id($orig_h=probe$src, $orig_p=probe$client_port,
-		    $resp_h=probe$dst, $resp_p=probe$p, $proto=IPPROTO_TCP,
-		    $ctx=probe$ctx);
+		local id = conn_id($orig_h=probe$src, $orig_p=probe$from, $resp_h=probe$dst,
+		    $resp_p=probe$p, $proto=IPPROTO_TCP, $ctx=probe$ctx);
 
-		if ( connection_exists(id) && lookup_connection(id)$history == late_ack )
+		if ( is_tcp_port(probe$p)
+		    && connection_exists(id)
+		    && lookup_connection(id)$history == late_ack )
 			remember_success(key, probe$dst, probe$p);
 		}
 	}

@@ -12,6 +12,11 @@ export {
 		Port_Scan,
 		## A source probed many hosts and many ports.
 		Mixed_Scan,
+		## Many sources shared one scan, or one scanner hid among decoys.
+		Distributed_Scan,
+		## The incident of a source that took part in a distributed scan and is
+		## under every threshold itself. It never gives a notice.
+		Scan_Participant,
 	};
 
 	## Turns the scan detector on or off.
@@ -45,16 +50,43 @@ export {
 	## port. The longest prefix wins, and replaces all the other thresholds.
 	option subnet_scan_thresholds: table[subnet] of count = {};
 
+	## More such thresholds, each like "192.0.2.0/24=50", for the configuration
+	## framework, which cannot set a table.
+	option subnet_scan_threshold_list: set[string] = {};
+
 	## A source with this many distinct successful targets per failed one is no scanner.
 	option successes_per_failure = 5;
 
-	## A source is forgotten when it has been quiet for this long.
+	## A source's count towards the thresholds starts afresh when it has been quiet
+	## for this long. Lowering it also turns off the memory for slow scans.
 	option scan_idle_timeout = 15min;
+
+	## How long a remote source's probes of local targets that never answer are
+	## remembered after its last new one. Zero turns this memory off.
+	option slow_scan_timeout = 1day;
+
+	## Reports a remote source after a few probes of local addresses and services
+	## that have never answered. Raising a threshold for remote sources turns it off.
+	option early_scan_detection = T;
+
+	## Early detection starts when local services have been watched for this long.
+	option scan_learning_period = 45min;
+
+	## A local service is forgotten when it has not answered for this long.
+	option learned_service_timeout = 30days;
+
+	## Turns the detection of distributed scans and decoys on or off.
+	option detect_distributed_scans = T;
+
+	## Sources in a few prefixes that make a distributed scan. Scattered ones must
+	## be three times as many.
+	option distributed_scan_threshold = 20;
 
 	## Sources with one or two failed targets that a node keeps.
 	option max_glimpsed_sources = 120000;
 
 	## Sources with more failed targets that a node keeps, and their targets in all.
+	## A proxy's memory for slow scans holds as many again.
 	option max_suspects = 20000;
 	option max_suspect_targets = 100000;
 
@@ -64,6 +96,9 @@ export {
 
 	## Known scanners that a worker keeps counting.
 	option max_known_scanners = 50000;
+
+	## Local services that a proxy learns. With more, early detection is off.
+	option max_learned_services = 100000;
 
 	## Runs on a worker for each failed attempt. Break to leave it uncounted.
 	global scan_policy: hook(src: addr, dst: addr, p: port);

@@ -35,14 +35,17 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 	n$n = info$probes;
 	n$sub = info$side;
 
-	# A later notice is about all that the incident has counted.
+	# A later notice is about all that the incident has counted. Large counts of
+	# targets are estimates, which must not exceed the probes.
 	if ( n$ts > alarm$ts )
-		n$msg = describe_scan(n$src, info$hosts, info$local_hosts, info$ports,
-		    info$last - info$first);
+		n$msg = describe_scan(n$src, min_count(info$hosts, info$probes), min_count(
+		    info$local_hosts, info$probes), min_count(info$ports,
+		    info$probes), info$last - info$first);
 	}
 
 hook Notice::policy(n: Notice::Info) &priority=5
 	{
-	if ( n$note in scan_notes && n$sub == "local" )
+	if ( ( n$note in scan_notes || n$note == Muster::Distributed_Scan )
+	    && n$sub == "local" )
 		n$actions += set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

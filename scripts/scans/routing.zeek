@@ -1,7 +1,7 @@
 ##! On workers: routes probes to the proxy that owns their source, and sends them
 ##! again when that proxy restarts or another takes over.
 
-@load ./summaries
+@load ./attempts
 
 module Muster::Scans;
 
@@ -11,9 +11,6 @@ type Route: record {
 	alive: bool &default=T;
 	disconnected: bool &default=F;
 };
-
-# Sources hash to buckets and buckets to proxies, so that a probe costs one look-up.
-const buckets = 256;
 
 const proxy_patience = 4sec &redef;
 const max_probe_batches = 200;
@@ -28,9 +25,12 @@ global resending: vector of Probe;
 global resent_upto = 0;
 
 function transmit_probes(topic: string, envelope: Muster::Link::Envelope,
-    probes: any)
+    batch: any)
 	{
-	Cluster::publish(topic, probes_sent, envelope, probes as vector of Probe);
+	if ( batch is Learned )
+		Cluster::publish(topic, learned_sent, envelope, batch as Learned);
+	else
+		Cluster::publish(topic, probes_sent, envelope, batch as vector of Probe);
 	}
 
 function mark_stale(route: Route)
@@ -63,30 +63,31 @@ hook send_probe(key: addr, probe: Probe)
 		flush_route(route);
 	}
 
-# Rendezvous hashing over the proxies that answer. Cluster::proxy_pool will not
-# do: it keeps a frozen proxy, and misses one whose node_up was dropped.
+# Every proxy needs it. One that misses it is told again within the hour.
+hook send_learned(learned: Learned)
+	{
+	for ( _, route in routes )
+		if ( route$alive && |route$outbox$batches| < max_probe_batches )
+			Muster::Link::enqueue(route$outbox, learned);
+	}
+
+# Among the proxies that answer. Cluster::proxy_pool will not do: it keeps a frozen
+# proxy, and misses one whose node_up was dropped.
 function assign_buckets()
 	{
-	local bucket = 0;
+	local alive: vector of string = vector();
 
-	while ( bucket < buckets )
+	for ( proxy, route in routes )
+		if ( route$alive )
+			alive += proxy;
+
+	for ( bucket, owner in bucket_owners(alive) )
 		{
-		local owner = "";
-		local top = "";
-
-		for ( proxy, route in routes )
-			if ( route$alive && sha256_hash(proxy, bucket) > top )
-				{
-				top = sha256_hash(proxy, bucket);
-				owner = proxy;
-				}
-
 		if ( bucket < |route_of_bucket|
 		    && ! same_object(route_of_bucket[bucket], routes[owner]) )
 			add stale_buckets[bucket];
 
 		route_of_bucket[bucket] = routes[owner];
-		++bucket;
 		}
 	}
 
@@ -214,8 +215,11 @@ function proxy_answered(proxy: string, restarted: bool)
 	{
 	routes[proxy]$disconnected = F;
 
-	if ( restarted )
-		mark_stale(routes[proxy]);
+	if ( ! restarted )
+		return;
+
+	mark_stale(routes[proxy]);
+	clear_table(told_services);
 	}
 
 event Cluster::node_down(name: string, id: string)

@@ -6,14 +6,24 @@
 
 module Muster::Scans;
 
+hook send_probe(key: addr, probe: Probe)
+	{
+	await_review(key, probe);
+	}
+
+hook send_learned(learned: Learned)
+	{
+	take_learned(learned);
+	}
+
 hook send_query(query: Query, workers: set[string])
 	{
 	hold_query(query);
 	}
 
-hook send_answer(query: Query, successes: Successes)
+hook send_answers(query: Query, answers: Answers)
 	{
-	take_answer(query$id, Muster::Runtime::this_node, successes);
+	take_answers(query$id, Muster::Runtime::this_node, answers);
 	}
 
 hook send_reset(key: addr)
@@ -32,4 +42,10 @@ event zeek_init()
 	for ( _, info in Muster::Incidents::open_incidents([::]/0) )
 		if ( info$note in scan_notes )
 			learn_scanner(scanner_of(info));
+	}
+
+# Before the deferred failures are passed on, of which a scanner's are not needed.
+hook Muster::Runtime::stop_detectors() &priority=3
+	{
+	close_all_queries();
 	}

@@ -9,7 +9,7 @@ type Reached: record {
 	last: time;
 };
 
-global successes: table[addr] of Reached;
+global reached_by: table[addr] of Reached;
 global successful_targets = 0;
 global successes_expired = Muster::Runtime::time_zero;
 global keep_successes_until = Muster::Runtime::time_zero;
@@ -18,13 +18,13 @@ global keep_successes_until = Muster::Runtime::time_zero;
 global held_queries: table[string] of Query;
 const max_held_queries = 2000;
 
-# Runs before a source's successes are told to a proxy.
-global answering_for: hook(key: addr);
+# Runs before a source's successes are put in the answer to a proxy.
+global answering_for: hook(key: addr, answer: Answer);
 
 function forget_successes(key: addr)
 	{
-	successful_targets -= |successes[key]$targets|;
-	delete successes[key];
+	successful_targets -= |reached_by[key]$targets|;
+	delete reached_by[key];
 	}
 
 function evict_successes()
@@ -32,7 +32,7 @@ function evict_successes()
 	local keys: vector of addr = vector();
 	local weights: vector of count = vector();
 
-	for ( key, reached in successes )
+	for ( key, reached in reached_by )
 		{
 		keys += key;
 		weights += |reached$targets|;
@@ -42,37 +42,56 @@ function evict_successes()
 		forget_successes(keys[index]);
 	}
 
-function remember_success(key: addr, dst: addr, p: port)
+# True if the target is new.
+function remember_success(key: addr, dst: addr, p: port): bool
 	{
-	if ( key !in successes )
+	if ( key !in reached_by )
 		{
-		if ( |successes| >= Muster::max_successful_sources )
+		if ( |reached_by| >= Muster::max_successful_sources )
 			evict_successes();
 
-		successes[key] = Reached($last=network_time());
+		reached_by[key] = Reached($last=network_time());
 		}
 
-	local reached = successes[key];
+	local reached = reached_by[key];
 
 	reached$last = network_time();
 
 	if ( [dst, p] in reached$targets
 	    || |reached$targets| >= max_targets_per_source * Muster::successes_per_failure )
-		return;
+		return F;
 
 	add reached$targets[dst, p];
 
 	if ( ++successful_targets > Muster::max_successful_targets )
 		evict_successes();
+
+	return T;
+	}
+
+function has_reached(src: addr, dst: addr, p: port): bool
+	{
+	local key = Muster::Runtime::source_key(src);
+
+	return key in reached_by && [dst, p] in reached_by[key]$targets;
+	}
+
+function retract_success(src: addr, dst: addr, p: port)
+	{
+	if ( ! has_reached(src, dst, p) )
+		return;
+
+	delete reached_by[Muster::Runtime::source_key(src)]$targets[dst, p];
+	--successful_targets;
 	}
 
 # Successes that have offset a full set of failures must not do so for ever.
 function decay_successes(key: addr)
 	{
-	if ( key !in successes )
+	if ( key !in reached_by )
 		return;
 
-	local reached = successes[key];
+	local reached = reached_by[key];
 	local kept: Targets = set();
 
 	for ( [dst, p] in reached$targets )
@@ -83,20 +102,31 @@ function decay_successes(key: addr)
 	reached$targets = kept;
 	}
 
+function add_answer(answers: Answers, key: addr)
+	{
+	local answer = Answer();
+
+	hook answering_for(key, answer);
+
+	if ( key in suspects )
+		answer$stray_answers = suspects[key]$stray_answers;
+
+	if ( key in reached_by )
+		answer$reached = reached_by[key]$targets;
+
+	if ( key in suspects || key in reached_by )
+		answers[key] = answer;
+	}
+
 function answer_query(query: Query)
 	{
-	local answer: Successes = table();
+	local answers: Answers = table();
 
 	for ( key in query$sources )
-		{
-		hook answering_for(key);
-
-		if ( key in successes )
-			answer[key] = successes[key]$targets;
-		}
+		add_answer(answers, key);
 
 	delete held_queries[query$id];
-	hook send_answer(query, answer);
+	hook send_answers(query, answers);
 	}
 
 function answer_due_queries()
@@ -129,9 +159,9 @@ hook Muster::Runtime::expire()
 	{
 	local now = Muster::Runtime::now();
 
-	if ( |successes| == 0
+	if ( |reached_by| == 0
 	    || now < keep_successes_until
-	    || now - successes_expired < Muster::Runtime::expiry_interval(|successes|) )
+	    || now - successes_expired < Muster::Runtime::expiry_interval(|reached_by|) )
 		return;
 
 	local idle: vector of addr = vector();
@@ -139,7 +169,7 @@ hook Muster::Runtime::expire()
 	successes_expired = now;
 
 	# Successes count for as long as the failures that they offset, which come later.
-	for ( key, reached in successes )
+	for ( key, reached in reached_by )
 		if ( now - reached$last > Muster::scan_idle_timeout + 1min
 		    && key !in suspects )
 			idle += key;

@@ -1,86 +1,130 @@
 ##! On workers: tells failed TCP attempts from successes, and both from the stray
-##! packets that are neither.
+##! packets that may be either. It goes by the letters of a connection's history.
 
 @load ./attempts
 @load ./late-acks
+@load ./packets
 
 module Muster::Scans;
 
-# SYNs with no reply, a refusal, or a SYN-ACK that was never acknowledged.
-const failed_handshake = /S[SWwhrRX]*/;
+redef record connection += {
+	# Set if the connection gave its source a new success, or was a FIN probe.
+	muster_counted: bool &optional;
+};
 
-# A packet with no flags leaves no letter, and makes Zeek guess the direction by port.
+# SYNs, with any payload or further flags, that got no reply or a refusal.
+const failed_syn = /[SQ][SQTWwrRX]*/;
+
+# The target's SYN-ACK was never acknowledged, or the source reset the connection
+# without having sent anything.
+const half_open = /[SQ][SQTWwrRX]*h[SQTWwhrRX]*/;
+const aborted = /S[STW]*h[hSTWw]*A[hadtfwW]*R[^D]*/;
+
+# The source went on although no SYN-ACK was seen.
+const unseen_reply = /[SQ][^hH]*/;
+
+# Packets with no SYN before them, and at most a RST in reply.
+const lone_packets = /W?[ADF][ADFTWRwr]*/;
+
+# A packet with no flags leaves no letter.
 const null_probe = /W?(w?r+)?w?/;
-const flipped_null_probe = /\^w?(W?R+)?W?/;
 
-const other_attempt = late_ack | null_probe | flipped_null_probe;
+# With no SYN, Zeek guesses the direction by port, and may get it wrong.
+const flipped = /\^[adftwrWR]*/;
 
-# Grows with each handshake whose reply this worker missed and falls with each
-# that it saw. While it is high, silence after a UDP packet means nothing.
-global one_sidedness = 0;
-const one_sided_from = 5;
+const other_attempt = half_open | aborted | unseen_reply | lone_packets |
+    null_probe | flipped | late_ack;
 
 # Unlike connection_established, this does not fire for half-open probes, and
 # does fire when only the client's packets are captured.
 event connection_first_ACK(c: connection)
 	{
-	local id = c$id;
-
-	record_success(id$orig_h, id$resp_h, id$resp_p);
-
 	if ( c$resp$state == TCP_INACTIVE )
 		one_sidedness = min_count(one_sidedness + 1, 2 * one_sided_from);
-	else if ( one_sidedness > 0 )
-		--one_sidedness;
+	else if ( c$resp$state != TCP_RESET || "h" in c$history )
+		{
+		if ( record_success(c$id) )
+			c$muster_counted = T;
+
+		learn_service(c$id$resp_h, c$id$resp_p);
+
+		if ( one_sidedness > 0 )
+			--one_sidedness;
+		}
 	}
 
-function examine_other_attempt(c: connection, id: conn_id)
+function examine_answered(c: connection)
 	{
-	if ( c$history == late_ack )
-		take_late_ack(id);
-	else if ( c$history == null_probe && c$orig$num_pkts > 0 && c$orig$size == 0 )
-		record_failure(c, id$orig_h, id$resp_h, id$resp_p);
-	else if ( c$history == flipped_null_probe
-	    && c$resp$num_pkts > 0
-	    && c$resp$size == 0 )
-		record_failure(c, id$resp_h, id$orig_h, id$orig_p);
+	local id = c$id;
+
+	# Local load balancers check their servers by connecting and resetting.
+	if ( c?$muster_counted
+	    && id$orig_h !in Site::local_nets
+	    && id$resp_h in Site::local_nets )
+		retract_success(id$orig_h, id$resp_h, id$resp_p);
+	else if ( c$history == aborted )
+		return;
+
+	record_failure(id, c$start_time, ANSWERED);
+	}
+
+function examine_unseen_reply(c: connection)
+	{
+	local was_accepted = /[ad]/ in c$history;
+
+	if ( "r" in c$history && ! was_accepted )
+		record_failure(c$id, c$start_time, FAILED);
+	else if ( /[DF]/ in c$history || ( was_accepted && "A" in c$history ) )
+		record_success(c$id);
+	else if ( ! was_accepted )
+		record_failure(c$id, c$start_time, UNSEEN_REPLY);
+	}
+
+# *id* and *history* have the sender as their originator.
+function examine_without_syn(c: connection, id: conn_id, history: string,
+    sender: endpoint)
+	{
+	if ( history == late_ack && has_failed(id) )
+		record_success(id);
+	else if ( history == null_probe && sender$num_pkts > 0 && sender$size == 0 )
+		record_failure(id, c$start_time, FAILED);
+	else if ( history == lone_packets
+	    && ! c?$muster_counted
+	    && ( "r" in history || one_sidedness < one_sided_from ) )
+		record_stray(id, c$start_time);
+	}
+
+function examine_other_attempt(c: connection)
+	{
+	local history = c$history;
+
+	if ( history == half_open || history == aborted )
+		examine_answered(c);
+	else if ( history == unseen_reply )
+		examine_unseen_reply(c);
+	else if ( history == flipped )
+		examine_without_syn(c, reversed(c$id), swap_case(history[1:]), c$resp);
+	else
+		examine_without_syn(c, c$id, history, c$orig);
 	}
 
 event connection_state_remove(c: connection) &priority=-10
 	{
-	local id = c$id;
-
-	if ( c$history == failed_handshake )
-		{
-		# An FTP server calls back from port 20, also to clients that it cannot reach.
-		if ( id$orig_p != 20/tcp || id$resp_p < 1024/tcp )
-			record_failure(c, id$orig_h, id$resp_h, id$resp_p);
-		}
-	else if ( c$history == other_attempt && id$proto == IPPROTO_TCP )
-		examine_other_attempt(c, id);
+	# An FTP server calls back from port 20, also to clients that it cannot reach.
+	if ( c$history == failed_syn )
+		record_failure(c$id, c$start_time, c$id$orig_p == 20/tcp && c$id$resp_p >=
+		    1024/tcp ? EXPECTED : FAILED);
+	else if ( c$history == other_attempt && c$id$proto == IPPROTO_TCP )
+		examine_other_attempt(c);
 	}
 
-function port_bytes(p: port): string
+# A late FIN has the ACK flag and a probe has not. Nor does a closing connection
+# send its header in fragments.
+function is_bare_fin(id: conn_id): bool
 	{
-	return hexstr_to_bytestring(fmt("%04x", port_to_count(p)));
-	}
+	local flags = number_at(transport_bytes(id), 13, 1);
 
-# A late FIN has the ACK flag and a probe has not. The flags are read from the
-# raw packet, since Zeek's parsed header is the outer one in a tunnel.
-function is_bare_fin(from: port, to: port): bool
-	{
-	local packet = get_current_packet()$data;
-	local header = strstr(reverse(packet), reverse(port_bytes(from) + port_bytes(
-	    to)));
-
-	# The header came in tiny fragments, which no closing connection sends.
-	if ( header == 0 )
-		return |packet| <= 128;
-
-	local flags = packet[|packet| - header + 10];
-
-	return flags != ""
-	    && ( bytestring_to_count(flags) & ( TH_FIN | TH_SYN | TH_RST | TH_ACK ) ) == TH_FIN;
+	return ( flags & ( TH_SYN | TH_RST | TH_ACK ) ) == 0;
 	}
 
 event conn_weird(name: string, c: connection, addl: string, source: string)
@@ -88,13 +132,11 @@ event conn_weird(name: string, c: connection, addl: string, source: string)
 	if ( name != "spontaneous_FIN" )
 		return;
 
-	local id = c$id;
+	local id = c$history[0] == "^" ? reversed(c$id) : c$id;
 
-	if ( c$history[0] != "^" )
+	if ( c$history == /W?F|\^w?f/ && is_bare_fin(id) )
 		{
-		if ( is_bare_fin(id$orig_p, id$resp_p) )
-			record_failure(c, id$orig_h, id$resp_h, id$resp_p);
+		c$muster_counted = T;
+		record_failure(id, c$start_time, FAILED);
 		}
-	else if ( is_bare_fin(id$resp_p, id$orig_p) )
-		record_failure(c, id$resp_h, id$orig_h, id$orig_p);
 	}

@@ -25,7 +25,9 @@ def test_a_flood_of_ten_times_the_cap_hides_no_scanner(zeek, tmp_path):
         for port in range(35):
             trace.probe(1 + port * sources * 0.00028, REMOTE, SERVER, 100 + port)
         with_heartbeat(trace, range(3 * 60, 70 * 60, 60))
-        return with_growth(zeek, tmp_path, trace, script)
+        return with_growth(
+            zeek, tmp_path, trace, script + "redef Muster::slow_scan_timeout = 0sec;"
+        )
 
     logs, capped = flood(10_000, "redef Muster::max_glimpsed_sources = 200;")
     assert [notice["src"] for notice in logs.notices()] == [REMOTE]

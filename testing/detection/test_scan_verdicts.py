@@ -44,6 +44,7 @@ def scanners(trace):
     sweep(trace, "198.51.100.2", 20)
     sweep(trace, "198.51.100.3", 3, first=240)
     ports(trace, "198.51.100.4", 25, gap=14 * 60)
+    ports(trace, "198.51.100.9", 25, gap=17 * 60)
     ports(trace, "198.51.100.64", 5)
     ports(trace, "192.0.2.200", 250)
     # Repeating one success excuses nothing, and neither do too few.
@@ -59,6 +60,7 @@ def scanners(trace):
         "198.51.100.2": ("Address_Scan", "sweep"),
         "198.51.100.3": ("Address_Scan", "dark-sweep"),
         "198.51.100.4": ("Port_Scan", "pairs"),
+        "198.51.100.9": ("Port_Scan", "slow-pairs"),
         "198.51.100.64": ("Port_Scan", "subnet"),
         "192.0.2.200": ("Port_Scan", "pairs"),
         "198.51.100.5": ("Port_Scan", "pairs"),
@@ -72,7 +74,7 @@ def innocents(trace):
     ports(trace, "203.0.113.1", 24)
     sweep(trace, "203.0.113.2", 19)
     sweep(trace, "203.0.113.3", 2, first=240)
-    ports(trace, "203.0.113.4", 25, gap=17 * 60)
+    ports(trace, "203.0.113.4", 24, gap=17 * 60)
     ports(trace, "198.51.100.68", 99)
     ports(trace, "192.0.2.201", 249)
     sweep(trace, "203.0.113.5", 50, port=113)

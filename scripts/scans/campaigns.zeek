@@ -1,0 +1,266 @@
+##! On the manager: distributed scans. Each is one incident, filed under one of its
+##! sources, and each source has an incident that names it in the column campaign.
+
+@load ../state
+@load ./messages
+
+module Muster::Scans;
+
+type Campaign: record {
+	# What ties its sources together: "prefix", "port", "host" or "decoys".
+	rule: string;
+	src: addr;
+	# What a source must match to join, where they are not empty.
+	nets: vector of subnet &default=vector();
+	ports: set[port] &default=set();
+	host: addr &optional;
+
+	sources: count &default=0;
+	side: string &default="remote";
+	founded: time;
+	last: time;
+	# Its incident's id, from its notice on.
+	id: string &optional;
+};
+
+type TrackedCampaign: record {
+	campaign: Campaign;
+	net_index: set[subnet] &default=set();
+	# Its sources' activities that the incidents have not counted yet.
+	unlogged: vector of Muster::Activity &default=vector();
+	# The first of the networks that its sources are in, and of the ports that they probe.
+	seen_nets: set[subnet] &default=set();
+	seen_ports: set[port] &default=set();
+};
+
+const max_campaigns = 100;
+const max_seen = 1000;
+
+# Each source takes an incident, and forged ones must not push out all others.
+const max_participants_per_hour = 20000;
+
+# The notice waits for the sources that are still to come, but not for ever.
+const campaign_pause = 3min;
+const decoy_pause = decision_delay + 5sec;
+const max_notice_delay = 15min;
+
+const campaign_prefix = "Muster/scans/campaign/";
+
+# By the source_key of the source that each is filed under.
+global campaigns: table[addr] of TrackedCampaign;
+
+global participants_this_hour = 0;
+global participants_since = Muster::Runtime::time_zero;
+
+function network_of(src: addr): subnet
+	{
+	return mask_addr(src, is_v4_addr(src) ? 24 : 48);
+	}
+
+function has_room_for_campaign(): bool
+	{
+	if ( |campaigns| >= max_campaigns )
+		Muster::Runtime::evictions["campaigns"] += 1;
+
+	return |campaigns| < max_campaigns;
+	}
+
+function open_campaign(campaign: Campaign): TrackedCampaign
+	{
+	local key = Muster::Runtime::source_key(campaign$src);
+
+	if ( key !in campaigns )
+		campaigns[key] = TrackedCampaign($campaign=campaign,
+		    $net_index=campaign$nets as set[subnet]);
+
+	return campaigns[key];
+	}
+
+function join(tracked: TrackedCampaign, activity: Muster::Activity,
+    is_new_source: bool)
+	{
+	local campaign = tracked$campaign;
+
+	if ( is_new_source )
+		++campaign$sources;
+
+	if ( activity$src in Site::local_nets )
+		campaign$side = "local";
+
+	if ( |tracked$seen_nets| < max_seen )
+		add tracked$seen_nets[network_of(activity$src)];
+
+	if ( |tracked$seen_ports| < max_seen )
+		tracked$seen_ports += activity$ports;
+
+	campaign$last = Muster::Runtime::later(campaign$last, activity$last);
+
+	if ( activity$last - participants_since >= 1hr )
+		{
+		participants_this_hour = 0;
+		participants_since = activity$last;
+		}
+
+	# A campaign needs one activity for its notice.
+	if ( ++participants_this_hour <= max_participants_per_hour
+	    || |tracked$unlogged| == 0 )
+		tracked$unlogged += activity;
+	else
+		Muster::Runtime::evictions["scan_participants"] += 1;
+	}
+
+# Names up to five things, and else counts them.
+function listing(names: vector of string, noun: string): string
+	{
+	return |names| > 5 ? fmt("%s%s", |names| >= max_seen ? "at least " : "",
+	    plural(|names|, noun)) : join_string_vec(sort(names, strcmp), ", ");
+	}
+
+function describe_campaign(tracked: TrackedCampaign, hosts: count,
+    duration: interval): string
+	{
+	local campaign = tracked$campaign;
+	local nets: vector of string = vector();
+	local ports: vector of string = vector();
+
+	for ( net in |campaign$nets| > 0 ? tracked$net_index : tracked$seen_nets )
+		nets += cat(net);
+
+	for ( p in tracked$seen_ports )
+		ports += cat(p);
+
+	return fmt("%s in %s scanned %s on %s in %.0f s%s", plural(campaign$sources,
+	    "source"), listing(nets, "network"), plural(hosts, "host"), listing(
+	    ports, "port"), duration, campaign$rule == "decoys" ?
+	    "; all but one may be decoys" : "");
+	}
+
+function sum_of(tracked: TrackedCampaign): Muster::Activity
+	{
+	local sum = empty_activity(Muster::Distributed_Scan, tracked$campaign$src,
+	    tracked$unlogged[0]$last);
+
+	for ( _, activity in tracked$unlogged )
+		{
+		sum$probes += max_count(activity$probes, activity$min_probes);
+		sum$hosts += activity$hosts;
+		sum$ports += activity$ports;
+		sum$last = Muster::Runtime::later(sum$last, activity$last);
+
+		if ( activity$first < sum$first )
+			sum$first = activity$first;
+		}
+
+	return sum;
+	}
+
+function log_campaign(key: addr, tracked: TrackedCampaign)
+	{
+	local campaign = tracked$campaign;
+	local sum = sum_of(tracked);
+
+	sum$alarm = Muster::Alarm($ts=sum$last, $note=sum$note, $src=sum$src,
+	    $rule=campaign$rule, $sub=campaign$side, $technique=technique_of(
+	    campaign$side), $msg=describe_campaign(tracked, |sum$hosts|,
+	    sum$last - sum$first));
+
+	if ( |tracked$seen_ports| == 1 )
+		for ( p in tracked$seen_ports )
+			sum$alarm$p = p;
+
+	Muster::observe(sum);
+
+	# There is no id if an exemption or a policy has dropped the alarm.
+	if ( campaign?$id )
+		{
+		for ( _, activity in tracked$unlogged )
+			{
+			activity$campaign = campaign$id;
+			Muster::observe(activity);
+			}
+
+		Muster::State::put(cat(campaign_prefix, key), campaign,
+		    Muster::incident_idle_timeout);
+		}
+
+	tracked$unlogged = vector();
+	}
+
+function notice_is_due(campaign: Campaign, now: time): bool
+	{
+	return campaign?$id
+	    || zeek_is_terminating()
+	    || now - campaign$last >= ( campaign$rule == "decoys" ? decoy_pause : campaign_pause )
+	    || now - campaign$founded >= max_notice_delay;
+	}
+
+function tend_campaigns()
+	{
+	local now = Muster::Runtime::now();
+	local ended: vector of addr = vector();
+
+	for ( key, tracked in campaigns )
+		if ( |tracked$unlogged| > 0 )
+			{
+			if ( notice_is_due(tracked$campaign, now) )
+				log_campaign(key, tracked);
+			}
+		else if ( now - tracked$campaign$last > Muster::incident_idle_timeout )
+			ended += key;
+
+	for ( _, key in ended )
+		delete campaigns[key];
+	}
+
+hook Muster::activity_received(info: Muster::IncidentInfo,
+    activity: Muster::Activity)
+	{
+	if ( info$note != Muster::Distributed_Scan )
+		return;
+
+	local key = Muster::Runtime::source_key(info$src);
+
+	if ( key in campaigns )
+		campaigns[key]$campaign$id = info$id;
+	}
+
+hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
+    n: Notice::Info) &priority=10
+	{
+	if ( n$note == Muster::Scan_Participant )
+		break;
+
+	local key = Muster::Runtime::source_key(info$src);
+
+	if ( n$note != Muster::Distributed_Scan || key !in campaigns )
+		return;
+
+	n$n = campaigns[key]$campaign$sources;
+	n$sub = campaigns[key]$campaign$side;
+
+	if ( n$ts > alarm$ts )
+		n$msg = describe_campaign(campaigns[key], info$hosts, info$last - info$first);
+	}
+
+hook Muster::Runtime::expire()
+	{
+	if ( |campaigns| > 0 )
+		tend_campaigns();
+	}
+
+# After the last update of a proxy in this process.
+hook Muster::Runtime::stop_detectors() &priority=-7
+	{
+	tend_campaigns();
+	}
+
+event zeek_init()
+	{
+	for ( _, key in Muster::State::keys(campaign_prefix) )
+		{
+		local kept = Muster::State::get(key, Campaign);
+
+		if ( kept$valid )
+			open_campaign(kept$v as Campaign);
+		}
+	}

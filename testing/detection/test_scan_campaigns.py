@@ -1,0 +1,162 @@
+"""Scans that many sources share give one notice, and crowds that are no scan give none."""
+
+import random
+from ipaddress import IPv4Address
+
+import pytest
+
+from support import SCRIPTS, sizes
+from support.scans import (
+    HOSTS,
+    HOUR,
+    SERVERS,
+    UNUSED,
+    members_of,
+    ordinary_hour,
+    read,
+    restarting,
+    run_out,
+    scattered,
+    visit,
+)
+from support.traffic import SERVER, remote
+from zeek_muster.capture.build import SYN
+from zeek_muster.traffic.synth import Trace
+
+SETTINGS = f"""
+@load {SCRIPTS}/respond
+redef Site::local_nets += {{ [2001:db8:ffff::]/48 }};
+redef Muster::block_notes += {{ Muster::Address_Scan, Muster::Port_Scan }};
+"""
+
+HOSTS6 = [f"2001:db8:ffff::{number:x}" for number in range(1, 255)]
+
+
+def sweep(port, hosts=HOSTS):
+    return lambda dice: [(host, port) for host in dice.sample(hosts, 3)]
+
+
+def in_24s(number):
+    return str(IPv4Address("198.18.8.1") + number // 250 * 256 + number % 250)
+
+
+# Each source's address by its number, its three targets, and a part of the notice.
+SHAPES = {
+    "/24": (in_24s, sweep(443), "in 198.18.8.0/24"),
+    "/48": (lambda n: f"2001:db8:1:{n + 1:x}::1", sweep(22, HOSTS6), "in 2001:db8:1::/48 "),
+    "/32": (lambda n: f"2001:db8:{n + 2:x}:1::1", sweep(23, HOSTS6), "in 2001:db8::/32 "),
+    "scattered": (scattered, sweep(3389), " networks scanned"),
+    "three ports": (
+        scattered,
+        lambda dice: [(dice.choice(HOSTS), dice.choice((22, 23, 25))) for _ in range(3)],
+        "on 22/tcp, 23/tcp, 25/tcp ",
+    ),
+    "one host": (
+        scattered,
+        lambda dice: [(SERVER, port) for port in dice.sample(range(1000, 60000), 3)],
+        "scanned 1 host ",
+    ),
+    "anything": (
+        in_24s,
+        lambda dice: [(dice.choice(HOSTS), dice.randint(1, 60000)) for _ in range(3)],
+        "in 198.18.8.0/24",
+    ),
+}
+
+
+def campaign(trace, shape, size):
+    """The sources come in no order, over five minutes."""
+    dice, (address, targets, _) = random.Random(1), SHAPES[shape]
+    for number in range(size):
+        for host, port in targets(dice):
+            outcome = "silent" if host not in SERVERS else "half-open" if port == 443 else "refused"
+            trace.probe(HOUR + dice.uniform(0, 300), address(number), host, port, outcome)
+    return {address(number) for number in range(size)}
+
+
+def bystanders(trace):
+    """Clients and lone scanners, some of them next door to the campaigns' sources."""
+    for number, port in enumerate((443, 3389, 22)):
+        at, client, mistaken = HOUR + 100, f"198.18.8.{251 + number}", f"198.18.9.{251 + number}"
+        for host in range(3):
+            visit(trace, at + host, client, SERVERS[host])
+            trace.probe(at + host, client, UNUSED[host], port)
+            trace.probe(at + host, f"203.0.113.{1 + number}", UNUSED[host], 5000 + number)
+            trace.probe(at + host, f"2001:db8:fffe:{number}::1", HOSTS6[host], 5000 + number)
+            trace.probe(at + host * 10, mistaken, UNUSED[0], port)
+
+
+CASES = [
+    pytest.param(shape, size, workers, marks=() if is_quick else pytest.mark.soak)
+    for shape in SHAPES
+    for size, workers in ((200, 0), (1000, 0), (1000, 4))
+    for is_quick in [size == 200 or (shape, workers) == ("scattered", 4)]
+]
+
+
+@pytest.mark.parametrize(("shape", "size", "workers"), CASES)
+def test_a_campaign_gives_one_notice(zeek, tmp_path, shape, size, workers):
+    trace = ordinary_hour(Trace())
+    sources = campaign(trace, shape, size)
+    bystanders(trace)
+    logs = read(zeek, tmp_path, run_out(trace, HOUR + 300), workers, SETTINGS)
+    (notice,), (alarm,) = logs.notices(), logs.alarms
+    members = members_of(logs, notice)
+    print(f"{len(members)} of {size} sources: {notice['msg']}")
+    assert notice["note"] == alarm["note"] == "Muster::Distributed_Scan"
+    assert members <= sources and len(members) >= int(notice["n"]) >= 0.95 * size
+    assert notice["msg"].startswith(f"{notice['n']} sources in ")
+    assert SHAPES[shape][2] in notice["msg"]
+    assert len(logs.incidents) == len(members) + 1
+    assert not logs.rows("muster_block")
+
+
+@pytest.mark.parametrize(
+    ("clients", "workers"),
+    [(300, 0), *(pytest.param(10_000, each, marks=pytest.mark.soak) for each in (0, 4))],
+)
+def test_crowds_and_forged_floods_name_nobody(zeek, tmp_path, clients, workers):
+    """The first crowd comes before anything is learned."""
+    dice, trace = random.Random(1), ordinary_hour(Trace())
+    for number in range(clients):
+        at = number * 600 / clients
+        for start in (0, HOUR):
+            for server in SERVERS[:3]:
+                connection = trace.connection(start + at, remote(number), server, 443)
+                connection.client(SYN)
+        for _ in range(1 + number % 2):
+            trace.probe(HOUR + 700 + at / 10, remote(50000 + number), dice.choice(HOSTS), 80)
+    logs = read(zeek, tmp_path, run_out(trace, HOUR + 800), workers)
+    assert not logs.alarms and not logs.incidents
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("workers", [0, 4])
+def test_a_flood_that_reuses_its_forged_sources_names_nobody(zeek, tmp_path, workers):
+    dice, trace = random.Random(1), ordinary_hour(Trace())
+    for number in range(200_000):
+        trace.probe(HOUR + number / 5000, remote(dice.randrange(130_000)), dice.choice(HOSTS), 80)
+    logs = read(zeek, tmp_path, run_out(trace, HOUR + 40), workers)
+    assert not logs.alarms and not logs.incidents
+
+
+@pytest.mark.parametrize("workers", sizes(0, 4))
+def test_a_campaign_goes_on_after_a_restart(zeek, tmp_path, workers):
+    run = restarting(zeek, tmp_path, workers)
+    dice, halves = random.Random(1), []
+    for start in (0, 600):
+        trace = Trace()
+        for number in range(start, start + 100):
+            for host in dice.sample(HOSTS, 3):
+                trace.probe(number, scattered(number), host, 22)
+        halves.append(run(run_out(trace, start + 100)))
+    (notice,) = halves[0].notices()
+    assert not halves[1].notices()
+    assert members_of(halves[1], notice) >= {scattered(number) for number in range(600, 700)}
+
+
+def test_the_switch_turns_campaigns_off(zeek, tmp_path):
+    trace = Trace()
+    campaign(trace, "/24", 100)
+    script = "redef Muster::detect_distributed_scans = F;"
+    assert not read(zeek, tmp_path, run_out(trace, HOUR + 300), 0, script).incidents

@@ -1,0 +1,96 @@
+"""Traffic for the scan tests: a site's ordinary hour, odd probes, and crowds."""
+
+import random
+import struct
+import tempfile
+from ipaddress import IPv4Address, ip_network
+from pathlib import Path
+
+from support.logs import Logs, clustered, standalone
+from support.traffic import with_heartbeat
+from zeek_muster.capture import build
+from zeek_muster.capture.anatomy import TCP
+from zeek_muster.cluster.replay import Shape, replay
+from zeek_muster.cluster.workload import Recipe, prepare_workload
+from zeek_muster.config.networks import Site
+from zeek_muster.traffic.synth import packed
+
+HOUR = 3600
+SCTP, INIT, INIT_ACK, COOKIE_ECHO = 132, 1, 2, 10
+
+HOSTS = [f"192.0.2.{number}" for number in range(1, 255)]
+
+# A tenth of the site's addresses, each with a web server.
+SERVERS = HOSTS[9::10]
+UNUSED = [host for host in HOSTS if host not in SERVERS]
+
+
+def read(zeek, parent, trace, workers, script=""):
+    """By a standalone Zeek, or by a cluster with two proxies."""
+    if workers:
+        return clustered(parent, trace, script, "--proxies", 2, workers=workers)
+    return standalone(zeek, parent, trace, script)
+
+
+def restarting(zeek, parent, workers, script=""):
+    """A function that reads one trace after another, each with the state that the last one left."""
+    script += f'redef Muster::state_dir = "{parent}/state";'
+    if not workers:
+        return lambda trace: standalone(zeek, parent, trace, script)
+    (parent / "test.zeek").write_text(script)
+    scripts, site = (str(parent / "test.zeek"),), Site((ip_network("192.0.2.0/24"),))
+
+    def read_in_cluster(trace):
+        out = Path(tempfile.mkdtemp(dir=parent))
+        pcap = trace if isinstance(trace, Path) else trace.write(out / "trace.pcap")
+        workload = prepare_workload(zeek, Recipe(pcap, site=site), out)
+        # Unlike `zeek-muster run`, this uses the same directories for the nodes each time.
+        outcome = replay(
+            zeek, workload, Shape(workers, 2, "broker"), scripts, parent, out, lambda *_: None
+        )
+        (parent / "cluster" / "manager" / "state.json").unlink()
+        logs = Logs(out)
+        assert outcome.settled and not logs.complaints
+        return logs
+
+    return read_in_cluster
+
+
+def scattered(number):
+    """The first 512 are each in a /24 of their own."""
+    return str(IPv4Address("198.18.0.1") + number % 512 * 256 + number // 512)
+
+
+def visit(trace, at, client, server, port=443):
+    trace.connection(at, client, server, port).open().request(b"hello").reply(b"hello").close()
+
+
+def ordinary_hour(trace, start=0):
+    dice = random.Random(1)
+    for number in range(300):
+        client = f"203.0.113.{200 + number % 50}"
+        visit(trace, start + number * 12, client, dice.choice(SERVERS))
+    return trace
+
+
+def run_out(trace, start):
+    """Lets Zeek's timers and Muster's delays pass, as further traffic would."""
+    return with_heartbeat(trace, range(round(start), round(start) + 400, 5))
+
+
+def segment(trace, at, source, target, ports, flags, payload=b"", refused=False):
+    """One TCP packet of any kind, and the RST of a closed port."""
+    ends = packed(source), packed(target)
+    trace.add(at, *ends, TCP, build.tcp_segment(*ends, ports, flags, (7, 9), payload))
+    if refused:
+        reset = build.tcp_segment(*ends[::-1], ports[::-1], build.RST, (9, 0))
+        trace.add(at + 0.0001, *ends[::-1], TCP, reset)
+
+
+def sctp_chunk(trace, at, source, target, ports, chunk):
+    packet = struct.pack("!HHIIBBH", *ports, 0, 0, chunk, 0, 20) + bytes(16)
+    trace.add(at, packed(source), packed(target), SCTP, packet)
+
+
+def members_of(logs, notice):
+    return {row["src"] for row in logs.incidents if row["campaign"] == notice["incident"]}
