@@ -35,6 +35,13 @@ function tests_early(src: addr): bool
 	    && src !in own_thresholds;
 	}
 
+# Servers and peers try these on the site's clients: ident, and the ports of calls.
+function is_callback(p: port): bool
+	{
+	return p == 113/tcp
+	    || ( is_udp_port(p) && port_to_count(p) >= first_client_port );
+	}
+
 function by_time(a: Probe, b: Probe): int
 	{
 	return a$ts < b$ts ? -1 : a$ts > b$ts ? +1 : +0;
@@ -57,8 +64,8 @@ function early_crossing(failed: Failures, successes: count): time
 
 	for ( _, probe in surprising )
 		{
-		weight += probe$dst in tried ? further_port_weight : probe$dst in
-		    services_by_host ? unused_service_weight :
+		weight += probe$dst in tried || is_callback(probe$p) ? further_port_weight :
+		    probe$dst in services_by_host ? unused_service_weight :
 		    unused_address_weight;
 		add tried[probe$dst];
 

@@ -52,6 +52,9 @@ def innocents(trace, start):
         visit(trace, start + number, "203.0.113.150", SERVERS[10 + number])
         trace.probe(start + number, "203.0.113.150", UNUSED[number], 443)
         trace.ping(start + number, "203.0.113.151", SERVERS[10 + number], answered=True)
+        # A chat server asks who its clients are, and a peer tries to reach callers.
+        trace.probe(start + number, "203.0.113.153", UNUSED[number], 113)
+        trace.datagram(start + number, "203.0.113.154", UNUSED[number], (50000, 50000 + number))
         # A local host's mistakes stay under its own threshold.
         trace.probe(start + number, SERVERS[20], UNUSED[number], 445)
 

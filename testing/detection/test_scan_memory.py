@@ -1,51 +1,62 @@
 """Scans at one probe an hour are reported, through a flood and a restart."""
 
 import random
+from subprocess import check_output
 
 import pytest
 
 from support import sizes
-from support.scans import HOSTS, HOUR, SERVERS, UNUSED, read, restarting, run_out, scattered, visit
+from support.scans import (
+    HOUR,
+    SLOW_SCANNERS,
+    read,
+    restarting,
+    slow_scans,
+)
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.traffic.synth import Trace
-
-SCANNERS = sorted(scattered(number) for number in range(100))
-
-
-def slow_scans(hours):
-    """Half are sweeps, and half port scans. Each has just the probes that its threshold takes."""
-    trace = Trace()
-    for number in range(100):
-        hosts = random.Random(number).sample(HOSTS, 20)
-        for hour in hours:
-            at = hour * HOUR + number
-            if number % 2:
-                trace.probe(at, scattered(number), HOSTS[number], 100 * number + hour, "refused")
-            elif hour >= 5:
-                trace.probe(at, scattered(number), hosts[hour - 5], 1 + number)
-    for hour in hours:
-        # The same mistake all day, and a client whose successes offset its mistakes.
-        trace.probe(hour * HOUR, "203.0.113.1", SERVER, 8443)
-        trace.probe(hour * HOUR + 9, "203.0.113.2", UNUSED[hour], 443)
-        trace.datagram(hour * HOUR, "203.0.113.3", HOSTS[hour], (50000, 443))
-        visit(trace, hour * HOUR + 1, "203.0.113.3", HOSTS[hour])
-    for port in range(125 if 0 in hours else 0):
-        visit(trace, 0, "203.0.113.2", SERVERS[port % 25], 8000 + port)
-    with_heartbeat(trace, (hour * HOUR + pause for hour in hours for pause in (110, 200, 300)))
-    return run_out(trace, hours[-1] * HOUR + 100)
 
 
 @pytest.mark.parametrize("workers", sizes(0, 4))
 def test_a_flood_and_a_restart_halfway(zeek, tmp_path, workers):
-    """The flood has ten times the sources that are kept, and some probes come amid it."""
+    """The flood has ten times the sources that are kept. Some probes come amid it."""
     run = restarting(zeek, tmp_path, workers, "redef Muster::max_suspects = 300;")
     first = slow_scans(range(13))
     for number in range(3000):
         first.probe(12 * HOUR + 90 + number / 100, remote(70000 + number), SERVER, 80)
     assert not run(first).alarms
     logs = run(slow_scans(range(13, 25)))
-    assert sorted(notice["src"] for notice in logs.notices()) == SCANNERS
+    assert sorted(notice["src"] for notice in logs.notices()) == SLOW_SCANNERS
     assert {alarm["rule"] for alarm in logs.alarms} == {"slow-pairs", "slow-sweep"}
+
+
+PEAK = """
+event zeek_init() { Log::disable_stream(Conn::LOG); }
+event zeek_done() { print get_proc_stats()$mem; }
+"""
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("workers", [0, 4])
+def test_a_million_forged_syns_and_a_restart_halfway(zeek, tmp_path, workers):
+    """5,000 a second, from sources that send one or two. Half of the scans probe amid them."""
+    dice, first = random.Random(1), slow_scans(range(13))
+    for number in range(1_000_000):
+        source = f"2001:db8:{number * 2 // 3 >> 15:x}:{number * 2 // 3 & 0x7FFF:x}::1"
+        target = f"2001:db8:ffff::{dice.randrange(1, 9999)}"
+        first.probe(12 * HOUR + 50 + number / 5000, source, target, 80)
+    pcap = first.write(tmp_path / "first.pcap")
+    del first
+    script = PEAK + "redef Site::local_nets += { [2001:db8:ffff::]/48 };"
+    run = restarting(zeek, tmp_path, workers, script)
+    logs = run(pcap)
+    assert not logs.alarms and not logs.incidents
+    if not workers:
+        bare = check_output([zeek.binary, "-r", pcap, "-e", PEAK], cwd=tmp_path)
+        added = (int(logs.output) - int(bare)) >> 20
+        print(f"{added} MiB over Zeek's {int(bare) >> 20}")
+        assert added <= 150
+    assert sorted(n["src"] for n in run(slow_scans(range(13, 25))).notices()) == SLOW_SCANNERS
 
 
 def hourly(hours, gap=HOUR):

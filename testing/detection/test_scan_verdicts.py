@@ -5,7 +5,9 @@ from collections import Counter
 
 import pytest
 
+from support import sizes
 from support.logs import clustered, standalone
+from support.scans import HOUR, ordinary_hour, read, run_out
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.capture.build import ACK, FIN, RST, SYN
 from zeek_muster.traffic.mirror import mirror
@@ -70,11 +72,14 @@ def scanners(trace):
     }
 
 
-def innocents(trace):
+def just_under_the_thresholds(trace):
     ports(trace, "203.0.113.1", 24)
     sweep(trace, "203.0.113.2", 19)
     sweep(trace, "203.0.113.3", 2, first=240)
     ports(trace, "203.0.113.4", 24, gap=17 * 60)
+
+
+def innocents(trace):
     ports(trace, "198.51.100.68", 99)
     ports(trace, "192.0.2.201", 249)
     sweep(trace, "203.0.113.5", 50, port=113)
@@ -114,6 +119,7 @@ def innocents(trace):
 def test_scanners_are_found_and_nobody_else(zeek, tmp_path, backend):
     trace = Trace()
     expected = scanners(trace)
+    just_under_the_thresholds(trace)
     innocents(trace)
     if backend == "standalone":
         logs = standalone(zeek, tmp_path, trace, SETTINGS)
@@ -124,6 +130,15 @@ def test_scanners_are_found_and_nobody_else(zeek, tmp_path, backend):
     assert [notice["src"] for notice in logs.rows("notice_alarm")] == ["192.0.2.200"]
     answered = {row["src"]: row["answered"] for row in logs.closed}
     assert len(answered["198.51.100.8"].split(",")) == 20
+
+
+@pytest.mark.parametrize("workers", sizes(0, 4))
+def test_innocents_stay_silent_once_the_site_is_learned(zeek, tmp_path, workers):
+    trace = ordinary_hour(Trace(), start=-HOUR)
+    innocents(trace)
+    sweep(trace, REMOTE, 4, first=100)
+    logs = read(zeek, tmp_path, run_out(trace, 0), workers, SETTINGS)
+    assert [(alarm["src"], alarm["rule"]) for alarm in logs.alarms] == [(REMOTE, "early")]
 
 
 def test_a_replay_that_outruns_the_first_heartbeat_forgets_no_success(zeek, tmp_path):

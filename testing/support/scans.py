@@ -7,13 +7,13 @@ from ipaddress import IPv4Address, ip_network
 from pathlib import Path
 
 from support.logs import Logs, clustered, standalone
-from support.traffic import with_heartbeat
+from support.traffic import SERVER, with_heartbeat
 from zeek_muster.capture import build
 from zeek_muster.capture.anatomy import TCP
 from zeek_muster.cluster.replay import Shape, replay
 from zeek_muster.cluster.workload import Recipe, prepare_workload
 from zeek_muster.config.networks import Site
-from zeek_muster.traffic.synth import packed
+from zeek_muster.traffic.synth import Trace, packed
 
 HOUR = 3600
 SCTP, INIT, INIT_ACK, COOKIE_ECHO = 132, 1, 2, 10
@@ -90,6 +90,32 @@ def segment(trace, at, source, target, ports, flags, payload=b"", refused=False)
 def sctp_chunk(trace, at, source, target, ports, chunk):
     packet = struct.pack("!HHIIBBH", *ports, 0, 0, chunk, 0, 20) + bytes(16)
     trace.add(at, packed(source), packed(target), SCTP, packet)
+
+
+SLOW_SCANNERS = sorted(scattered(number) for number in range(100))
+
+
+def slow_scans(hours):
+    """Half are sweeps, and half port scans. Each has just the probes that its threshold takes."""
+    trace = Trace()
+    for number in range(100):
+        hosts = random.Random(number).sample(HOSTS, 20)
+        for hour in hours:
+            at = hour * HOUR + number
+            if number % 2:
+                trace.probe(at, scattered(number), HOSTS[number], 100 * number + hour, "refused")
+            elif hour >= 5:
+                trace.probe(at, scattered(number), hosts[hour - 5], 1 + number)
+    for hour in hours:
+        # The same mistake all day, and a client whose successes offset its mistakes.
+        trace.probe(hour * HOUR, "203.0.113.1", SERVER, 8443)
+        trace.probe(hour * HOUR + 9, "203.0.113.2", UNUSED[hour], 443)
+        trace.datagram(hour * HOUR, "203.0.113.3", HOSTS[hour], (50000, 443))
+        visit(trace, hour * HOUR + 1, "203.0.113.3", HOSTS[hour])
+    for port in range(125 if 0 in hours else 0):
+        visit(trace, 0, "203.0.113.2", SERVERS[port % 25], 8000 + port)
+    with_heartbeat(trace, (hour * HOUR + pause for hour in hours for pause in (110, 200, 300)))
+    return run_out(trace, hours[-1] * HOUR + 100)
 
 
 def members_of(logs, notice):
