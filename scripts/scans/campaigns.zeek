@@ -90,8 +90,9 @@ function join(tracked: TrackedCampaign, activity: Muster::Activity,
 	if ( |tracked$seen_nets| < max_seen )
 		add tracked$seen_nets[network_of(activity$src)];
 
-	if ( |tracked$seen_ports| < max_seen )
-		tracked$seen_ports += activity$ports;
+	for ( p in activity$ports )
+		if ( |tracked$seen_ports| < max_seen )
+			add tracked$seen_ports[p];
 
 	campaign$last = Muster::Runtime::later(campaign$last, activity$last);
 

@@ -163,11 +163,13 @@ function tell_if_participant(history: History, src: addr, surprising: count,
 		add ports[probe$p];
 
 	# A client's successes are on other ports than its mistakes.
-	for ( [_, p] in reached )
-		if ( p !in ports )
-			return;
+	local is_client = F;
 
-	if ( |history$probes| + history$successes < min_participant_attempts
+	for ( [_, p] in reached )
+		is_client = is_client || p !in ports;
+
+	if ( is_client
+	    || |history$probes| + history$successes < min_participant_attempts
 	    || surprising <= history$successes
 	    || history$told == |history$probes|
 	    || src in own_thresholds

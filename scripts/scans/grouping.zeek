@@ -234,7 +234,7 @@ function widen(tracked: TrackedCampaign, found: Campaign)
 			}
 
 	if ( |tracked$campaign$ports| > 0 )
-		tracked$campaign$ports += found$ports;
+		tracked$campaign$ports = tracked$campaign$ports | found$ports;
 	}
 
 function start_or_widen(found: Campaign, members: vector of Participant)
