@@ -272,7 +272,7 @@ function review_suspect(key: addr, answer: Answer, successes: count): Finding
 
 	suspect$was_postponed = T;
 	suspect$due = suspect$last + monitoring_patience;
-	open_query(set(key), suspect$due);
+	open_query(new_query(set(key), suspect$due));
 	return Finding();
 	}
 

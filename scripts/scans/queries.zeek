@@ -88,10 +88,14 @@ function take_answers(id: string, worker: string, answers: Answers)
 		close_query(pending);
 	}
 
-function open_query(sources: set[addr], due: time)
+function new_query(sources: set[addr], due: time): Query
 	{
-	local query = Query($id=Muster::Runtime::new_id(),
-	    $proxy=Muster::Runtime::this_node, $sources=sources, $due=due);
+	return Query($id=Muster::Runtime::new_id(), $proxy=Muster::Runtime::this_node,
+	    $sources=sources, $due=due);
+	}
+
+function open_query(query: Query)
+	{
 	local pending = OpenQuery($query=query, $awaited=set(), $asked=current_time());
 
 	for ( _, worker in Muster::Runtime::workers )
@@ -105,12 +109,11 @@ function open_query(sources: set[addr], due: time)
 
 function open_next_query()
 	{
-	local sources = to_query;
-	local due = next_due;
+	local query = new_query(to_query, next_due);
 
 	to_query = set();
 	next_due = Muster::Runtime::time_zero;
-	open_query(sources, due);
+	open_query(query);
 	}
 
 function close_all_queries()

@@ -14,11 +14,9 @@ function flush_update()
 	if ( unsent_entries == 0 )
 		return;
 
-	local update = unsent_update;
-
+	hook send_update(unsent_update);
 	unsent_update = Update();
 	unsent_entries = 0;
-	hook send_update(update);
 	}
 
 # The update to add one entry to.
