@@ -31,9 +31,26 @@ hook send_reset(key: addr)
 	reset_source(key);
 	}
 
+# These wait, so that Muster::observe is not called from within itself. ZAM would crash.
+global new_scanners: vector of Scanner;
+
 hook send_scanner(scanner: Scanner)
 	{
-	learn_scanner(scanner);
+	new_scanners += scanner;
+	}
+
+function learn_new_scanners()
+	{
+	for ( _, scanner in new_scanners )
+		learn_scanner(scanner);
+
+	resize(new_scanners, 0);
+	}
+
+hook Muster::Runtime::tick() &priority=-5
+	{
+	if ( |new_scanners| > 0 )
+		learn_new_scanners();
 	}
 
 # Incidents may have been restored.
@@ -48,4 +65,10 @@ event zeek_init()
 hook Muster::Runtime::stop_detectors() &priority=3
 	{
 	close_all_queries();
+	learn_new_scanners();
+	}
+
+hook Muster::Runtime::stop_detectors() &priority=-3
+	{
+	learn_new_scanners();
 	}

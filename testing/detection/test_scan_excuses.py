@@ -148,8 +148,12 @@ def scanners(trace, start):
     return expected
 
 
-@pytest.mark.parametrize("workers", [0, 4])
-def test_every_excuse_has_a_bound(zeek, tmp_path, workers):
+@pytest.mark.parametrize(
+    ("workers", "compiled"), [(0, False), (0, True), pytest.param(4, False, marks=pytest.mark.soak)]
+)
+def test_every_excuse_has_a_bound(zeek, tmp_path, monkeypatch, workers, compiled):
+    if compiled:
+        monkeypatch.setenv("ZEEK_ZAM", "1")
     trace = ordinary_hour(Trace())
     innocents(trace, 3600)
     expected = scanners(trace, 3700)
