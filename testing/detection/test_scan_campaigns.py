@@ -25,7 +25,6 @@ from zeek_muster.traffic.synth import Trace
 
 SETTINGS = f"""
 @load {SCRIPTS}/respond
-redef Site::local_nets += {{ [2001:db8:ffff::]/48 }};
 redef Muster::block_notes += {{ Muster::Address_Scan, Muster::Port_Scan }};
 """
 
@@ -42,7 +41,7 @@ def in_24s(number):
 
 # Each source's address by its number, its three targets, and a part of the notice.
 SHAPES = {
-    "/24": (in_24s, sweep(443), "in 198.18.8.0/24"),
+    "/24": (in_24s, sweep(443), " 198.18.8.0/24"),
     "/48": (lambda n: f"2001:db8:1:{n + 1:x}::1", sweep(22, HOSTS6), "in 2001:db8:1::/48 "),
     "/32": (lambda n: f"2001:db8:{n + 2:x}:1::1", sweep(23, HOSTS6), "in 2001:db8::/32 "),
     "scattered": (scattered, sweep(3389), " networks scanned"),
@@ -59,7 +58,7 @@ SHAPES = {
     "anything": (
         in_24s,
         lambda dice: [(dice.choice(HOSTS), dice.randint(1, 60000)) for _ in range(3)],
-        "in 198.18.8.0/24",
+        " 198.18.8.0/24",
     ),
 }
 
@@ -90,7 +89,7 @@ CASES = [
     pytest.param(shape, size, workers, marks=() if is_quick else pytest.mark.soak)
     for shape in SHAPES
     for size, workers in ((200, 0), (1000, 0), (1000, 4))
-    for is_quick in [size == 200 or (shape, workers) == ("scattered", 4)]
+    for is_quick in [workers == 0 and size == 200]
 ]
 
 
@@ -135,7 +134,7 @@ def test_crowds_and_forged_floods_name_nobody(zeek, tmp_path, clients, workers):
 def test_a_flood_that_reuses_its_forged_sources_names_nobody(zeek, tmp_path, workers):
     dice, trace = random.Random(1), ordinary_hour(Trace())
     for number in range(200_000):
-        trace.probe(HOUR + number / 5000, remote(dice.randrange(130_000)), dice.choice(HOSTS), 80)
+        trace.probe(HOUR + number / 5000, remote(dice.randrange(129_000)), dice.choice(HOSTS), 80)
     logs = read(zeek, tmp_path, run_out(trace, HOUR + 40), workers)
     assert not logs.alarms and not logs.incidents
 

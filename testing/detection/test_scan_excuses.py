@@ -24,14 +24,13 @@ from zeek_muster.traffic.synth import Trace, packed
 
 SETTINGS = """
 redef Muster::check_health = F;
-redef Site::local_nets += { 198.19.0.0/16 };
 redef Muster::subnet_scan_thresholds += { [[2001:db8:7::5]/128] = 5 };
 redef Muster::subnet_scan_threshold_list += { "2001:db8:8::5/128=5" };
 """
 
 
 def device(number):
-    return f"198.19.{number // 250}.{1 + number % 250}"
+    return f"198.19.{254 + number // 250}.{1 + number % 250}"
 
 
 def exchange(trace, at, client, server, ports):

@@ -47,8 +47,7 @@ def test_a_million_forged_syns_and_a_restart_halfway(zeek, tmp_path, workers):
         first.probe(12 * HOUR + 50 + number / 5000, source, target, 80)
     pcap = first.write(tmp_path / "first.pcap")
     del first
-    script = PEAK + "redef Site::local_nets += { [2001:db8:ffff::]/48 };"
-    run = restarting(zeek, tmp_path, workers, script)
+    run = restarting(zeek, tmp_path, workers, PEAK)
     logs = run(pcap)
     assert not logs.alarms and not logs.incidents
     if not workers:

@@ -18,6 +18,9 @@ from zeek_muster.traffic.synth import Trace, packed
 HOUR = 3600
 SCTP, INIT, INIT_ACK, COOKIE_ECHO = 132, 1, 2, 10
 
+LOCAL_NETS = ("192.0.2.0/24", "2001:db8:ffff::/48", "198.19.254.0/23")
+_MORE_LOCAL_NETS = "redef Site::local_nets += { [2001:db8:ffff::]/48, 198.19.254.0/23 };"
+
 HOSTS = [f"192.0.2.{number}" for number in range(1, 255)]
 
 # A tenth of the site's addresses, each with a web server.
@@ -27,18 +30,20 @@ UNUSED = [host for host in HOSTS if host not in SERVERS]
 
 def read(zeek, parent, trace, workers, script=""):
     """By a standalone Zeek, or by a cluster with two proxies."""
-    if workers:
-        return clustered(parent, trace, script, "--proxies", 2, workers=workers)
-    return standalone(zeek, parent, trace, script)
+    if not workers:
+        return standalone(zeek, parent, trace, _MORE_LOCAL_NETS + script)
+    (parent / "networks.cfg").write_text("".join(f"{net}\n" for net in LOCAL_NETS))
+    options = "--proxies", 2, "--networks", parent / "networks.cfg"
+    return clustered(parent, trace, script, *options, workers=workers)
 
 
 def restarting(zeek, parent, workers, script=""):
     """A function that reads one trace after another, each with the state that the last one left."""
     script += f'redef Muster::state_dir = "{parent}/state";'
     if not workers:
-        return lambda trace: standalone(zeek, parent, trace, script)
+        return lambda trace: read(zeek, parent, trace, 0, script)
     (parent / "test.zeek").write_text(script)
-    scripts, site = (str(parent / "test.zeek"),), Site((ip_network("192.0.2.0/24"),))
+    scripts, site = (str(parent / "test.zeek"),), Site(tuple(map(ip_network, LOCAL_NETS)))
 
     def read_in_cluster(trace):
         out = Path(tempfile.mkdtemp(dir=parent))
@@ -57,8 +62,8 @@ def restarting(zeek, parent, workers, script=""):
 
 
 def scattered(number):
-    """The first 512 are each in a /24 of their own."""
-    return str(IPv4Address("198.18.0.1") + number % 512 * 256 + number // 512)
+    """The first 500 are each in a /24 of their own."""
+    return str(IPv4Address("198.18.0.1") + number % 500 * 256 + number // 500)
 
 
 def visit(trace, at, client, server, port=443):
