@@ -89,7 +89,7 @@ CASES = [
     pytest.param(shape, size, workers, marks=() if is_quick else pytest.mark.soak)
     for shape in SHAPES
     for size, workers in ((200, 0), (1000, 0), (1000, 4))
-    for is_quick in [workers == 0 and size == 200]
+    for is_quick in [size == 200 and shape in ("/24", "/32", "scattered")]
 ]
 
 
@@ -154,6 +154,7 @@ def test_a_campaign_goes_on_after_a_restart(zeek, tmp_path, workers):
     assert members_of(halves[1], notice) >= {scattered(number) for number in range(600, 700)}
 
 
+@pytest.mark.soak
 def test_the_switch_turns_campaigns_off(zeek, tmp_path):
     trace = Trace()
     campaign(trace, "/24", 100)

@@ -2,10 +2,12 @@
 
 import random
 import struct
+import subprocess
 
 import pytest
 
-from support import sizes
+from support import SCRIPTS, TRACES, sizes
+from support.logs import Logs
 from support.scans import (
     COOKIE_ECHO,
     HOSTS,
@@ -148,7 +150,11 @@ def scanners(trace, start):
 
 
 @pytest.mark.parametrize(
-    ("workers", "compiled"), [(0, False), (0, True), pytest.param(4, False, marks=pytest.mark.soak)]
+    ("workers", "compiled"),
+    [
+        (0, False),
+        *(pytest.param(*case, marks=pytest.mark.soak) for case in ((0, True), (4, False))),
+    ],
 )
 def test_every_excuse_has_a_bound(zeek, tmp_path, monkeypatch, workers, compiled):
     if compiled:
@@ -172,6 +178,12 @@ def test_local_scanners_are_not_taken_for_monitors_or_peers(zeek, tmp_path, work
     logs = read(zeek, tmp_path, run_out(trace, 0), workers, SETTINGS)
     found = sorted((alarm["src"], alarm["technique"]) for alarm in logs.alarms)
     assert found == [("192.0.2.241", "T1046"), ("192.0.2.242", "T1046")]
+
+
+def test_a_scan_is_reported_under_zam(zeek, tmp_path):
+    scan = ["-r", TRACES / "port-scan.pcap", SCRIPTS / "scans", TRACES / "site.zeek"]
+    subprocess.run([zeek.binary, "-b", "-O", "ZAM", *scan], cwd=tmp_path, check=True)
+    assert Logs(tmp_path).notes == ["Port_Scan"]
 
 
 def test_a_notice_counts_no_more_ports_than_probes(zeek, tmp_path):

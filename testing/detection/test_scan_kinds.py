@@ -56,10 +56,11 @@ DROP = "table inet t { chain c { type filter hook input priority 0; th dport 100
 ON_FOUR_WORKERS_ALWAYS = {"null-filtered", "fragments", "udp6", "scans/nmap-ping-sweep.pcap"}
 
 
-# Synthetic traces in test_scan_excuses.py cover these too.
+# In `make test`, synthetic traces stand in for these.
 ONLY_IN_SOAK = {
     *("ack-filtered", "ack-from-80", "window", "sctp-cookie", "udp-from-123", "syn-fin"),
     *("only-open", "ack-ping", "timestamp-ping", "ack6", "sctp6", "maimon", "data"),
+    *("protocols", "udp-from-53", "masscan", "zmap"),
 }
 
 

@@ -59,7 +59,7 @@ def innocents(trace, start):
         trace.probe(start + number, SERVERS[20], UNUSED[number], 445)
 
 
-@pytest.mark.parametrize("workers", [0, 4])
+@pytest.mark.parametrize("workers", sizes(0, 4))
 def test_random_sweeps_are_reported_after_five_probes(zeek, tmp_path, workers):
     trace = ordinary_hour(Trace())
     sources = random_sweeps(trace, HOUR, 100, 15)
@@ -90,9 +90,9 @@ def test_the_notice_follows_the_fourth_probe_within_ten_seconds(zeek, tmp_path):
     [
         "early_scan_detection = F",
         "sweep_threshold = 21",
-        "scan_threshold = 26",
+        pytest.param("scan_threshold = 26", marks=pytest.mark.soak),
         f"subnet_scan_thresholds += {{ [{REMOTE}/32] = 10 }}",
-        "scan_learning_period = 2hr",
+        pytest.param("scan_learning_period = 2hr", marks=pytest.mark.soak),
         f"max_learned_services = {len(SERVERS) - 1}",
     ],
 )
