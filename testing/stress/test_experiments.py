@@ -16,7 +16,6 @@ def slow(*values):
 @pytest.mark.parametrize(
     ("options", "rows"),
     [
-        ("table1 --files-only --scale 0.01", 4),
         ("state --scale 0.002", 8),
         slow("table2 --files-only --scale 0.01", 7),
         slow("feeds --scale 0.05", 12),
@@ -27,6 +26,17 @@ def test_it_measures_and_reports(zeek, namespaces, tmp_path, options, rows):
     done = muster("experiment", *options.split(), "--out", tmp_path / "out")
     assert done.returncode == 0, done.stdout + done.stderr
     assert len(json.loads((tmp_path / "out/result.json").read_text())["rows"]) == rows
+    assert "<svg" in (tmp_path / "out/report.html").read_text()
+
+
+def test_speed_ups_are_over_a_cluster_of_one_worker(zeek, tmp_path):
+    options = ["--files-only", "--scale", "0.01", "--out", tmp_path / "out"]
+    done = muster("experiment", "table1", *options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = json.loads((tmp_path / "out/result.json").read_text())["rows"]
+    assert [row["workers"] for row in rows] == [0, 2, 4, 8]
+    baselines = [row["projected_speed_up"] / row["speed_up_over_one_worker"] for row in rows]
+    assert baselines == pytest.approx([baselines[0]] * 4) and baselines[0] != 1
     assert "<svg" in (tmp_path / "out/report.html").read_text()
 
 

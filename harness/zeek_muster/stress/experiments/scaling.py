@@ -29,11 +29,12 @@ METHOD = (
     "Projected rates are packets over the busiest node's CPU time, start-up excluded, in a real "
     "cluster that reads files: what it would do with a core for every node. It has two proxies, "
     "and a logger for every 8 workers. Where workers share a core, Muster's polls are slowed by as "
-    "much as the workers are. The speed-up is over a standalone Zeek that reads one worker's share "
-    "at the same time. The hash alone allows all packets over the busiest worker's. A role "
-    "saturates at the number of workers at which its busiest thread would need a whole core, if it "
-    "got no more nodes; a node that is held to one core saturates sooner. Live rates are searched "
-    "for where the machine has a core for each worker."
+    "much as the workers are. The speed-up is over the same cluster with one worker. Each cluster "
+    "is timed against a standalone Zeek that reads one worker's share at the same time, which "
+    "cancels the machine's load. The hash alone allows all packets over the busiest worker's. A "
+    "role saturates at the number of workers at which its busiest thread would need a whole core, "
+    "if it got no more nodes; a node that is held to one core saturates sooner. Live rates are "
+    "searched for where the machine has a core for each worker."
 )
 
 _ROLES = (MANAGER, PROXY, LOGGER)
@@ -112,13 +113,17 @@ def _live(notebook: Notebook, known: KnownSeed, workers: int, factor: int) -> fl
 
 def run(notebook: Notebook, name: str) -> None:
     known = notebook.study()
+    # A standalone Zeek also formats its own logs, so it would flatter a worker.
+    one_worker = _projected(notebook, known, 1, notebook.scaled(TABLES[name][0][1]))
     for workers, full_factor, paper in TABLES[name]:
         factor = notebook.scaled(full_factor)
+        row = _projected(notebook, known, workers, factor)
         notebook.add(
             workers=workers,
             factor=factor,
             expected=known.workload(factor).expected,
-            **_projected(notebook, known, workers, factor),
+            **row,
+            speed_up_over_one_worker=row["projected_speed_up"] / one_worker["projected_speed_up"],
             paper_speed_up=paper,
             live_pps=_live(notebook, known, workers, factor),
         )
@@ -128,24 +133,24 @@ def _workers_alone(row: Row) -> float:
     """The speed-up if no other role held the workers back."""
     busy: dict[str, float] = row.get("busy_seconds", {WORKER: 1})
     busiest_worker = max(seconds for name, seconds in busy.items() if name.startswith(WORKER))
-    return float(row["projected_speed_up"]) * max(busy.values()) / busiest_worker
+    return float(row["speed_up_over_one_worker"]) * max(busy.values()) / busiest_worker
 
 
 def parts(rows: Sequence[Row]) -> Iterator[Table | Plot]:
     series = {
-        "Muster, projected": [(r["workers"] or 1, r["projected_speed_up"]) for r in rows],
+        "Muster, projected": [(r["workers"] or 1, r["speed_up_over_one_worker"]) for r in rows],
         "its workers alone": [(r["workers"] or 1, _workers_alone(r)) for r in rows],
         "Bro in 2007, live": [(r["workers"] or 1, r["paper_speed_up"]) for r in rows],
         "0.9 N": [(r["workers"], 0.9 * r["workers"]) for r in rows[1:]],
     }
-    yield Plot("Speed-up", "workers", "times a standalone Zeek", series)
+    yield Plot("Speed-up", "workers", "times one worker", series)
     columns = (
         "factor",
         "expected",
         "found",
         "live_pps",
         "projected_pps",
-        "projected_speed_up",
+        "speed_up_over_one_worker",
         "paper_speed_up",
     )
     yield Table(
