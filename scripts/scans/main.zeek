@@ -85,13 +85,17 @@ export {
 	## Sources with one or two failed targets that a node keeps.
 	option max_glimpsed_sources = 120000;
 
-	## Sources with more failed targets that a node keeps, and their targets in all.
-	## A proxy's memory for slow scans holds as many again.
+	## Sources with more failed targets that a node keeps. A proxy's memory for slow
+	## scans holds as many again.
 	option max_suspects = 20000;
+
+	## The failed targets of all those sources together.
 	option max_suspect_targets = 100000;
 
-	## Sources whose successes a worker keeps, and their targets in all.
+	## Sources whose successes a worker keeps.
 	option max_successful_sources = 30000;
+
+	## The successful targets of all those sources together.
 	option max_successful_targets = 300000;
 
 	## Known scanners that a worker keeps counting.
