@@ -63,6 +63,7 @@ def test_distinct_counts_stay_within_four_percent(zeek, tmp_path, seeded):
     assert estimates == {true: pytest.approx(true, rel=0.04) for true in estimates}
 
 
+@pytest.mark.soak
 def test_a_scan_after_thousands_of_large_incidents_is_still_counted(zeek, tmp_path, seeded):
     script = f"""
         event network_time_init()

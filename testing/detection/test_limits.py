@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from support.costs import with_growth
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote, requests_for, with_heartbeat
@@ -79,6 +81,7 @@ def test_small_incidents_are_closed_early_and_no_count_is_lost(zeek, tmp_path):
     assert logs.ledger("evicted") == sum(row["reason"] == "evicted" for row in logs.closed) >= 450
 
 
+@pytest.mark.soak
 def test_successes_stop_at_their_cap(zeek, tmp_path):
     def connect(sources, script=""):
         trace = probing(sources, lambda _: 1, 1.5, "connected")

@@ -60,7 +60,9 @@ LINES = {
 }
 
 
-@pytest.mark.parametrize("kind", LINES)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=[pytest.mark.soak] * (kind != "dst")) for kind in LINES]
+)
 def test_a_probe_costs_the_same_with_ten_exemptions_or_ten_thousand(
     zeek, tmp_path, monkeypatch, kind
 ):

@@ -96,6 +96,7 @@ def test_removing_a_detector_costs_only_its_own_incidents(run):
     assert (logs.notes, set(totals(logs))) == ([], {REMOTE, remote(0)})
 
 
+@pytest.mark.soak
 def test_the_store_stops_growing(run, store):
     script = """
         event fill(n: count)

@@ -22,6 +22,7 @@ FEEDS = ["rspan", "gre", "erspan1", "erspan2", "erspan3", "vxlan"]
 ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
 
 
+@pytest.mark.soak
 def test_every_feed_gives_the_same_alarms_on_four_workers(zeek, tmp_path):
     """Each feed, whole and fragmented, carries its own attackers in one trace."""
     combined, expected = Trace(), Counter()

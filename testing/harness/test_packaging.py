@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from support import PROJECT, TRACES, assert_one_line, commit_project, muster
+from support import PROJECT, TRACES, assert_one_line, commit_project, muster, sizes
 from zeek_muster import __version__
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", sizes("wheel", "git"))
 def test_pip_installed_harness_amplifies_and_runs(zeek, tmp_path, source):
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)

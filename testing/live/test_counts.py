@@ -1,8 +1,11 @@
 """Live workers, fed by tcpreplay."""
 
+import pytest
+
 from support.traffic import port_scans, sensitive_requests
 
 
+@pytest.mark.soak
 def test_eight_workers_count_exactly(lab, backend):
     live = lab(backend, workers=8)
     live.send(port_scans(100, range(1, 31)))

@@ -41,7 +41,10 @@ def test_frozen_manager(lab, backend, total):
 
 
 @pytest.mark.parametrize("total", sizes(6000, 60_000))
-@pytest.mark.parametrize(("victim", "loggers"), [("manager", 1), ("logger", 1), ("logger", 2)])
+@pytest.mark.parametrize(
+    ("victim", "loggers"),
+    [("manager", 1), ("logger", 1), pytest.param("logger", 2, marks=pytest.mark.soak)],
+)
 def test_killed_three_times(lab, backend, total, victim, loggers):
     live = lab(backend, loggers=loggers)
     trace = sensitive_requests(total, clients=50)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support import TRACES, sizes, wait_for
+from support import TRACES, wait_for
 from support.traffic import port_scans, requests_for, sensitive_requests
 
 
@@ -31,7 +31,7 @@ def test_zkg_installs_and_zeekctl_deploys(site, backend):
     assert sorted(row["probes"] for row in logs.incidents) == ["0", "300"]
 
 
-@pytest.mark.parametrize("backend", sizes("zeromq", "broker"))
+@pytest.mark.soak
 def test_a_stop_right_after_a_burst_loses_nothing(site, backend):
     site.install("--skiptests")
     site.configure(backend)
@@ -47,7 +47,7 @@ def test_a_stop_right_after_a_burst_loses_nothing(site, backend):
     assert sorted(int(row["alarms"]) for row in logs.incidents) == [1] + [500] * 20
 
 
-@pytest.mark.parametrize("backend", sizes("broker", "zeromq"))
+@pytest.mark.soak
 def test_what_matters_most_is_mailed_with_no_setting(site, backend, tmp_path):
     sendmail, mailbox = tmp_path / "sendmail", tmp_path / "mailbox"
     sendmail.write_text(f"#!/bin/sh\ncat >>{mailbox}\n")

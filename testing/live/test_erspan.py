@@ -3,6 +3,8 @@
 import subprocess
 from collections import Counter
 
+import pytest
+
 from support import SCRIPTS, muster, wait_for
 from support.logs import Logs
 from support.traffic import SERVER, remote
@@ -25,6 +27,7 @@ def feed(clients, kinds):
     return mirrored
 
 
+@pytest.mark.soak
 def test_four_workers_share_one_tunnel(site):
     site.install("--skiptests")
     site.configure("broker")

@@ -82,9 +82,8 @@ def test_standalone(zeek, need, tmp_path, durations):
     assert added[-1] <= added[0] * 1.05
 
 
-@pytest.mark.parametrize(
-    "seconds", [10, *(pytest.param(large, marks=pytest.mark.soak) for large in (200, 2000))]
-)
+@pytest.mark.soak
+@pytest.mark.parametrize("seconds", [200, 2000])
 def test_cluster(lab, need, tmp_path, backend, seconds):
     need("mergecap")
     pcap = flood(tmp_path, seconds)

@@ -31,6 +31,7 @@ def wait_for_version(live, version):
     wait_for(lambda: versions() == [version] * 2)
 
 
+@pytest.mark.soak
 def test_an_edit_takes_effect_on_every_worker(lab, backend, tmp_path):
     rules, exemptions = tmp_path / "rules", tmp_path / "exemptions"
     rules.touch()

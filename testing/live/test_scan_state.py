@@ -3,6 +3,8 @@
 import time
 from itertools import product
 
+import pytest
+
 from support.traffic import SERVER, port_scans, remote
 from zeek_muster.traffic.synth import Trace
 
@@ -41,6 +43,7 @@ def test_slow_scans_outlive_their_proxy(lab):
     live.wait_for_alarms(100, seconds=30)
 
 
+@pytest.mark.soak
 def test_scans_pass_while_the_manager_is_dead(lab, backend):
     live = lab(backend)
     live.kill("manager")
@@ -65,6 +68,7 @@ def test_a_restarted_worker_is_told_of_known_scanners(lab, backend):
     assert incident["ports"] == "40"
 
 
+@pytest.mark.soak
 def test_a_start_with_no_proxy(lab, backend):
     live = lab(backend, absent=["proxy-1", "proxy-2"])
     live.wait_for_capture()

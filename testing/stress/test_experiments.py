@@ -29,6 +29,7 @@ def test_it_measures_and_reports(zeek, namespaces, tmp_path, options, rows):
     assert "<svg" in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.soak
 def test_speed_ups_are_over_a_cluster_of_one_worker(zeek, tmp_path):
     options = ["--files-only", "--scale", "0.01", "--out", tmp_path / "out"]
     done = muster("experiment", "table1", *options)

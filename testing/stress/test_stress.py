@@ -59,8 +59,8 @@ def stress(zeek, namespaces, need, tmp_path):
     "options",
     [
         "--mbps 0.25 --feed span",
-        "--rate 400 --feed erspan",
-        "--rate 400 --sensor-hosts --backend zeromq",
+        pytest.param("--rate 400 --feed erspan", marks=pytest.mark.soak),
+        pytest.param("--rate 400 --sensor-hosts --backend zeromq", marks=pytest.mark.soak),
     ],
 )
 def test_a_rate_that_holds_has_books_that_balance(stress, options):
@@ -75,8 +75,8 @@ def test_a_rate_that_holds_has_books_that_balance(stress, options):
 @pytest.mark.parametrize(
     ("script", "stage", "words"),
     [
-        (SLOW_WORKER, "worker", "worker-2 was still reading"),
-        (LOSSY_MANAGER, "manager", "not passed to the logger"),
+        pytest.param(SLOW_WORKER, "worker", "worker-2 was still reading", marks=pytest.mark.soak),
+        pytest.param(LOSSY_MANAGER, "manager", "not passed to the logger", marks=pytest.mark.soak),
         (LOSSY_LOGGER, "logger", "50 delivered alarms"),
     ],
     ids=["worker", "manager", "logger"],
@@ -87,6 +87,7 @@ def test_a_planted_fault_is_named(stress, script, stage, words):
     assert words in result["verdict"]
 
 
+@pytest.mark.soak
 def test_a_slow_sender_is_not_the_clusters_fault(stress, tmp_path):
     slow = tmp_path / "tcpreplay"
     slow.write_text(
@@ -98,6 +99,7 @@ def test_a_slow_sender_is_not_the_clusters_fault(stress, tmp_path):
     assert "the cluster lost nothing" in result["verdict"]
 
 
+@pytest.mark.soak
 def test_an_interrupted_search_keeps_its_trials(stress, tmp_path):
     out = tmp_path / "out"
     command = [*MUSTER, "stress", stress.trace, "--workers", "1", "--ring", "1", "--out", out]
@@ -124,6 +126,7 @@ def test_without_privileges_it_says_so(zeek, namespaces, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.soak
 def test_a_deployed_cluster(site, tmp_path):
     site.install("--skiptests")
     (tmp_path / "elsewhere").mkdir()
