@@ -111,12 +111,12 @@ SOAK = pytest.mark.soak
     ("kills", "total"),
     [(3, 10_000), pytest.param(20, 100_000, marks=SOAK), pytest.param(100, 100_000, marks=SOAK)],
 )
-def test_all_but_the_workers_are_killed_together(lab, backend, need, tmp_path, kills, total):
+def test_all_but_the_workers_are_killed_together(lab, backend, need, kills, total):
     need("nft")
     script = f"""
         @load {SCRIPTS}/respond
         {BLOCKING}
-        redef Muster::state_dir = "{tmp_path}/state";
+        redef Muster::state_dir = "muster-state";
         event zeek_init() {{ Option::set("Muster::block_dry_run", F); }}
     """
     live = lab(backend, script=script)

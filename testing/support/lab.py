@@ -164,6 +164,10 @@ class Lab:
             if home in self._homes:
                 # As zeekctl does, since the next run would overwrite the logs.
                 self._homes.insert(0, home.rename(home.with_name(f"{name}.{len(self._homes)}")))
+                home.mkdir()
+                # zeekctl keeps the state outside the node's directory.
+                for state in self._homes[0].glob("muster-state"):
+                    state.rename(home / state.name)
 
     def start(self, name):
         self.cluster.start_node(name)
