@@ -46,7 +46,8 @@ def test_with_no_manager_the_first_logger_does_its_job(lab, zeek, tmp_path, logg
     layout = layout_script(list(cluster.nodes.values())).replace(f', $manager="{MANAGER}"', "")
     (cluster.directory / "cluster-layout.zeek").write_text(layout)
     (tmp_path / "no-rotation.zeek").write_text("redef Log::default_rotation_interval = 0secs;")
-    scripts = [SCRIPTS, TRACES / "site.zeek", tmp_path / "test.zeek", tmp_path / "no-rotation.zeek"]
+    scripts = [cluster.directory / "backend.zeek", SCRIPTS, TRACES / "site.zeek"]
+    scripts += [tmp_path / "test.zeek", tmp_path / "no-rotation.zeek"]
     for name, node in cluster.nodes.items():
         (cluster.directory / name).mkdir()
         cluster.children[name] = Child(
