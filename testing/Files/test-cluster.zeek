@@ -57,12 +57,6 @@ function peers(): set[string]
 	return names;
 	}
 
-function tell_peers(e: any)
-	{
-	for ( name in peers() )
-		Cluster::publish(Cluster::node_topic(name), e, Cluster::node);
-	}
-
 function is_connected(): bool
 	{
 	# Broker discards logs until the logger has joined its pool.
@@ -110,7 +104,9 @@ function may_stop(): bool
 function take_turn()
 	{
 	if ( phase == CONNECTING )
-		tell_peers(TestCluster::hello);
+		for ( name in peers() )
+			Cluster::publish(Cluster::node_topic(name), TestCluster::hello,
+			    Cluster::node);
 
 	if ( ( phase == CONNECTING && is_connected() )
 	    || ( phase == RUNNING && has_run() )
@@ -215,5 +211,7 @@ event zeek_init()
 
 event zeek_done() &priority=-1000
 	{
-	tell_peers(TestCluster::goodbye);
+	for ( name in peers() )
+		Cluster::publish(Cluster::node_topic(name), TestCluster::goodbye,
+		    Cluster::node);
 	}
