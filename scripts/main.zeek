@@ -147,8 +147,8 @@ export {
 	## info: The incident, with these alarms counted.
 	##
 	## alarm: The first of the group. The others have the same *note*, *src*,
-	##        *dst*, *p*, *rule*, *severity* and *status*. Those that a full
-	##        backlog has folded share only *note*, source and *severity*.
+	##        *dst*, *p*, *severity* and *status*, and *info* lists their rules. Those
+	##        that a full backlog has folded share only *note*, source and *severity*.
 	##
 	## n: The size of the group.
 	global alarm_received: hook(info: IncidentInfo, alarm: Alarm, n: count);

@@ -11,6 +11,8 @@ type Group: record {
 	first: Muster::Alarm;
 	n: count;
 	last: time;
+	# Besides the first's. A scanner changes the rule with almost every request.
+	other_rules: vector of string &default=vector();
 };
 
 # From a sender to the manager.

@@ -5,9 +5,11 @@
 module Muster::Delivery;
 
 export {
-	## Runs for *n* like alarms from any node. *alarm* is the first of them, and
-	## *last* the time of the last. Activities from any node run *activity_observed*.
-	global alarms_arrived: hook(alarm: Muster::Alarm, n: count, last: time);
+	## Runs for *n* like alarms from any node. *alarm* is the first of them, *last*
+	## the time of the last, and *other_rules* the rules that the first does not have.
+	## Activities from any node run *activity_observed*.
+	global alarms_arrived: hook(alarm: Muster::Alarm, n: count, last: time,
+	    other_rules: vector of string);
 
 	## Runs in its place for alarms that an earlier run of the manager has counted.
 	## Both hooks set the alarm's *incident*.
@@ -23,7 +25,7 @@ export {
 
 hook alarm_raised(alarm: Muster::Alarm)
 	{
-	hook alarms_arrived(alarm, 1, alarm$ts);
+	hook alarms_arrived(alarm, 1, alarm$ts, vector());
 	++ledger$raised;
 
 	if ( ledger$pending < Muster::max_backlog || ! Muster::Runtime::clustered )

@@ -132,7 +132,7 @@ event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
 		delete alarm$incident;
 
 		if ( is_new )
-			hook alarms_arrived(alarm, group$n, group$last);
+			hook alarms_arrived(alarm, group$n, group$last, group$other_rules);
 		else
 			hook alarms_repeated(alarm);
 

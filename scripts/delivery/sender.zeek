@@ -61,6 +61,15 @@ function join_group(group: Group, alarm: Muster::Alarm)
 		group$last = alarm$ts;
 	}
 
+function has_rule(group: Group, rule: string): bool
+	{
+	for ( _, other in group$other_rules )
+		if ( other == rule )
+			return T;
+
+	return group$first?$rule && group$first$rule == rule;
+	}
+
 function fold(alarm: Muster::Alarm)
 	{
 	local key = Muster::Runtime::source_key(alarm$src);
@@ -103,11 +112,17 @@ hook alarm_raised(alarm: Muster::Alarm)
 
 	local kind = cat_sep(" ", "-", alarm$note, alarm$src, alarm?$dst ? alarm$dst :
 	    [::], alarm?$p ? alarm$p : 0/unknown, alarm?$status ? alarm$status : 0,
-	    alarm?$severity ? alarm$severity : "", alarm?$rule ? alarm$rule :
-	    "");
+	    alarm?$severity ? alarm$severity : "");
 
 	if ( kind in open_groups )
-		join_group(open_batch$groups[open_groups[kind]], alarm);
+		{
+		local group = open_batch$groups[open_groups[kind]];
+
+		join_group(group, alarm);
+
+		if ( alarm?$rule && ! has_rule(group, alarm$rule) )
+			group$other_rules += alarm$rule;
+		}
 	else
 		{
 		open_groups[kind] = |open_batch$groups|;

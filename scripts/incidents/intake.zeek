@@ -44,7 +44,7 @@ function count_rule(info: Muster::IncidentInfo, rule: string)
 	}
 
 hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
-    last: time)
+    last: time, other_rules: vector of string)
 	{
 	local incident = incident_for(alarm$note, alarm$src, alarm$ts, last);
 	local info = incident$info;
@@ -61,6 +61,9 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 
 	if ( alarm?$rule )
 		count_rule(info, alarm$rule);
+
+	for ( _, rule in other_rules )
+		count_rule(info, rule);
 
 	if ( alarm?$dst )
 		count_one(alarm$dst in Site::local_nets ? incident$local_hosts :

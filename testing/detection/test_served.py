@@ -1,6 +1,6 @@
 """Severity, and what an incident says about the requests that succeeded."""
 
-from support.logs import standalone
+from support.logs import clustered, standalone
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from support.web import visit
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
@@ -19,6 +19,18 @@ def test_a_rise_in_severity_gives_a_new_notice(zeek, tmp_path):
     assert (incident["severity"], incident["served"]) == ("high", "0")
     assert incident["rules"] == "ds-store,unix-accounts,server-config,env-file"
     assert {row["incident"] for row in logs.alarms + logs.notices()} == {incident["id"]}
+
+
+def test_alarms_that_travel_as_one_group_keep_their_rules(zeek, tmp_path):
+    trace = Trace()
+    trace.fetch(0, REMOTE, SERVER, [b"/.env", b"/.git/HEAD", b"/a/.env", b"/.htpasswd"] * 2)
+    script = """
+        hook Muster::alarm_received(info: Muster::IncidentInfo, alarm: Muster::Alarm, n: count)
+            { Reporter::info(fmt("group of %d", n)); }
+    """
+    logs = clustered(tmp_path, trace, script, workers=1)
+    assert "group of 8" in [row["message"] for row in logs.rows("reporter")]
+    assert [row["rules"] for row in logs.closed] == ["env-file,git-directory,htpasswd"]
 
 
 def test_an_incidents_row_is_current_within_a_minute(zeek, tmp_path):
