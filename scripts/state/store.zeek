@@ -7,7 +7,7 @@
 @load base/frameworks/storage/sync
 @load policy/frameworks/storage/backend/sqlite
 @load ./commits
-@load ./probing
+@load ./check
 
 module Muster::State;
 
@@ -166,10 +166,10 @@ function read_commits(restore: bool): bool
 	return result$code == Storage::KEY_NOT_FOUND;
 	}
 
-# Returns what probe_store does.
+# Returns what check_store does.
 function open_store(restore: bool): string
 	{
-	local found = probe_store(path, format);
+	local found = check_store(path, format);
 
 	if ( found != "sound" )
 		return found;

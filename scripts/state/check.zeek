@@ -3,8 +3,8 @@
 module Muster::State;
 
 # A script cannot read a command's output at once, but it can see a file appear.
-const probe_command = "mkdir -p \"$(dirname \"$MUSTER_STORE\")\" 2>/dev/null\n"
-    + "case $(unset CLUSTER_NODE ZEEK_ZAM; timeout 60 \"$zeek\" -b \"$probe\" 2>&1) in\n"
+const check_command = "mkdir -p \"$(dirname \"$MUSTER_STORE\")\" 2>/dev/null\n"
+    + "case $(unset CLUSTER_NODE ZEEK_ZAM; timeout 60 \"$zeek\" -b \"$script\" 2>&1) in\n"
     + "*'not a database'* | *malformed*) found=damaged ;;\n"
     + "*locked* | *busy*) found=locked ;;\n"
     + "*newer) found=newer ;;\n"
@@ -14,12 +14,13 @@ const probe_command = "mkdir -p \"$(dirname \"$MUSTER_STORE\")\" 2>/dev/null\n"
     + "touch \"muster-store.$found\"\n";
 
 # Returns "sound", "damaged", "locked", "newer" or "unwritable".
-function probe_store(store: string, format: count): string
+function check_store(store: string, format: count): string
 	{
-	piped_exec(fmt("export MUSTER_STORE=%s MUSTER_FORMAT=%d; zeek=%s probe=%s\n%s",
+	piped_exec(fmt(
+	    "export MUSTER_STORE=%s MUSTER_FORMAT=%d; zeek=%s script=%s\n%s",
 	    safe_shell_quote(store), format, safe_shell_quote(zeek_args()[0]),
 	    safe_shell_quote(@DIR
-	    + "/probe.zeek"), probe_command), "");
+	    + "/read-all.zeek"), check_command), "");
 
 	for ( _, found in vector("sound", "damaged", "locked", "newer") )
 		if ( file_size("muster-store." + found) >= 0

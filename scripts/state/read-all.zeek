@@ -4,7 +4,7 @@
 @load base/frameworks/storage/sync
 @load policy/frameworks/storage/backend/sqlite
 
-module Muster::State::Probe;
+module Muster::State::ReadAll;
 
 type Head: record {
 	format: count;
