@@ -22,9 +22,24 @@ export {
 	global alarm_raised: hook(alarm: Muster::Alarm);
 	global activity_observed: hook(activity: Muster::Activity);
 
+	## Appends a rule's name to an incident's or a group's, unless it is there or they are full.
+	global add_rule: function(rules: vector of string, rule: string);
+
 	## What this node holds until the logger has it, in alarms.
 	global backlog = 0;
 }
+
+const max_rules = 20;
+
+function add_rule(rules: vector of string, rule: string)
+	{
+	for ( _, known in rules )
+		if ( known == rule )
+			return;
+
+	if ( |rules| < max_rules )
+		rules += rule;
+	}
 
 function admit(alarm: Muster::Alarm): bool
 	{

@@ -59,15 +59,10 @@ function join_group(group: Group, alarm: Muster::Alarm)
 
 	if ( alarm$ts > group$last )
 		group$last = alarm$ts;
-	}
 
-function has_rule(group: Group, rule: string): bool
-	{
-	for ( _, other in group$other_rules )
-		if ( other == rule )
-			return T;
-
-	return group$first?$rule && group$first$rule == rule;
+	if ( alarm?$rule
+	    && ( ! group$first?$rule || alarm$rule != group$first$rule ) )
+		add_rule(group$other_rules, alarm$rule);
 	}
 
 function fold(alarm: Muster::Alarm)
@@ -115,14 +110,7 @@ hook alarm_raised(alarm: Muster::Alarm)
 	    alarm?$severity ? alarm$severity : "");
 
 	if ( kind in open_groups )
-		{
-		local group = open_batch$groups[open_groups[kind]];
-
-		join_group(group, alarm);
-
-		if ( alarm?$rule && ! has_rule(group, alarm$rule) )
-			group$other_rules += alarm$rule;
-		}
+		join_group(open_batch$groups[open_groups[kind]], alarm);
 	else
 		{
 		open_groups[kind] = |open_batch$groups|;

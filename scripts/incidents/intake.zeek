@@ -6,7 +6,6 @@
 module Muster::Incidents;
 
 const max_answered = 100;
-const max_rules = 20;
 
 # Unlike port_to_count, |p| tells the protocols apart.
 function port_value(p: port): addr
@@ -35,12 +34,7 @@ function count_rule(info: Muster::IncidentInfo, rule: string)
 	if ( ! info?$rules )
 		info$rules = vector();
 
-	for ( _, known in info$rules )
-		if ( known == rule )
-			return;
-
-	if ( |info$rules| < max_rules )
-		info$rules += rule;
+	Muster::Delivery::add_rule(info$rules, rule);
 	}
 
 hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from support import sizes, wait_for
-from support.traffic import sensitive_requests
+from support.traffic import SERVER, remote, sensitive_requests
 
 RATE = 8000
 
@@ -131,6 +131,19 @@ def test_a_full_backlog_folds_and_then_sheds(lab, backend):
     assert (len(logs.ids), logs.ledger("folded"), logs.ledger("shed")) == (500, 900, 600)
     assert sum(int(row["alarms"]) for row in logs.closed) == 1400
     assert sum(int(notice["n"]) for notice in logs.notices("Alarms_Lost")) == 600
+
+
+def test_folded_alarms_keep_their_rules(lab, backend):
+    live = lab(backend, workers=1, script="redef Muster::max_backlog = 10;")
+    live.freeze("manager")
+    trace = sensitive_requests(20)
+    trace.fetch(1, remote(0), SERVER, [b"/.aws/credentials"])
+    live.send(trace)
+    wait_for(lambda: len(live.logs.rows("http")) >= 21)
+    live.thaw("manager")
+    logs = live.finish()
+    assert logs.ledger("folded") == 11
+    assert [row["rules"] for row in logs.closed] == ["env-file,cloud-credentials"]
 
 
 def test_a_worker_that_dies_with_alarms_pending_is_reported(lab, backend):
