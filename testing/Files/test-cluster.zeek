@@ -45,7 +45,8 @@ global file_read = F;
 global alarms_logged = 0;
 global beats_since_stop = 0;
 
-# Broker does not connect two nodes of one role.
+# Broker does not connect two nodes of one role. Callers loop over these to publish,
+# since ZAM cannot inline a function that takes an event.
 function peers(): set[string]
 	{
 	local names: set[string];
