@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.costs import with_growth
+from support.costs import PRINT_PEAK_MIB, with_growth
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote, requests_for, with_heartbeat
 from zeek_muster.traffic.synth import Trace
@@ -96,10 +96,7 @@ def test_successes_stop_at_their_cap(zeek, tmp_path):
 def test_varied_targets_do_not_grow_a_pattern_without_bound(zeek, tmp_path):
     """This rule's matcher has a state for each of a million ways that a target can end."""
     (tmp_path / "rules").write_text("grows\tpath\tregex\t/ab/.*a[ab]{20}x\n")
-    script = f"""
-        redef Muster::url_rule_files += {{ "{tmp_path}/rules" }};
-        event zeek_done() {{ print get_proc_stats()$mem; }}
-    """
+    script = f'redef Muster::url_rule_files += {{ "{tmp_path}/rules" }};' + PRINT_PEAK_MIB
 
     def memory(requests):
         dice = random.Random(1)
@@ -108,6 +105,6 @@ def test_varied_targets_do_not_grow_a_pattern_without_bound(zeek, tmp_path):
             zeek, tmp_path, requests_for([*targets, b"/ab/" + b"a" * 21 + b"x"]), script
         )
         assert (logs.alarms[-1]["src"], logs.alarms[-1]["rule"]) == (remote(requests), "grows")
-        return int(logs.output)
+        return float(logs.output)
 
-    assert memory(330) < memory(110) + (30 << 20)
+    assert memory(330) < memory(110) + 30

@@ -1,11 +1,11 @@
 """Scans at one probe an hour are reported, through a flood and a restart."""
 
 import random
-from subprocess import check_output
 
 import pytest
 
 from support import sizes
+from support.costs import NO_TRAFFIC_LOGS, PRINT_PEAK_MIB, peak_mib
 from support.scans import (
     HOUR,
     SLOW_SCANNERS,
@@ -30,12 +30,6 @@ def test_a_flood_and_a_restart_halfway(zeek, tmp_path, workers):
     assert {alarm["rule"] for alarm in logs.alarms} == {"slow-pairs", "slow-sweep"}
 
 
-PEAK = """
-event zeek_init() { Log::disable_stream(Conn::LOG); }
-event zeek_done() { print get_proc_stats()$mem; }
-"""
-
-
 @pytest.mark.soak
 @pytest.mark.parametrize("workers", [0, 4])
 def test_a_million_forged_syns_and_a_restart_halfway(zeek, tmp_path, workers):
@@ -47,13 +41,13 @@ def test_a_million_forged_syns_and_a_restart_halfway(zeek, tmp_path, workers):
         first.probe(12 * HOUR + 50 + number / 5000, source, target, 80)
     pcap = first.write(tmp_path / "first.pcap")
     del first
-    run = restarting(zeek, tmp_path, workers, PEAK)
+    run = restarting(zeek, tmp_path, workers, NO_TRAFFIC_LOGS + PRINT_PEAK_MIB)
     logs = run(pcap)
     assert not logs.alarms and not logs.incidents
     if not workers:
-        bare = check_output([zeek.binary, "-r", pcap, "-e", PEAK], cwd=tmp_path)
-        added = (int(logs.output) - int(bare)) >> 20
-        print(f"{added} MiB over Zeek's {int(bare) >> 20}")
+        bare = peak_mib(zeek, tmp_path / "bare", pcap)
+        added = float(logs.output) - bare
+        print(f"{added:.0f} MiB over Zeek's {bare:.0f}")
         assert added <= 150
     assert sorted(n["src"] for n in run(slow_scans(range(13, 25))).notices()) == SLOW_SCANNERS
 

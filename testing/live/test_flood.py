@@ -1,12 +1,15 @@
 """Twenty scanners hidden in forged SYNs, 5,000 a second, from sources that send one or two."""
 
 import os
+import re
 import subprocess
 from ipaddress import ip_network
+from pathlib import Path
 
 import pytest
 
 from support import SCRIPTS, TRACES, muster
+from support.costs import NO_TRAFFIC_LOGS, peak_mib
 from support.logs import Logs
 from support.traffic import SERVER, remote
 from zeek_muster.cluster.zeek import write_settings
@@ -15,10 +18,6 @@ from zeek_muster.traffic.synth import Trace
 
 RATE = 5000
 SCANNERS = sorted(f"198.51.100.{number}" for number in range(1, 21))
-MIB = 1 << 20
-
-# Only to save disk and time: it holds no state.
-NO_CONN_LOG = "event zeek_init() { Log::disable_stream(Conn::LOG); }"
 
 
 def flood(directory, seconds):
@@ -49,13 +48,17 @@ def flood(directory, seconds):
 
 
 def peak_memory(zeek, directory, pcap, *scripts):
-    directory.mkdir()
-    settings = write_settings(directory / "site.zeek", Site((ip_network("192.0.2.0/24"),)))
-    command = [zeek.binary, "-r", pcap, *scripts, settings, "-e", NO_CONN_LOG]
-    with subprocess.Popen(command, cwd=directory) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * 1024
+    settings = write_settings(directory.parent / "site.zeek", Site((ip_network("192.0.2.0/24"),)))
+    return peak_mib(zeek, directory, pcap, *scripts, settings)
+
+
+def node_peaks(live):
+    """In MiB. A node's own figure would start at the peak of pytest, its parent."""
+    peaks = {}
+    for name, child in live.cluster.children.items():
+        status = Path(f"/proc/{child.pid}/status").read_text()
+        peaks[name] = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 1024
+    return peaks
 
 
 def compiled_code(zeek, directory):
@@ -77,8 +80,8 @@ def test_standalone(zeek, need, tmp_path, durations):
             bare = peak_memory(zeek, tmp_path / "bare", pcap) + compiled_code(zeek, tmp_path)
         added.append(peak_memory(zeek, tmp_path / str(seconds), pcap, SCRIPTS) - bare)
         assert sorted(n["src"] for n in Logs(tmp_path / str(seconds)).notices()) == SCANNERS
-        print(f"{seconds * RATE:,} SYNs: {added[-1] // MIB} MiB over Zeek's {bare // MIB}")
-    assert max(added) <= 150 * MIB
+        print(f"{seconds * RATE:,} SYNs: {added[-1]:.0f} MiB over Zeek's {bare:.0f}")
+    assert max(added) <= 150
     assert added[-1] <= added[0] * 1.05
 
 
@@ -87,13 +90,15 @@ def test_standalone(zeek, need, tmp_path, durations):
 def test_cluster(lab, need, tmp_path, backend, seconds):
     need("mergecap")
     pcap = flood(tmp_path, seconds)
-    live = lab(backend, script=NO_CONN_LOG)
-    before = live.settle()
+    live = lab(backend, script=NO_TRAFFIC_LOGS)
+    live.settle()
+    before = node_peaks(live)
     assert live.start_sending(pcap, RATE).wait(2 * seconds + 60) == 0
     live.wait_for_alarms(len(SCANNERS))
-    after = live.settle()
+    live.settle()
+    after = node_peaks(live)
     assert sorted(notice["src"] for notice in live.finish().notices()) == SCANNERS
-    for name, node in sorted(after.nodes.items()):
-        grown = node.memory_bytes - before.nodes[name].memory_bytes
-        print(f"{name}: grew by {grown // MIB} MiB, Zeek's own connections included")
-        assert grown <= 200 * MIB
+    for name, peak in sorted(after.items()):
+        grown = peak - before[name]
+        print(f"{name}: grew by {grown:.0f} MiB, Zeek's own connections included")
+        assert grown <= 200

@@ -1,9 +1,10 @@
 """What Muster holds and does, measured without a clock and without its private names."""
 
+import subprocess
 from dataclasses import dataclass
 
 from support import SCRIPTS
-from support.logs import standalone
+from support.logs import limited, standalone
 
 _SAMPLER = """
 module Footprint;
@@ -41,6 +42,12 @@ event Pcap::file_done(path: string) { print at_start, max_count(peak, total()), 
 module GLOBAL;
 """
 
+# The logs are off only to save disk and time: they hold no state.
+NO_TRAFFIC_LOGS = """
+event zeek_init() { Log::disable_stream(Conn::LOG); Log::disable_stream(HTTP::LOG); }
+"""
+PRINT_PEAK_MIB = "event zeek_done() &priority=-1000 { print get_proc_stats()$mem / 1048576.0; }"
+
 
 @dataclass(frozen=True)
 class Growth:
@@ -54,6 +61,14 @@ def with_growth(zeek, parent, trace, script=""):
     logs = standalone(zeek, parent, trace, _SAMPLER + script)
     at_start, peak, final = map(int, logs.output.split(","))
     return logs, Growth(peak - at_start, final - at_start)
+
+
+def peak_mib(zeek, directory, pcap, *scripts, stdin=None):
+    """The most memory that a Zeek with only these scripts takes."""
+    directory.mkdir()
+    meter = NO_TRAFFIC_LOGS + PRINT_PEAK_MIB
+    command = limited(3600, zeek.binary, "-r", pcap, *scripts, "-e", meter)
+    return float(subprocess.check_output(command, cwd=directory, stdin=stdin))
 
 
 def with_statements(zeek, parent, monkeypatch, trace, script=""):

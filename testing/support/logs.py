@@ -62,6 +62,11 @@ class Logs:
         return [row["message"] for row in rows if not re.search(_EXPECTED, row["message"])]
 
 
+def limited(seconds, *command):
+    """Also gives it a small parent: its peak memory starts at its parent's, and pytest is large."""
+    return ["timeout", "--foreground", str(seconds), *command]
+
+
 def _prepare(parent, trace, script):
     directory = Path(tempfile.mkdtemp(dir=parent))
     (directory / "test.zeek").write_text(script)
@@ -71,10 +76,8 @@ def _prepare(parent, trace, script):
 def standalone(zeek, parent, trace, script="", allow_complaints=False):
     """One Zeek reads a file or a Trace, with 192.0.2.0/24 as the local network."""
     directory, pcap = _prepare(parent, trace, script)
-    command = [zeek.binary, "-r", pcap, SCRIPTS, TRACES / "site.zeek", "test.zeek"]
-    done = subprocess.run(
-        command, cwd=directory, capture_output=True, text=True, errors="replace", timeout=900
-    )
+    command = limited(900, zeek.binary, "-r", pcap, SCRIPTS, TRACES / "site.zeek", "test.zeek")
+    done = subprocess.run(command, cwd=directory, capture_output=True, text=True, errors="replace")
     logs = Logs(directory)
     logs.output = done.stdout
     assert done.returncode == 0, done.stderr
