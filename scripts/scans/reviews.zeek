@@ -53,12 +53,16 @@ function count_newcomer(ts: time)
 		flood_until = newcomers_since + 2min;
 	}
 
-# During a flood, only a source that is known and comes back after a pause.
+# During a flood, a known source's probe counts only if it comes after a pause.
+function may_follow(last: time, ts: time): bool
+	{
+	return ts >= flood_until || ts - last > Muster::scan_idle_timeout;
+	}
+
 function is_admitted(key: addr, ts: time): bool
 	{
 	if ( key in histories )
-		return ts >= flood_until
-		    || ts - histories[key]$last > Muster::scan_idle_timeout;
+		return may_follow(histories[key]$last, ts);
 
 	count_newcomer(ts);
 	return ts >= flood_until && |reviews| < max_histories();
@@ -87,7 +91,7 @@ function await_review(key: addr, probe: Probe)
 
 		reviews[key] = Review($last=probe$ts);
 		}
-	else if ( probe$ts < flood_until
+	else if ( ! may_follow(reviews[key]$last, probe$ts)
 	    || |reviews[key]$targets| >= max_history_probes )
 		return;
 
