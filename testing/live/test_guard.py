@@ -14,7 +14,10 @@ import signal
 
 from support import wait_for
 
-CRASH = 'event zeek_done() { if ( Cluster::node == "proxy-1" ) exit(3); }'
+# Zeek's exit() would race Broker's threads, and end in one of two ways.
+CRASH = '''event zeek_done() {
+    if ( Cluster::node == "proxy-1" ) piped_exec(fmt("kill -USR1 %d", getpid()), "");
+}'''
 
 
 def small(lab, script=""):
@@ -59,9 +62,9 @@ def test_site_stop(site):
     [
         ("lab_teardown", "exit status 0", "1 passed, 1 error"),
         ("lab_wait", "killed by signal 9", "1 failed, 1 error"),
-        ("lab_stop", "exit status 3", "1 failed, 1 error"),
+        ("lab_stop", "killed by signal 10", "1 failed, 1 error"),
         pytest.param("site_wait", "exit status 0", "1 failed, 1 error", marks=pytest.mark.soak),
-        pytest.param("site_stop", "exit status 3", "1 failed, 1 error", marks=pytest.mark.soak),
+        pytest.param("site_stop", "exit status 138", "1 failed, 1 error", marks=pytest.mark.soak),
     ],
 )
 def test_a_death_fails_the_test(zeek, namespaces, need, tmp_path, case, ending, outcome):
