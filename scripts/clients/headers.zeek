@@ -1,6 +1,7 @@
 ##! On workers: finds the client that a trusted proxy speaks for.
 
 @load ./hops
+@load ./writers
 
 module Muster::Clients;
 
@@ -24,12 +25,6 @@ const max_header_length = 2048;
 global named_header = "";
 global header_names: set[string];
 
-# A proxy passes on a header that it does not write, and so a client can forge that
-# one. The header that it writes is in every request, and is the one that comes alone.
-global writes_forwarded_for: set[addr] &create_expire=1day;
-global writes_forwarded: set[addr] &create_expire=1day;
-const max_proxies = 50000;
-
 const plain_address = /[1-9]|[1-9][0-9]|1[0-9][0-9]|2[0-4][0-9]|25[0-5]/ & /\./ &
     octet & /\./ & octet & /\./ & octet | /[23][0-9a-f]{3}(:[0-9a-f]{1,4}){7}|[23][0-9a-f]{3}(:[0-9a-f]{1,4}){0,3}:(:[0-9a-f]{1,4}){1,3}/;
 
@@ -40,12 +35,6 @@ function in_list(header: string, peer: addr): addr
 		return to_addr(header);
 
 	return first_untrusted(split_string(header, /,/), peer);
-	}
-
-function learn(writers: set[addr], peer: addr)
-	{
-	if ( |writers| < max_proxies )
-		add writers[peer];
 	}
 
 function client_of(info: HTTP::Info): addr
@@ -61,7 +50,7 @@ function client_of(info: HTTP::Info): addr
 			return peer;
 
 		if ( peer !in writes_forwarded_for )
-			learn(writes_forwarded_for, peer);
+			learn_writer(writes_forwarded_for, peer);
 
 		return in_list(info$muster_forwarded_for, peer);
 		}
@@ -71,7 +60,7 @@ function client_of(info: HTTP::Info): addr
 
 	if ( ! info?$muster_forwarded_for )
 		{
-		learn(writes_forwarded, peer);
+		learn_writer(writes_forwarded, peer);
 		return by_forwarded;
 		}
 
