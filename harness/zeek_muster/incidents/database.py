@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
+from ..background import run_in_background
 from ..errors import InputError
 from .batches import Batch, batches
 from .files import MAX_ROW_BYTES, Header, LogFile, read_rows
@@ -146,14 +146,8 @@ class Database:
                     yield number, header, rows
 
         # Batches are parsed while the next is unpacked.
-        with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-            running: deque[Future[None]] = deque()
-            for batch in batches(runs(), self._scratch):
-                if len(running) == _BATCHES_AT_ONCE:
-                    running.popleft().result()
-                running.append(pool.submit(self._insert, log, batch, insert))
-            for each in running:
-                each.result()
+        inserts = (partial(self._insert, log, b, insert) for b in batches(runs(), self._scratch))
+        run_in_background(inserts, threads=_BATCHES_AT_ONCE, in_flight=_BATCHES_AT_ONCE)
         return lines
 
     def load(self, log: str, progress: Progress) -> None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import mmap
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 
+from ..background import run_in_background
 from ..capture.gather import Gathering, write_gathered
 from ..capture.packet import LAST_PCAP_TIME, file_header
 from ..errors import InputError
@@ -148,11 +148,5 @@ class Amplifier:
             for file, piece in pieces:
                 write_piece(file, piece)
             return
-        with ThreadPoolExecutor(1) as writer:
-            writes: deque[Future[None]] = deque()
-            for file, piece in pieces:
-                writes.append(writer.submit(write_piece, file, piece))
-                if len(writes) > _CHUNKS_IN_FLIGHT:
-                    writes.popleft().result()
-            for write in writes:
-                write.result()
+        writes = (partial(write_piece, file, piece) for file, piece in pieces)
+        run_in_background(writes, threads=1, in_flight=_CHUNKS_IN_FLIGHT)
