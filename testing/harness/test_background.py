@@ -26,6 +26,8 @@ def is_interrupted_at(moment):
         sys.setprofile(None)
     return False
 
+# A background job inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 print(sum(map(is_interrupted_at, range(1, 61))))
 """
 
