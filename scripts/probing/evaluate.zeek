@@ -105,10 +105,21 @@ function decide(key: addr)
 	for ( _, answer in query$answers )
 		all_successes = merge_successes(all_successes, answer);
 
+	local earlier_offset = client$offset;
+
 	client$offset = offset_of(all_successes);
 
 	if ( ! is_probing(client) )
 		return;
+
+	# Successes that offset its misses have gone, as when a worker restarts.
+	if ( client$offset < earlier_offset )
+		{
+		if ( key in clients )
+			forget_client(key);
+
+		return;
+		}
 
 	local activity = activity_of(client);
 

@@ -54,11 +54,6 @@ event answers_sent(id: string, worker: string, answers: Answers)
 	take_answers(id, worker, answers);
 	}
 
-event worker_stopping(answers: Answers)
-	{
-	merge_answers(final_answers, answers);
-	}
-
 hook Muster::Runtime::each_second()
 	{
 	local overdue: vector of OpenQuery = vector();

@@ -31,21 +31,3 @@ event scanners_sent(envelope: Muster::Link::Envelope, known: vector of Scanner)
 
 	Muster::Link::acknowledge(envelope, Muster::Link::AT_ONCE);
 	}
-
-# The last probes may start queries that this worker will not live to answer.
-hook Muster::Runtime::stop_detectors() &priority=-10
-	{
-	local unasked: Answers = table();
-
-	for ( key, reached in reached_by )
-		if ( |reached$targets| >= Muster::successes_per_failure
-		    || key in young$first
-		    || key in old$first )
-			unasked[key] = Answer($reached=reached$targets);
-
-	for ( key in suspects )
-		add_answer(unasked, key);
-
-	for ( _, proxy in Muster::Runtime::proxies )
-		Cluster::publish(Cluster::node_topic(proxy), worker_stopping, unasked);
-	}

@@ -17,7 +17,7 @@ global learned_sent: event(envelope: Muster::Link::Envelope, learned: Learned)
     &is_used;
 global answers_sent: event(id: string, worker: string, answers: Answers)
     &is_used;
-global worker_stopping: event(answers: Answers) &is_used;
+global worker_stopping: event(worker: string, answers: Answers) &is_used;
 
 # Proxy to worker.
 global query_sent: event(query: Query) &is_used;
@@ -38,6 +38,8 @@ global scanners_sent: event(envelope: Muster::Link::Envelope, known: vector of
 @if ( Muster::Runtime::is_manager )
 @load ./cluster-manager
 @endif
+
+@load ./cluster-handover
 
 @if ( Muster::Runtime::has_proxies )
 @load ./cluster-updates

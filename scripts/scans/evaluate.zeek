@@ -232,16 +232,19 @@ function review_history(key: addr, fresh: Failures, answer: Answer,
 	return Finding();
 	}
 
+function start_afresh(key: addr)
+	{
+	forget_source(key);
+	hook send_reset(key);
+	}
+
 function check_again_later(key: addr, suspect: Suspect, missing: count)
 	{
 	if ( |suspect$targets| < max_targets_per_source )
 		suspect$next_check = min_count(|suspect$targets| + missing,
 		    max_targets_per_source);
 	else
-		{
-		forget_source(key);
-		hook send_reset(key);
-		}
+		start_afresh(key);
 	}
 
 # Holds a suspect's recent failures against the thresholds.
@@ -260,8 +263,17 @@ function review_suspect(key: addr, answer: Answer, successes: count): Finding
 		# One more doubtful target may make them all count.
 		local missing = |failed| < |suspect$targets| ? 1 : standing$missing;
 
+		suspect$successes = successes;
 		check_again_later(key, suspect, max_count(missing, offset >= |suspect$targets| ?
 		    offset - |suspect$targets| + 1 : 1));
+		return Finding();
+		}
+
+	# Successes that may have excused these have gone, as when a worker dies.
+	if ( successes < suspect$successes
+	    && |failed| <= failures_per_peer * suspect$successes )
+		{
+		start_afresh(key);
 		return Finding();
 		}
 

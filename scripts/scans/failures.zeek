@@ -20,6 +20,8 @@ type Suspect: record {
 	# Set while a decision is awaited: the earliest time for it. The suspect does
 	# not expire until then, however long that takes.
 	due: time &optional;
+	# The successes that it had when it was last excused.
+	successes: count &default=0;
 	was_announced: bool &default=F;
 	was_postponed: bool &default=F;
 };

@@ -22,8 +22,8 @@ global open_queries: table[string] of OpenQuery;
 global to_query: set[addr];
 global next_due = Muster::Runtime::time_zero;
 
-# What stopping workers sent unasked.
-global final_answers: Answers &create_expire=5min;
+# May add answers, or break to leave the query's sources undecided.
+global closing_query: hook(pending: OpenQuery);
 
 # *share* is the part of the workers that answered.
 global answered: hook(key: addr, due: time, answer: Answer, share: double);
@@ -37,41 +37,30 @@ function ask_about(key: addr, due: time)
 function merge_answers(into: Answers, more: Answers)
 	{
 	for ( key, answer in more )
+		{
 		if ( key in into )
 			{
-			local merged = into[key];
-
-			merged$reached = merged$reached | answer$reached;
-			merged$stray_answers += answer$stray_answers;
-			merged$summaries += answer$summaries;
+			answer$reached += into[key]$reached;
+			answer$stray_answers += into[key]$stray_answers;
+			answer$summaries += into[key]$summaries;
 			}
-		else
-			into[key] = answer;
+
+		into[key] = answer;
+		}
 	}
 
 function close_query(pending: OpenQuery)
 	{
-	local workers = |Muster::Runtime::workers|;
-	local share = zeek_is_terminating() ? 1.0 : 1.0 - |pending$awaited| / ( 1.0 *
-	    workers );
-
 	delete open_queries[pending$query$id];
 
+	if ( ! hook closing_query(pending) )
+		return;
+
+	local share = 1.0 - |pending$awaited| / ( 1.0 * |Muster::Runtime::workers| );
+
 	for ( key in pending$query$sources )
-		{
-		local answer = key in pending$answers ? pending$answers[key] : Answer();
-
-		if ( key in final_answers )
-			{
-			answer$reached = answer$reached | final_answers[key]$reached;
-			answer$stray_answers += final_answers[key]$stray_answers;
-
-			if ( |answer$summaries| == 0 )
-				answer$summaries = final_answers[key]$summaries;
-			}
-
-		hook answered(key, pending$query$due, answer, share);
-		}
+		hook answered(key, pending$query$due, key in pending$answers ?
+		    pending$answers[key] : Answer(), share);
 	}
 
 function take_answers(id: string, worker: string, answers: Answers)
