@@ -6,8 +6,8 @@
 module Muster::Scans;
 
 @if ( Muster::Runtime::is_worker )
-# After its last probes, so that a proxy knows which sources have failures.
-hook Muster::Runtime::stop_delivery() &priority=-5
+# Last, so that it holds up no alarm, and a proxy knows which sources have failures.
+hook Muster::Runtime::stop_link() &priority=-5
 	{
 	local by_proxy: table[string] of Answers;
 
