@@ -95,8 +95,9 @@ function count_ports(incident: Incident, ports: set[port])
 	{
 	local values: set[addr];
 
+	# As port_value does, but a port scan has too many for a call each.
 	for ( p in ports )
-		add values[port_value(p)];
+		add values[count_to_v4_addr(|p|)];
 
 	count_all(incident$ports, values);
 	}

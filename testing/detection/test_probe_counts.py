@@ -39,18 +39,30 @@ def test_ftp_callbacks_of_a_known_scanner_are_not_probes(zeek, tmp_path, lines):
     assert counts == {source: ("230", "230") for source, _ in ENDS.values()}
 
 
-def test_a_veto_that_is_switched_on_later_holds_from_then_on(zeek, tmp_path):
+@pytest.mark.parametrize(
+    "switch", ['enable_event_group("veto")', 'Option::set("Muster::detect_scans", F)']
+)
+def test_a_veto_that_is_switched_on_later_holds_from_then_on(zeek, tmp_path, switch):
     script = """
         hook Muster::scan_policy(src: addr, dst: addr, p: port) &group="veto" { break; }
-        event switch_on() { enable_event_group("veto"); }
+        event switch_on() { SWITCH; }
         event zeek_init() &priority=100 { disable_event_group("veto"); }
         event network_time_init() { schedule 80sec { switch_on() }; }
-    """
+    """.replace("SWITCH", switch)
     trace = known_scanners(ENDS["ipv4"])
     for n in range(20):
         trace.probe(60 if n < 10 else 100, REMOTE, SERVER, 2000 + n)
     (row,) = standalone(zeek, tmp_path, trace, script).closed
     assert row["probes"] == "40"
+
+
+def test_a_scanner_that_returns_after_its_incident_is_reported_again(zeek, tmp_path):
+    trace = with_heartbeat(known_scanners(ENDS["ipv4"]), range(120, 4200, 10))
+    for port in range(30):
+        trace.probe(4100, REMOTE, SERVER, 2000 + port, "refused")
+    logs = standalone(zeek, tmp_path, trace)
+    assert [row["probes"] for row in logs.closed] == ["30", "30"]
+    assert len(logs.alarms) == 2
 
 
 LINES = {

@@ -53,6 +53,21 @@ def test_an_edit_takes_effect_on_every_worker(lab, backend, tmp_path):
     assert {row["node"] for row in logs.rows("muster_exemption")} == {"worker-1", "worker-2"}
 
 
+def test_a_new_exemption_holds_for_scanners_that_are_being_counted(lab, tmp_path):
+    rules, exemptions = tmp_path / "rules", tmp_path / "exemptions"
+    rules.touch()
+    exemptions.touch()
+    live = start_with_files(lab, "broker", rules, exemptions)
+    wait_for_version(live, 1)
+    live.send(port_scans(2, range(1, 101)))
+    live.wait_for_alarms(2)
+    exemptions.write_text(f"{remote(0)}\t-\t-\t-\t-\n-\t-\t150\t-\t-\n")
+    wait_for_version(live, 2)
+    live.send(port_scans(2, range(101, 201)))
+    probes = {row["src"]: row["probes"] for row in live.finish().closed}
+    assert probes == {remote(0): "100", remote(1): "199"}
+
+
 @pytest.mark.parametrize("steps", sizes(6, 45))
 def test_edits_and_restarts_under_traffic(lab, backend, tmp_path, steps):
     """In turn: a new rule, a new exemption, and both while the manager is stopped."""
