@@ -32,15 +32,7 @@ global to_report: table[addr] of Client;
 
 function offset_of(successes: count): double
 	{
-	local bits_set = 0;
-	local bits = successes % one_success;
-
-	while ( bits > 0 )
-		{
-		bits = bits & ( bits - 1 );
-		++bits_set;
-		}
-
+	local bits_set = Muster::Runtime::bits_set(successes % one_success);
 	local total = successes >> uri_bits;
 
 	# With half of the bits set, the URIs may be any number.

@@ -14,6 +14,11 @@ export {
 
 	## Returns: How often to look through a table of this size for idle entries.
 	global expiry_interval: function(entries: count): interval;
+
+	## For a number that stands in for a set, with a bit for each hashed member.
+	##
+	## Returns: How many members the set has at least.
+	global bits_set: function(bits: count): count;
 }
 
 function evict(name: string, weights: vector of count, divisor: count): vector of
@@ -28,4 +33,17 @@ function evict(name: string, weights: vector of count, divisor: count): vector o
 function expiry_interval(entries: count): interval
 	{
 	return 5sec + min_count(entries, 875) * 200msec;
+	}
+
+function bits_set(bits: count): count
+	{
+	local found = 0;
+
+	while ( bits > 0 )
+		{
+		bits = bits & ( bits - 1 );
+		++found;
+		}
+
+	return found;
 	}

@@ -202,7 +202,7 @@ function review_history(key: addr, fresh: Failures, answer: Answer,
 
 	delete history$reported;
 	extend_history(history, failed);
-	history$successes = max_count(history$successes, successes);
+	add_successes(history, answer$reached, successes);
 	failed = unreached(src, by_target(history$probes), answer$reached);
 
 	local crossed_at = tests_early(src) ? early_crossing(failed, history$successes) :

@@ -6,6 +6,7 @@
 module Muster::Scans;
 
 const max_history_probes = 100;
+const history_success_bits = 61;
 
 global histories: table[addr] of History;
 global history_probes = 0;
@@ -107,6 +108,18 @@ function extend_history(history: History, failed: Failures)
 		++history$visits;
 	}
 
+# Workers forget a success long before its source's failures leave the history.
+function add_successes(history: History, reached: Targets, at_least: count)
+	{
+	if ( at_least < history_success_bits )
+		for ( [dst, p] in reached )
+			history$reached_bits = history$reached_bits | ( 1 << ( fnv1a32(cat(dst, p)) %
+			    history_success_bits ) );
+
+	history$successes = max_count(max_count(history$successes, at_least),
+	    Muster::Runtime::bits_set(history$reached_bits));
+	}
+
 hook update_restored(update: Update)
 	{
 	for ( _, history in update$histories )
@@ -116,6 +129,8 @@ hook update_restored(update: Update)
 			local held = histories[history$key];
 
 			extend_history(history, by_target(held$probes));
+			history$reached_bits = history$reached_bits | held$reached_bits;
+			history$successes = max_count(history$successes, held$successes);
 
 			if ( held?$reported )
 				history = held;

@@ -88,8 +88,9 @@ type History: record {
 	last: time;
 	# How often it has come back after a pause.
 	visits: count &default=0;
-	# The most targets that it was known to have reached at one time.
+	# How many targets it has reached at least, and a hashed bit for each of them.
 	successes: count &default=0;
+	reached_bits: count &default=0;
 	# The probes that a Participant has told the manager of.
 	told: count &default=0;
 	reported: time &optional;

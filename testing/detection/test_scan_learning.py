@@ -118,3 +118,24 @@ def test_what_was_learned_survives_a_restart(zeek, tmp_path, workers):
         trace.probe(2 * HOUR, "203.0.113.152", SERVERS[10 + number], 443)
     logs = run(short_sweep(trace, 2 * HOUR))
     assert [(alarm["src"], alarm["rule"]) for alarm in logs.alarms] == [(REMOTE, "early")]
+
+
+def crawling_hours(hours):
+    """Each hour, two sources fail at a new address. Only the crawler reaches new servers."""
+    trace = Trace()
+    for hour in hours:
+        at = hour * HOUR
+        for source, first_server in (("203.0.113.1", 2 * hour), (REMOTE, 0)):
+            trace.probe(at, source, UNUSED[hour], 443)
+            for server in SERVERS[first_server : first_server + 2]:
+                visit(trace, at + 1, source, server)
+        run_out(trace, at)
+    return trace
+
+
+@pytest.mark.parametrize("workers", sizes(0, 4))
+def test_successes_add_up_over_the_day_as_failures_do(zeek, tmp_path, workers):
+    run = restarting(zeek, tmp_path, workers)
+    assert not run(ordinary_hour(crawling_hours(range(1, 6)))).alarms
+    logs = run(crawling_hours(range(6, 12)))
+    assert [(alarm["src"], alarm["rule"]) for alarm in logs.alarms] == [(REMOTE, "early")]
