@@ -41,6 +41,19 @@ function announce(targets: Failures)
 	next_update()$openings += probes[:25];
 	}
 
+# The flood's first sources were let in before it could be recognised.
+function drop_newcomers()
+	{
+	local kept: table[addr] of Review;
+
+	for ( key, review in reviews )
+		if ( key in histories )
+			kept[key] = review;
+
+	Muster::Runtime::evictions["slow_sources"] += |reviews| - |kept|;
+	reviews = kept;
+	}
+
 function count_newcomer(ts: time)
 	{
 	if ( ts - newcomers_since >= 1min )
@@ -49,8 +62,11 @@ function count_newcomer(ts: time)
 		newcomers_since = ts;
 		}
 
-	if ( ++newcomers > flood_sources )
+	if ( ++newcomers == flood_sources + 1 )
+		{
 		flood_until = newcomers_since + 2min;
+		drop_newcomers();
+		}
 	}
 
 # During a flood, a known source's probe counts only if it comes after a pause.

@@ -19,7 +19,7 @@ from support.scans import (
     scattered,
     visit,
 )
-from support.traffic import SERVER, remote
+from support.traffic import REMOTE, SERVER, remote
 from zeek_muster.capture.build import SYN
 from zeek_muster.traffic.synth import Trace
 
@@ -137,6 +137,17 @@ def test_a_flood_that_reuses_its_forged_sources_names_nobody(zeek, tmp_path, wor
         trace.probe(HOUR + number / 5000, remote(dice.randrange(129_000)), dice.choice(HOSTS), 80)
     logs = read(zeek, tmp_path, run_out(trace, HOUR + 40), workers)
     assert not logs.alarms and not logs.incidents
+
+
+def test_a_source_that_is_reused_before_the_flood_is_recognised_is_not_named(zeek, tmp_path):
+    trace = ordinary_hour(Trace())
+    for host in UNUSED[:4]:
+        trace.probe(HOUR, REMOTE, host, 22)
+        trace.probe(HOUR + 20, remote(0), host, 80)
+    for number in range(6000):
+        trace.probe(HOUR + 20 + number / 5000, remote(1 + number), UNUSED[0], 80)
+    logs = read(zeek, tmp_path, run_out(trace, HOUR + 22), 0)
+    assert [incident["src"] for incident in logs.closed] == [REMOTE]
 
 
 @pytest.mark.parametrize("workers", sizes(0, 4))
