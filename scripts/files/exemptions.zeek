@@ -7,16 +7,6 @@
 module Muster::Files;
 
 export {
-	## The narrowest thing that each line names, to turn most look-ups away at once.
-	type Prefilter: record {
-		sources: set[subnet] &default=set();
-		targets: set[subnet] &default=set();
-		ports: set[port] &default=set();
-	};
-
-	## Returns: A filter of the active lines for all detectors, or for this one.
-	global prefilter_for: function(detector: string): Prefilter;
-
 	## For a detector that counts things before it raises an alarm. Alarms
 	## themselves are checked anyway.
 	##
@@ -54,6 +44,13 @@ global targets: set[subnet];
 
 # The IPv6 sources that are narrower than a /64, by their /64.
 global narrow_sources: table[subnet] of vector of subnet;
+
+# The narrowest thing that each line names, to turn most look-ups away at once.
+type Prefilter: record {
+	sources: set[subnet] &default=set();
+	targets: set[subnet] &default=set();
+	ports: set[port] &default=set();
+};
 
 global named_rules: set[string];
 

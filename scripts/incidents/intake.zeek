@@ -7,12 +7,6 @@ module Muster::Incidents;
 
 const max_answered = 100;
 
-# Unlike port_to_count, |p| tells the protocols apart.
-function port_value(p: port): addr
-	{
-	return count_to_v4_addr(|p|);
-	}
-
 function open_if_new(incident: Incident)
 	{
 	if ( incident$info$state == "" )
@@ -64,7 +58,7 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 		    incident$remote_hosts, alarm$dst);
 
 	if ( alarm?$p )
-		count_one(incident$ports, port_value(alarm$p));
+		count_one(incident$ports, count_to_v4_addr(|alarm$p|));
 
 	open_if_new(incident);
 	hook Muster::alarm_received(info, alarm, n);
@@ -95,7 +89,7 @@ function count_ports(incident: Incident, ports: set[port])
 	{
 	local values: set[addr];
 
-	# As port_value does, but a port scan has too many for a call each.
+	# Unlike port_to_count, |p| tells the protocols apart.
 	for ( p in ports )
 		add values[count_to_v4_addr(|p|)];
 

@@ -1,7 +1,7 @@
 ##! On workers: where every failed and successful attempt is counted.
 
 @load ./learning
-@load ./shortcuts
+@load ./summaries
 
 module Muster::Scans;
 
@@ -31,6 +31,7 @@ function record_failure(id: conn_id, ts: time, outcome: Outcome)
 		}
 
 	local tally = tallies[key];
+	local summary = tally$summary;
 
 	if ( outcome != FAILED )
 		{
@@ -38,14 +39,36 @@ function record_failure(id: conn_id, ts: time, outcome: Outcome)
 			pass_on(key, id, ts, outcome);
 
 		if ( outcome == ANSWERED )
-			note_answer(tally$summary, dst, p);
+			note_answer(summary, dst, p);
 		else if ( ! tally$counts_doubtful )
 			return;
 		}
-	else if ( id$proto == IPPROTO_TCP && src == tally$summary$src )
-		add_shortcut(src, tally);
+	else if ( tally?$deferred )
+		{
+		if ( |tally$deferred| == 0 )
+			deferred_since[key] = network_time();
 
-	count_probe(tally, id, ts, outcome);
+		tally$deferred += id;
+		}
+
+	add summary$hosts[dst];
+	add summary$ports[p];
+
+	if ( ts > summary$last )
+		summary$last = ts;
+	else if ( ts < summary$first )
+		summary$first = ts;
+
+	if ( ++summary$probes == 1 )
+		{
+		summary$src = src;
+		summary$first = ts;
+		}
+	else if ( summary$probes % probes_per_summary == 0 )
+		{
+		pass_on_deferred(key);
+		send_summary(key);
+		}
 	}
 
 # False if the source was already known to have reached this target.

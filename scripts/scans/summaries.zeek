@@ -9,7 +9,6 @@
 module Muster::Scans;
 
 type Tally: record {
-	key: addr;
 	summary: Muster::Activity;
 	# Its doubtful probes count only if it scans with those.
 	counts_doubtful: bool;
@@ -24,7 +23,6 @@ const probes_per_summary = 2000;
 const max_answered = 100;
 
 global tallies: table[addr] of Tally;
-global tally_ended: hook();
 global summaries_sent = Muster::Runtime::time_zero;
 
 # When each source's deferred failures began. If it is not confirmed soon after the
@@ -103,43 +101,10 @@ function send_summary(key: addr)
 		}
 	}
 
-function count_probe(tally: Tally, id: conn_id, ts: time, outcome: Outcome)
-	{
-	local summary = tally$summary;
-
-	if ( tally?$deferred && outcome == FAILED )
-		{
-		if ( |tally$deferred| == 0 )
-			deferred_since[tally$key] = network_time();
-
-		tally$deferred += id;
-		}
-
-	add summary$hosts[id$resp_h];
-	add summary$ports[id$resp_p];
-
-	if ( ts > summary$last )
-		summary$last = ts;
-	else if ( ts < summary$first )
-		summary$first = ts;
-
-	if ( ++summary$probes == 1 )
-		{
-		summary$src = id$orig_h;
-		summary$first = ts;
-		}
-	else if ( summary$probes % probes_per_summary == 0 )
-		{
-		pass_on_deferred(tally$key);
-		send_summary(tally$key);
-		}
-	}
-
 function end_tally(key: addr)
 	{
 	pass_on_deferred(key);
 	delete tallies[key];
-	hook tally_ended();
 	}
 
 function evict_tallies()
@@ -191,8 +156,8 @@ function start_tally(key: addr, last: time)
 			note_answer(summary, probe$dst, probe$p);
 		}
 
-	tallies[key] = Tally($key=key, $summary=summary,
-	    $counts_doubtful=counts_doubtful, $deferred=vector());
+	tallies[key] = Tally($summary=summary, $counts_doubtful=counts_doubtful,
+	    $deferred=vector());
 	}
 
 hook limit_reached(key: addr, suspect: Suspect)

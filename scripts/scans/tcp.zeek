@@ -110,26 +110,12 @@ function examine_other_attempt(c: connection)
 
 event connection_state_remove(c: connection) &priority=-10
 	{
-	if ( c$history != failed_syn )
-		{
-		if ( c$history == other_attempt && c$id$proto == IPPROTO_TCP )
-			examine_other_attempt(c);
-
-		return;
-		}
-
-	local id = c$id;
-
 	# An FTP server calls back from port 20, also to clients that it cannot reach.
-	if ( id$orig_p == 20/tcp && id$resp_p >= 1024/tcp )
-		record_failure(id, c$start_time, EXPECTED);
-	else if ( id$orig_h !in shortcuts
-	    || id$resp_h in maybe_exempt$targets
-	    || id$resp_p in maybe_exempt$ports )
-		record_failure(id, c$start_time, FAILED);
-	else if ( Muster::detect_scans
-	    && hook Muster::scan_policy(id$orig_h, id$resp_h, id$resp_p) )
-		count_probe(shortcuts[id$orig_h], id, c$start_time, FAILED);
+	if ( c$history == failed_syn )
+		record_failure(c$id, c$start_time, c$id$orig_p == 20/tcp && c$id$resp_p >=
+		    1024/tcp ? EXPECTED : FAILED);
+	else if ( c$history == other_attempt && c$id$proto == IPPROTO_TCP )
+		examine_other_attempt(c);
 	}
 
 # A late FIN has the ACK flag and a probe has not. Nor does a closing connection

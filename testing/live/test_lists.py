@@ -53,6 +53,7 @@ def test_an_edit_takes_effect_on_every_worker(lab, backend, tmp_path):
     assert {row["node"] for row in logs.rows("muster_exemption")} == {"worker-1", "worker-2"}
 
 
+@pytest.mark.soak
 def test_a_new_exemption_holds_for_scanners_that_are_being_counted(lab, tmp_path):
     rules, exemptions = tmp_path / "rules", tmp_path / "exemptions"
     rules.touch()
