@@ -10,6 +10,7 @@ module Muster::Scans;
 
 type Review: record {
 	targets: Failures &default=table();
+	first: time;
 	last: time;
 	is_asked: bool &default=F;
 };
@@ -42,12 +43,12 @@ function announce(targets: Failures)
 	}
 
 # The flood's first sources were let in before it could be recognised.
-function drop_newcomers()
+function drop_newcomers(since: time)
 	{
 	local kept: table[addr] of Review;
 
 	for ( key, review in reviews )
-		if ( key in histories )
+		if ( key in histories || review$first < since )
 			kept[key] = review;
 
 	Muster::Runtime::evictions["slow_sources"] += |reviews| - |kept|;
@@ -65,7 +66,7 @@ function count_newcomer(ts: time)
 	if ( ++newcomers == flood_sources + 1 )
 		{
 		flood_until = newcomers_since + 2min;
-		drop_newcomers();
+		drop_newcomers(ts - 1min);
 		}
 	}
 
@@ -105,7 +106,7 @@ function await_review(key: addr, probe: Probe)
 			return;
 			}
 
-		reviews[key] = Review($last=probe$ts);
+		reviews[key] = Review($first=probe$ts, $last=probe$ts);
 		}
 	else if ( ! may_follow(reviews[key]$last, probe$ts)
 	    || |reviews[key]$targets| >= max_history_probes )

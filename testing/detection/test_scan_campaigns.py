@@ -144,10 +144,13 @@ def test_a_source_that_is_reused_before_the_flood_is_recognised_is_not_named(zee
     for host in UNUSED[:4]:
         trace.probe(HOUR, REMOTE, host, 22)
         trace.probe(HOUR + 20, remote(0), host, 80)
+    # This one is undecided too when the flood is recognised, but began long before.
+    for step, host in enumerate(UNUSED[:4]):
+        trace.probe(HOUR - 130 + 50 * step, "203.0.113.1", host, 23)
     for number in range(6000):
         trace.probe(HOUR + 20 + number / 5000, remote(1 + number), UNUSED[0], 80)
     logs = read(zeek, tmp_path, run_out(trace, HOUR + 22), 0)
-    assert [incident["src"] for incident in logs.closed] == [REMOTE]
+    assert sorted(incident["src"] for incident in logs.closed) == [REMOTE, "203.0.113.1"]
 
 
 @pytest.mark.parametrize("workers", sizes(0, 4))
