@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def _signals_deferred() -> Iterator[None]:
     deferred: list[int] = []
     handlers = {
         number: signal.signal(number, lambda received, _: deferred.append(received))
-        for number in _STOP_SIGNALS
+        for number in STOP_SIGNALS
     }
     try:
         yield

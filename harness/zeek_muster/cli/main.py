@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..background import STOP_SIGNALS
 from ..errors import InputError, MusterError
 from .parser import build_parser
 
@@ -19,7 +20,7 @@ _LIBRARIES = ("numpy", "rich", "matplotlib", "duckdb", "isal")
 
 def _interrupt(*_: object) -> None:
     # A second Ctrl-C must not cut the clean-up short.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 
