@@ -14,8 +14,10 @@ from ..errors import InputError, MusterError
 from .parser import build_parser
 
 INTERRUPTED = 130
+# As if by SIGPIPE, which is how other commands end before `| head`.
+READER_GONE = 141
 
-_LIBRARIES = ("numpy", "rich", "matplotlib", "duckdb", "isal")
+_LIBRARIES = ("numpy", "rich", "matplotlib", "duckdb", "isal", "xopen", "backports")
 
 
 def _interrupt(*_: object) -> None:
@@ -61,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _fail("the reader of the output went away before its end", InputError.exit_code)
+        return READER_GONE
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         mend = "check the path, its permissions and the free space"

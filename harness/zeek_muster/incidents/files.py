@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
-import bz2
-import lzma
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
 
-from isal import isal_zlib
-
+from ..archives import DamageError, pieces
 from ..errors import InputError
 
 # Rotation puts a date or a number after the name, and json-streaming-logs a prefix before it.
 _NAME = re.compile(
     r"(?:json_streaming_)?(muster_(?:alarm|incident|ledger|block)|notice)(?:[.-]|__)"
 )
-_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
-    ".gz": lambda: isal_zlib.decompressobj(wbits=31),
-    ".bz2": bz2.BZ2Decompressor,
-    ".xz": lzma.LZMADecompressor,
-}
 
 # A # that begins a line. With the # in front, re searches for it quickly.
 _COMMENT = re.compile(rb"#(?<![^\n]#)(.*)\n")
 
-_READ_BYTES = 1 << 15
 MAX_ROW_BYTES = 1 << 20
 
 
@@ -72,10 +62,10 @@ def find_logs(paths: Sequence[Path]) -> list[LogFile]:
 
     def consider(path: Path) -> None:
         if match := _NAME.match(path.name):
-            found.setdefault(path.resolve(), LogFile(path, match[1]))
+            found.setdefault(Path(os.path.realpath(path)), LogFile(path, match[1]))
 
     for path in paths:
-        if not path.exists():
+        if not os.path.lexists(path):
             raise InputError(f"{path}: no such file or directory; name Zeek's logs or their folder")
         if not path.is_dir():
             consider(path)
@@ -95,35 +85,21 @@ def find_logs(paths: Sequence[Path]) -> list[LogFile]:
     return list(found.values())
 
 
-def _unpacked(stream: IO[bytes], suffix: str) -> Iterator[bytes]:
-    """Unlike gzip.open, it gives all that comes before the end of a truncated archive."""
-    pieces = iter(lambda: stream.read(_READ_BYTES), b"")
-    if suffix not in _DECOMPRESSORS:
-        yield from pieces
-        return
-    member = _DECOMPRESSORS[suffix]()
-    for piece in pieces:
-        while piece:
-            member = _DECOMPRESSORS[suffix]() if member.eof else member
-            yield member.decompress(piece)
-            piece = member.unused_data
-    if not member.eof:
-        raise EOFError
-
-
 def _whole_lines(path: Path, warn: Callable[[str], None]) -> Iterator[bytes]:
+    if not path.is_file():
+        return warn("is a broken link or no plain file, and was left out")
+    if path.suffix in (".gz", ".bz2", ".xz", ".zst") and not path.stat().st_size:
+        return warn("is truncated; it is empty")
     rest = b""
-    with path.open("rb") as stream:
-        try:
-            for piece in _unpacked(stream, path.suffix):
+    try:
+        with path.open("rb") as stream:
+            for piece in pieces(stream):
                 lines, newline, rest = (rest + piece).rpartition(b"\n")
                 yield lines + newline
                 # What is left of such a row is counted as unreadable.
                 rest = rest[:MAX_ROW_BYTES]
-        except EOFError:
-            return warn("is truncated; the rows before the cut were read")
-        except (OSError, isal_zlib.error, lzma.LZMAError) as error:  # type: ignore[misc]
-            return warn(f"is damaged ({error}); the rows before the damage were read")
+    except DamageError as error:
+        return warn(f"{error}; the rows before that were read")
     if rest.startswith(b"{") and rest.endswith(b"}"):
         yield rest + b"\n"
     elif rest:

@@ -21,9 +21,14 @@ _INCIDENT = """
     iso(first) as first, iso(last) as last, alarms, logged, served, probes, hosts, local_hosts,
     ports, campaign, list_sort(rules) as rules, answered"""
 
+# An alarm's row is written before its reply's body has come, so only the incident knows.
+_SERVED = """(is_success(status) and severity is distinct from 'low'
+    and evidence is distinct from 'tunnel' and (select max(served) from selected) > 0)"""
+
 # For rows of notice.log and muster_block.log that name no incident.
 _SAME_SOURCE = """coalesce(r.incident, '') in ('', '(empty)')
-    and source_of(r.src) = source_of(i.src)"""
+    and if(shares_its_64(i.src, coalesce(i.side, '')), r.src = i.src,
+           source_of(r.src) = source_of(i.src))"""
 _BLOCKS = f"""select distinct r.* exclude (file, incident) from muster_block r, selected i
     where r.incident = i.id or ({_SAME_SOURCE} and r.ts >= i.first)"""
 
@@ -40,10 +45,9 @@ class Selection:
 
 
 def _address_range(network: IPv4Network | IPv6Network) -> list[str]:
-    if network.version == 6:
-        # An incident stands for a /64.
-        network = network.supernet(max(0, network.prefixlen - 64))
-    ends = (network[0], network[-1])
+    """Its ends, and those of the /64 that holds it, which most IPv6 incidents stand for."""
+    wider = network.supernet(max(0, network.prefixlen - 64))
+    ends = (network[0], network[-1], wider[0], wider[-1])
     return [f"{int(IPv6Address(f'::ffff:{a}') if a.version == 4 else a):032x}" for a in ends]
 
 
@@ -55,7 +59,9 @@ def select(database: Database, selection: Selection, progress: Progress) -> None
     database.run_script("summary.sql")
     tests = {
         "sources": """len([ends for ends in $sources
-            if address_digits(src) between ends[1] and ends[2]]) > 0""",
+            if address_digits(src) between ends[1] and ends[2]
+               or (address_digits(src) between ends[3] and ends[4]
+                   and shares_its_64(src, coalesce(side, '')) is false)]) > 0""",
         "kinds": """id in (
             select id from (select id, note from incidents
                             union select incident, note from alarm_groups)
@@ -65,10 +71,12 @@ def select(database: Database, selection: Selection, progress: Progress) -> None
         "until": "first < $until",
         "id": "id = $id",
     }
+    # As in exemption files, urls covers web probing.
+    kinds = [kind.lower() for kind in selection.kinds]
     given = {
         **vars(selection),
         "sources": [*map(_address_range, selection.sources)] or None,
-        "kinds": [kind.lower() for kind in selection.kinds] or None,
+        "kinds": [*kinds, *["probing"] * ("urls" in kinds)] or None,
     }
     given = {name: value for name, value in given.items() if value is not None}
     conditions = " and ".join(["true", *(tests[name] for name in given)])
@@ -136,7 +144,7 @@ def activity(database: Database) -> tuple[int, list[Row]]:
 def alarm_activity(database: Database) -> tuple[int, list[Row]]:
     """The same for one incident's alarms, by whether they were served."""
     seconds = _bucket_seconds(database, "from muster_alarm")
-    query = """select time_bucket(to_seconds($seconds), ts) as ts, is_success(status) as series,
+    query = f"""select time_bucket(to_seconds($seconds), ts) as ts, {_SERVED} as series,
                    count(*) as n from muster_alarm group by all"""
     return seconds, list(database.rows(query, seconds=seconds))
 
@@ -190,22 +198,22 @@ def timeline(database: Database, limit: int | None) -> Iterator[Row]:
 
 def requests(database: Database, limit: int | None, served: bool) -> Iterator[Row]:
     """Like requests are one row."""
-    query = """
+    query = f"""
         select iso(min(ts)) as first, iso(max(ts)) as last, count(*) as times, dst, p, host, uri,
             status, rule, count(*) over () as total_rows
-        from muster_alarm where uri is not null and (is_success(status) or not $served)
+        from muster_alarm where uri is not null and ({_SERVED} or not $served)
         group by dst, p, host, uri, status, rule order by min(ts), uri, dst limit $limit"""
     return database.rows(query, limit=limit, served=served)
 
 
 def answered(database: Database, limit: int | None) -> Iterator[Row]:
     """The servers that replied to a request, and the targets that answered a scanner."""
-    query = """
+    query = f"""
         select target, sum(replies) as replies, sum(served) as served,
             count(*) over () as total_rows
         from (
             select concat(if(':' in dst, '[' || dst || ']', dst), ':' || p || '/tcp') as target,
-                1 as replies, is_success(status)::integer as served
+                1 as replies, {_SERVED}::integer as served
             from muster_alarm where status is not null and dst is not null
             union all
             select unnest(answered), null, null from selected)

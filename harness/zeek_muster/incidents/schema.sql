@@ -4,7 +4,7 @@ create table muster_alarm (
     file integer, ts timestamp, id varchar, note varchar, src varchar, dst varchar, p integer,
     uid varchar, node varchar, rule varchar, host varchar, uri varchar, status bigint,
     severity varchar, msg varchar, sub varchar, proxy varchar, community_id varchar,
-    technique varchar, incident varchar);
+    technique varchar, incident varchar, evidence varchar, claimed varchar);
 
 create table muster_incident (
     file integer, ts timestamp, id varchar, note varchar, src varchar, state varchar,
@@ -57,4 +57,9 @@ create macro kind_of(note) as
     case when note in ('Muster::Address_Scan', 'Muster::Port_Scan', 'Muster::Mixed_Scan')
             then 'scans'
          when note in ('Muster::Sensitive_URL', 'Muster::Sensitive_URL_Served') then 'urls'
+         when note = 'Muster::Web_Probing' then 'probing'
          else note end;
+
+-- An IPv6 address that does not have a /64 to itself; see scripts/runtime/sources.zeek.
+create macro shares_its_64(a, side) as side = 'local' or regexp_matches(address_digits(a),
+    '^(0064ff9b|20010000|fe80|0{16})|^.{16}(00000000([^0].|.[^0])|0[02]005efe)');

@@ -46,13 +46,14 @@ from counted c join alarm_groups on alarm_groups.rowid = number
 group by incident;
 
 -- An incident's row counts folded alarms, which have no rows, but may be minutes old.
+-- Logs from before the column "served" have only their statuses to go by.
 create table incidents as
 select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side,
     greatest(severity_rank(i.severity), a.rank) as rank,
     case state when 'update' then 'open' else coalesce(state, 'unknown') end as state, reason,
     least(i.first, a.first) as first, greatest(i.last, a.last) as last,
     greatest(i.alarms, a.alarms, 0) as alarms, coalesce(a.alarms, 0) as logged,
-    greatest(i.served, a.served, 0) as served, coalesce(probes, 0) as probes,
+    coalesce(i.served, if(i.id is not null or id like 'unlisted-%', a.served, 0), 0) as served, coalesce(probes, 0) as probes,
     hosts, local_hosts, ports, campaign, coalesce(rules, []) as rules,
     coalesce(answered, []) as answered
 from latest i full join logged a using (id);

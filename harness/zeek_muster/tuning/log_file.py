@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import codecs
-import gzip
 import io
 import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
+from ..archives import DamageError, pieces
 from ..errors import InputError
 from . import access_log, http_log
 from .request import NO_REQUEST, Request, UnusableLineError
@@ -20,7 +19,7 @@ from .request import NO_REQUEST, Request, UnusableLineError
 MAX_LINE_BYTES = 4 << 20
 
 _BOM = codecs.BOM_UTF8.decode("latin-1")
-_FORMATS = "name an Apache or nginx access log or an http.log, plain or gzipped"
+_FORMATS = "name an Apache or nginx access log or an http.log, plain or compressed"
 
 
 @dataclass
@@ -39,32 +38,33 @@ class LogFile:
     def __init__(self, path: Path) -> None:
         self.name, self._path = str(path), path
         self.skipped: dict[str, Skipped] = {}
-        # The last line that could be read, if a gzipped file ends too early.
+        # The last line that could be read, if a compressed file ends too early.
         self.cut_off_after: int | None = None
         self._columns: list[str] = []
 
-    def _open(self, stack: ExitStack) -> tuple[IO[bytes], IO[str]]:
+    def _open(self) -> BinaryIO:
         try:
             source = sys.stdin.fileno() if self.name == "-" else self._path
-            raw = stack.enter_context(open(source, "rb", closefd=self.name != "-"))  # noqa: SIM115
+            return open(source, "rb", closefd=self.name != "-")
         except OSError as error:
             raise InputError(f"{self.name}: {error.strerror}; {_FORMATS}") from None
-        plain = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-        return raw, io.TextIOWrapper(plain, "latin-1")
 
-    def _lines(self, text: IO[str]) -> Iterator[tuple[int, str]]:
-        number = 0
+    def _lines(self, stream: BinaryIO) -> Iterator[tuple[int, str]]:
+        number, rest = 0, ""
+        decoder = io.IncrementalNewlineDecoder(None, translate=True)
         try:
-            while line := text.readline(MAX_LINE_BYTES):
-                number += 1
-                if len(line) < MAX_LINE_BYTES:
-                    # Truncating a log that is being written leaves NULs at its start.
-                    yield number, line.removeprefix(_BOM).strip("\0 \n")
-                    continue
-                self._skip(number, "are over 4 MiB")
-                while line and not line.endswith("\n"):
-                    line = text.readline(MAX_LINE_BYTES)
-        except (EOFError, zlib.error, gzip.BadGzipFile):
+            for piece in chain(pieces(stream), [b"\n"]):
+                *lines, rest = (
+                    rest[:MAX_LINE_BYTES] + decoder.decode(piece.decode("latin-1"))
+                ).split("\n")
+                for line in lines:
+                    number += 1
+                    if len(line) >= MAX_LINE_BYTES:
+                        self._skip(number, "are over 4 MiB")
+                    else:
+                        # Truncating a log that is being written leaves NULs at its start.
+                        yield number, line.removeprefix(_BOM).strip("\0 ")
+        except DamageError:
             self.cut_off_after = number
 
     def _skip(self, number: int, reason: str) -> None:
@@ -86,9 +86,8 @@ class LogFile:
     def requests(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request]]:
         """With their line numbers. `progress` gets the bytes of the file that have been read."""
         found = False
-        with ExitStack() as stack:
-            raw, text = self._open(stack)
-            for number, line in self._lines(text):
+        with self._open() as raw:
+            for number, line in self._lines(raw):
                 if number % 1024 == 0:
                     progress(raw.tell() if raw.seekable() else 0)
                 try:

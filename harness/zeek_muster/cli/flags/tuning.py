@@ -46,7 +46,7 @@ def add_try(parser: argparse.ArgumentParser) -> None:
         metavar="LOG",
         type=Path,
         nargs="+",
-        help="an Apache or nginx access log, or an http.log; plain or gzipped; - for stdin",
+        help="an Apache or nginx access log, or an http.log; plain or compressed; - for stdin",
     )
     add("--all", action="store_true", help="list each alarm, not only the totals")
     _add_files(parser, "--new-rules", "show what changes when this replaces the rule files")
