@@ -48,6 +48,13 @@ export {
 		technique: string &log &optional;
 		## The id of its incident, which the manager fills in.
 		incident: string &log &optional;
+		## How sure it is that *src* is responsible: "handshake", "proxy",
+		## "relay", "browser", "unconfirmed" or "tunnel". See :zeek:see:`Muster::alarm_for`.
+		evidence: string &log &optional;
+		## The source that a tunnel's packets claim. *src* is the tunnel's sender.
+		claimed: addr &log &optional;
+		## The connection of an adopted notice, for the notice that takes its place.
+		cid: conn_id &optional;
 	};
 
 	## What a source did, as counts for its incident.
@@ -95,7 +102,7 @@ export {
 		local_hosts: count &log &default=0;
 		## Whether the source is "local" or "remote".
 		side: string &log;
-		## Why it closed: "idle", "shutdown" or "evicted".
+		## Why it closed: "idle", "shutdown", "evicted" or "replaced".
 		reason: string &log &optional;
 		## Up to 100 of the targets that answered, such as "192.0.2.1:22/tcp".
 		answered: vector of string &log &optional;
@@ -119,6 +126,14 @@ export {
 	## alarm: Needs only *note* and *src*. Its *ts*, *id* and *node* are filled
 	##        in, but *id* stays unset if an exemption or a policy drops it.
 	global raise: function(alarm: Alarm);
+
+	## Returns: An alarm about a connection, whose *src* and *evidence* allow for
+	##          tunnels, proxies, browsers and forged packets.
+	global alarm_for: function(note: Notice::Type, c: connection): Alarm;
+
+	## Returns: The client of a connection's current request, behind a trusted proxy
+	##          or not. For an untrusted tunnel, its sender.
+	global client_of: function(c: connection): addr;
 
 	## Adds probes and targets to an incident without an alarm row, on any node.
 	## Probes open an incident if there is none, so call it only for sources
@@ -147,8 +162,8 @@ export {
 	## info: The incident, with these alarms counted.
 	##
 	## alarm: The first of the group. The others have the same *note*, *src*,
-	##        *dst*, *p*, *severity* and *status*, and *info* lists their rules. Those
-	##        that a full backlog has folded share only *note*, source and *severity*.
+	##        *dst*, *p*, *severity*, *status* and *evidence*, and *info* lists their
+	##        rules. Those that a full backlog has folded may differ in target and *status*.
 	##
 	## n: The size of the group.
 	global alarm_received: hook(info: IncidentInfo, alarm: Alarm, n: count);
@@ -180,6 +195,14 @@ export {
 
 	## Open incidents on the manager. Past this, the smallest are closed early.
 	option max_incidents = 100000;
+
+	## IPv6 prefixes in which each address stands for the IPv4 host in its last 32
+	## bits, as behind NAT64 or SIIT.
+	option translation_prefixes: set[subnet] = {
+		[64:ff9b::]/96,
+		[64:ff9b:1::]/48,
+		[::ffff:0:0:0]/96
+	};
 
 	## The severities, from the lowest up.
 	const severity_rank = table(["low"] = 1, ["medium"] = 2, ["high"] = 3)

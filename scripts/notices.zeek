@@ -1,25 +1,22 @@
 ##! Turns the notices of other scripts into alarms.
 
-@load ./delivery
+@load ./clients
 
 module Muster;
 
 export {
-	## Each of these notices becomes an alarm, and its incident's notice takes
-	## its place. One with no source address is left as it is.
+	## Each of these notices becomes an alarm, and its incident's notice takes its
+	## place. One with no source address, or that the site's policy has stopped, is
+	## left as it is.
 	option adopted_notices: set[Notice::Type] = {};
 }
 
-function is_adopted(n: Notice::Info): bool
-	{
-	return n$note in adopted_notices && n?$src && ! n$from_muster;
-	}
+redef record Notice::Info += {
+	is_adopted: bool &optional;
+};
 
-hook Notice::policy(n: Notice::Info) &priority=1000
+function alarm_from(n: Notice::Info): Alarm
 	{
-	if ( ! is_adopted(n) )
-		return;
-
 	local alarm = Alarm($ts=n$ts, $note=n$note, $src=n$src);
 
 	if ( n?$dst )
@@ -31,25 +28,43 @@ hook Notice::policy(n: Notice::Info) &priority=1000
 	if ( n?$uid )
 		alarm$uid = n$uid;
 
-	if ( n?$id )
-		alarm$community_id = Muster::Runtime::community_id(n$id);
-
 	if ( n?$msg )
 		alarm$msg = n$msg;
 
 	if ( n?$sub )
 		alarm$sub = n$sub;
 
-	raise(alarm);
+	if ( n?$id )
+		{
+		alarm$cid = n$id;
+		alarm$community_id = Muster::Runtime::community_id(n$id);
+		}
 
-	# In a trial no incident raises a notice, so the original must go on.
-	if ( ! log_only )
-		break;
+	if ( n?$conn )
+		Muster::Clients::attribute(alarm, n$conn);
+	else if ( n?$id && connection_exists(n$id) )
+		Muster::Clients::attribute(alarm, lookup_connection(n$id));
+
+	return alarm;
 	}
 
-# This skips Zeek's suppression too, so that every repeat is counted.
+# Last, so that Notice::ignored_types and the site's own hooks come first.
+hook Notice::policy(n: Notice::Info) &priority=-1000
+	{
+	if ( n$note !in adopted_notices
+	    || ! n?$src
+	    || n$from_muster
+	    || Notice::ACTION_LOG !in n$actions )
+		return;
+
+	n$is_adopted = T;
+	raise(alarm_from(n));
+	}
+
+# This skips Zeek's suppression too, so that every repeat is counted. In a trial no
+# incident raises a notice, so the original must go on.
 hook Notice::notice(n: Notice::Info) &priority=1000
 	{
-	if ( ! log_only && is_adopted(n) )
+	if ( n?$is_adopted && ! log_only )
 		break;
 	}

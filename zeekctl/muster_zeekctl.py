@@ -58,9 +58,8 @@ def _status_row(node: Any, report: dict[str, Any] | None, all_packets: int) -> l
 
 
 def _problem_lines(status: dict[str, Any]) -> list[str]:
-    """A manager from before an upgrade lists none."""
-    problems = status.get("file_problems", {"listed": [], "more": 0})
-    lines = [
+    problems = status["file_problems"]
+    lines = status.get("faults", []) + [
         f"{each['place']}: {'advice' if each['advice'] else 'error'}: {each['text']}"
         for each in problems["listed"]
     ]
@@ -96,9 +95,9 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
 
     def commands(self) -> list[tuple[str, str, str]]:
         return [
-            ("status", "", "Each node's alarms, packets and drops, and bad lines of files"),
+            ("status", "", "Each node's alarms, packets and drops; faults; bad lines"),
             ("incidents", "[<address>]", "The open incidents, the latest first"),
-            ("blocks", "", "The blocks that are active"),
+            ("blocks", "", "The blocks that are active or pending"),
             ("block", "<address> [<duration>] [<why>]", "Block an address"),
             ("unblock", "<address>|all [<why>]", "Lift a block"),
         ]
@@ -118,8 +117,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
             return {}
         status = json.loads(path.read_text("utf-8", "replace"))
         is_fresh = time.time() - status["written"] < _STALE_SECONDS
-        # A manager from before an upgrade gives no pid.
-        return dict(status) if is_fresh and _is_running(status.get("pid", os.getpid())) else {}
+        return dict(status) if is_fresh and _is_running(status["pid"]) else {}
 
     def _drain(self, names: set[str]) -> None:
         """Waits for what was captured before now. Traffic goes on, so not for an empty backlog."""
@@ -214,8 +212,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
             raise RuntimeError("the manager is not running, or local.zeek does not load Muster")
         return status
 
-    def _status_lines(self) -> list[str]:
-        status = self._require_status()
+    def _status_lines(self, status: dict[str, Any]) -> list[str]:
         reports = status["nodes"]
         all_packets = sum(report.get("packets", 0) for report in reports.values())
         rows = [["node", "state", *_LEDGER_COLUMNS, "rules", "packets", "share", "dropped"]]
@@ -225,9 +222,11 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         return [*muster_commands.table(rows), *_problem_lines(status)]
 
     def cmd_custom(self, cmd: str, args: str, cmdout: Any) -> Any:
+        is_sound = True
         try:
             if cmd == "status":
-                lines = self._status_lines()
+                status = self._require_status()
+                lines, is_sound = self._status_lines(status), not status.get("faults")
             else:
                 request = muster_commands.parse(cmd, args.split())
                 self._require_status()
@@ -236,4 +235,4 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
             cmdout.error(f"muster: {'no status' if cmd == 'status' else cmd}: {error}")
             return ZeekControl.cmdresult.CmdResult(ok=False)
         cmdout.info("\n".join(lines))
-        return ZeekControl.cmdresult.CmdResult()
+        return ZeekControl.cmdresult.CmdResult(ok=is_sound)

@@ -59,12 +59,38 @@ groups:
             Muster::max_backlog.
 
       - alert: MusterStateNotKept
-        expr: increase(zeek_muster_notices_total{note="Muster::State_Not_Kept"}[1h]) > 0
+        expr: zeek_muster_faults{note="Muster::State_Not_Kept"} > 0
         labels:
           severity: warning
         annotations:
           summary: Incidents and blocks would not survive a restart.
           description: The notice Muster::State_Not_Kept gives the cause.
+
+      - alert: MusterBlocksFailing
+        expr: zeek_muster_faults{note="Muster::Block_Failed"} > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Blocks or unblocks do not reach the firewall.
+          description: zeekctl muster.status gives the error, and muster.blocks what is pending.
+
+      - alert: MusterUnseenConnections
+        expr: zeek_muster_faults{note="Muster::Unseen_Connections"} > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Zeek misses the requests on some of a web proxy's connections.
+          description: They were open before it started. Reload the proxy.
+
+      - alert: MusterUntrustedTunnel
+        expr: increase(zeek_muster_capture_faults_total{note="Muster::Untrusted_Tunnel"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Most connections come out of a tunnel that Muster does not believe.
+          description: The notice Muster::Untrusted_Tunnel names its sender.
 
       - alert: MusterDuplicateTraffic
         expr: increase(zeek_muster_capture_faults_total{note="Muster::Duplicate_Traffic"}[15m]) > 0

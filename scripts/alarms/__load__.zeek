@@ -4,4 +4,5 @@
 @load ../incidents
 @load ../files
 @load ../control
+@load ../clients
 @load ../notices

@@ -1,29 +1,42 @@
-##! On workers: finds the client that a trusted proxy speaks for.
+##! Keeps the headers of a request that tell who is behind it.
 
 @load ./hops
 @load ./writers
 
 module Muster::Clients;
 
-export {
-	## On a worker, once the request's headers are in.
-	##
-	## Returns: The client that a trusted proxy names, or else the originator.
-	global client_of: function(info: HTTP::Info): addr;
-}
-
-# http.log's "proxied" will not do, since it loses the order of the lines.
 redef record HTTP::Info += {
+	# http.log's "proxied" will not do, since it loses the order of the lines.
 	muster_forwarded_for: string &optional;
 	muster_forwarded: string &optional;
 	muster_named: string &optional;
+	# The signs of a browser.
+	muster_accept: string &optional;
+	muster_encoding: string &optional;
+	muster_language: string &optional;
+	muster_fetch_site: string &optional;
+	# Set when the head of a trusted proxy's request has ended: the client that it names.
+	muster_client: addr &optional;
+	muster_length: count &optional;
+	muster_is_chunked: bool &optional;
 };
 
-const header_events = "Muster::forwarding";
+export {
+	redef record HTTP::Info += {
+		## The first Host header. Zeek's own field takes those in the body too.
+		muster_host: string &optional;
+	};
+}
+
 const max_header_length = 2048;
+const browser_headers = set("ACCEPT", "ACCEPT-ENCODING", "ACCEPT-LANGUAGE",
+    "SEC-FETCH-SITE");
 
 global named_header = "";
 global header_names: set[string];
+
+# Their value always ends in a port, and an IPv6 address has no brackets.
+const headers_with_port = set("CLOUDFRONT-VIEWER-ADDRESS");
 
 const plain_address = /[1-9]|[1-9][0-9]|1[0-9][0-9]|2[0-4][0-9]|25[0-5]/ & /\./ &
     octet & /\./ & octet & /\./ & octet | /[23][0-9a-f]{3}(:[0-9a-f]{1,4}){7}|[23][0-9a-f]{3}(:[0-9a-f]{1,4}){0,3}:(:[0-9a-f]{1,4}){1,3}/;
@@ -37,12 +50,13 @@ function in_list(header: string, peer: addr): addr
 	return first_untrusted(split_string(header, /,/), peer);
 	}
 
-function client_of(info: HTTP::Info): addr
+function named_client(info: HTTP::Info): addr
 	{
 	local peer = info$id$orig_h;
 
 	if ( info?$muster_named )
-		return in_list(info$muster_named, peer);
+		return in_list(named_header in headers_with_port ? sub(info$muster_named,
+		    /:[0-9]+[ \t]*$/, "") : info$muster_named, peer);
 
 	if ( ! info?$muster_forwarded )
 		{
@@ -78,16 +92,8 @@ function joined(earlier: string, value: string): string
 	return string_cat(earlier, ",", value)[-max_header_length :];
 	}
 
-event http_header(c: connection, is_orig: bool, name: string, value: string)
-    &group="Muster::forwarding"
+function keep_proxy_header(info: HTTP::Info, name: string, value: string)
 	{
-	if ( name !in header_names
-	    || ! is_orig
-	    || c$id$orig_h !in Muster::trusted_proxies )
-		return;
-
-	local info = c$http;
-
 	if ( |value| > max_header_length )
 		value = value[-max_header_length :];
 
@@ -97,34 +103,77 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 	else if ( name == named_header )
 		info$muster_named = info?$muster_named ? joined(info$muster_named, value) :
 		    value;
-	else
+	else if ( name == "X-FORWARDED-FOR" )
 		info$muster_forwarded_for = info?$muster_forwarded_for ? joined(
 		    info$muster_forwarded_for, value) : value;
+	else if ( name == "TRANSFER-ENCODING" )
+		info$muster_is_chunked = T;
+	else if ( value == /[0-9]{1,15}/ )
+		info$muster_length = to_count(value);
 	}
 
-function name_header(option_name: string, header: string): string
+event http_header(c: connection, is_orig: bool, name: string, value: string)
+	{
+	if ( ! is_orig || name !in header_names )
+		return;
+
+	switch ( name )
+		{
+		case "HOST":
+			if ( ! c$http?$muster_host )
+				c$http$muster_host = value;
+
+			break;
+		case "ACCEPT":
+			c$http$muster_accept = value;
+			break;
+		case "ACCEPT-ENCODING":
+			c$http$muster_encoding = value;
+			break;
+		case "ACCEPT-LANGUAGE":
+			c$http$muster_language = value;
+			break;
+		case "SEC-FETCH-SITE":
+			c$http$muster_fetch_site = value;
+			break;
+		default:
+			if ( ! c$http?$muster_client && c$id$orig_h in Muster::trusted_proxies )
+				keep_proxy_header(c$http, name, value);
+
+			break;
+		}
+	}
+
+function choose_headers(header: string, has_proxies: bool)
 	{
 	named_header = to_upper(strip(header));
-	header_names = named_header == "FORWARDED" ? set("FORWARDED") : set(
-	    "FORWARDED", "X-FORWARDED-FOR", named_header);
+	header_names = browser_headers | set("HOST");
+
+	if ( has_proxies )
+		header_names += set("FORWARDED", named_header, "CONTENT-LENGTH",
+		    "TRANSFER-ENCODING");
+
+	if ( has_proxies && named_header != "FORWARDED" )
+		add header_names["X-FORWARDED-FOR"];
+
+	Muster::Runtime::switch_events("Muster::forwarding", has_proxies);
+	}
+
+function header_changed(name: string, header: string): string
+	{
+	choose_headers(header, |Muster::trusted_proxies| > 0);
 	return header;
 	}
 
-# A handler for every header is costly, so it runs only if it is needed.
-function trust_proxies(option_name: string, proxies: set[subnet]): set[subnet]
+function proxies_changed(name: string, proxies: set[subnet]): set[subnet]
 	{
-	if ( |proxies| > 0 )
-		enable_event_group(header_events);
-	else
-		disable_event_group(header_events);
-
+	choose_headers(Muster::client_header, |proxies| > 0);
 	return proxies;
 	}
 
 event zeek_init() &priority=100
 	{
-	name_header("", Muster::client_header);
-	trust_proxies("", Muster::trusted_proxies);
-	Option::set_change_handler("Muster::client_header", name_header);
-	Option::set_change_handler("Muster::trusted_proxies", trust_proxies);
+	choose_headers(Muster::client_header, |Muster::trusted_proxies| > 0);
+	Option::set_change_handler("Muster::client_header", header_changed);
+	Option::set_change_handler("Muster::trusted_proxies", proxies_changed);
 	}

@@ -5,6 +5,11 @@
 
 module Muster::Clients;
 
+redef record Muster::Delivery::Report += {
+	unseen_connections: count &default=0;
+	unseen_example: conn_id &optional;
+};
+
 global proxy_found: event(note: Notice::Type, proxy: addr, server: addr)
     &is_used;
 
@@ -46,5 +51,19 @@ event proxy_found(note: Notice::Type, proxy: addr, server: addr)
 
 	Muster::Delivery::raise_notice(Notice::Info($note=note, $src=proxy,
 	    $dst=server, $msg=fmt(form, proxy, server)));
+	}
+
+hook Muster::Delivery::checking_node(report: Muster::Delivery::Report)
+	{
+	if ( ! report?$unseen_example )
+		return;
+
+	local id = report$unseen_example;
+
+	Muster::Delivery::report_fault(Notice::Info($note=Muster::Unseen_Connections,
+	    $id=id, $n=report$unseen_connections, $sub=report$ledger$node,
+	    $msg=fmt("%s sees none of the requests on %d of a proxy's connections, such as from %s to %s:%s. They were open before it started, or Zeek has lost track of them; reload that proxy after each deploy, or limit the age of its connections",
+	    report$ledger$node, report$unseen_connections, id$orig_h,
+	    addr_to_uri(id$resp_h), id$resp_p)), 1min);
 	}
 @endif

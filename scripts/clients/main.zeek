@@ -1,7 +1,7 @@
-##! The client behind a web proxy: the settings and the health notices.
+##! Tunnels and web proxies: the settings and the health notices.
 
 @load base/protocols/http
-@load ../alarms
+@load ../delivery
 
 module Muster;
 
@@ -12,7 +12,14 @@ export {
 		Unlisted_Proxy,
 		## Connections begin with the PROXY protocol, after which Zeek parses no HTTP.
 		Unseen_Proxy_Protocol,
+		## A proxy sends requests over connections that Zeek cannot follow, such as
+		## those that were open before it started.
+		Unseen_Connections,
 	};
+
+	## The senders of tunnels whose inner packets are believed, such as the switches
+	## of an ERSPAN feed. A /0 covers only the outermost tunnel.
+	option trusted_tunnels: set[subnet] = {};
 
 	## The load balancers, TLS terminators and CDN networks that may name the
 	## client of a request. They are never blocked.

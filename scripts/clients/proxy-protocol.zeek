@@ -2,6 +2,7 @@
 ##! that header, and no script can start it further into the connection.
 
 @load ./health
+@load ./tunnels
 @load-sigs ./proxy-protocol.sig
 
 module Muster::Clients;
@@ -15,6 +16,7 @@ function uses_proxy_protocol(state: signature_state, data: string): bool
 
 	# A stranger's header is a probe, and says nothing about the site.
 	if ( id$orig_h !in reported_lately
+	    && ! state$conn?$muster_sender
 	    && |reported_lately| < 1000
 	    && ( id$orig_h in Muster::trusted_proxies || id$orig_h in Site::local_nets ) )
 		{

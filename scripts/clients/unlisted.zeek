@@ -15,6 +15,11 @@ const max_peers = 2000;
 # By peer: the hashes of the different clients that it has named.
 global named_by: table[addr] of set[count] &create_expire=1hr;
 
+function is_busy_proxy(peer: addr): bool
+	{
+	return peer in named_by && |named_by[peer]| >= busy_clients;
+	}
+
 function count_forwarded(info: HTTP::Info)
 	{
 	local peer = info$id$orig_h;

@@ -23,7 +23,7 @@ function add_writers(writers: set[addr], more: set[addr])
 			add writers[proxy];
 	}
 
-function learn_writer(writers: set[addr], proxy: addr) &is_used
+function learn_writer(writers: set[addr], proxy: addr)
 	{
 	if ( proxy in writers || |writers| >= max_proxies )
 		return;

@@ -8,7 +8,7 @@
 @if ( Muster::Runtime::is_manager )
 @load ./manager
 @load ./mail
-@load ./status
+@load ./faults
 @endif
 
 @if ( ! Muster::Runtime::clustered )

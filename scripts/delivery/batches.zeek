@@ -17,6 +17,7 @@ type Group: record {
 
 # From a sender to the manager.
 type Batch: record {
+	layout: count &default=0;
 	# Until the logger writes a row, its incident is the place of its group.
 	rows: Packed &default=Packed();
 	alarms: count &default=0;
@@ -42,6 +43,8 @@ type Forwarded: record {
 type OwnRows: record {
 	# Unset if there are none.
 	id: string &optional;
+	# Made as the manager stopped, so that it will hear no ack.
+	are_last: bool &default=F;
 	alarms: Alarms &default=vector();
 	incidents: vector of Muster::IncidentInfo &default=vector();
 	notices: vector of PackedNotice &default=vector();
@@ -49,9 +52,14 @@ type OwnRows: record {
 
 # From the manager to the logger.
 type Rows: record {
+	layout: count &default=0;
 	forwarded: vector of Forwarded &default=vector();
 	own: OwnRows &default=OwnRows();
 	weight: count &default=0;
+};
+
+type Line: record {
+	text: string;
 };
 
 global batch_sent: event(envelope: Muster::Link::Envelope, batch: Batch)

@@ -12,19 +12,20 @@ module Muster::Delivery;
 
 type LogFile: record {
 	id: Log::ID;
-	# The filter's path and its file. Empty unless it writes one plain file.
-	path: string &default="";
-	name: string &default="";
-	# The input stream that reads it back, if any.
+	# The default filter as Zeek runs it, and Zeek's count of its rows. They are known
+	# from its first row on.
+	filter: Log::Filter &optional;
+	rows_taken: Telemetry::Counter &optional;
+	rows_counted: count &default=0;
+	look_again: time &default=Muster::Runtime::time_zero;
+	# The input stream that reads its file back, if any.
 	reader: string &default="";
-	# The filter's own policy, which ours stands in for.
-	policy: Log::PolicyHook &optional;
 
 	# The write that is under way.
 	rows: vector of any &default=vector();
 	missing_lines: count &default=0;
 	checks_left: count &default=0;
-	began: time &default=Muster::Runtime::time_zero;
+	is_blind: bool &default=F;
 
 	# Zeek's error, until the rows have been written after all.
 	problem: string &default="";
@@ -33,41 +34,19 @@ type LogFile: record {
 	has_failed_writer: bool &default=F;
 };
 
-type Line: record {
-	text: string;
-};
-
 const retry_interval = 10sec;
 const check_interval = 10msec;
-
-# A log that cannot be read back gets two seconds. They are counted in checks, so that a
-# process that was frozen does not skip them.
-const blind_checks = 200;
 
 const writer_error = /cannot (open|gzip|unlink)|(failed|Unable) to rename|error (writing|rotating)/;
 
 global log_files: table[Log::ID] of LogFile &ordered;
 
+global writer_rows = Telemetry::register_counter_family(Telemetry::MetricOpts(
+    $prefix="zeek", $name="log_writer_writes", $unit="", $label_names=vector(
+    "writer", "module", "stream", "filter-name", "path"), $help_text=""));
+
 # Runs when a write may have been completed.
 global lines_arrived: hook();
-
-global passed_stream_policy = F;
-
-hook Log::log_stream_policy(rec: any, id: Log::ID) &priority=-1000000
-	{
-	passed_stream_policy = T;
-	}
-
-hook count_line(rec: any, id: Log::ID, filter: Log::Filter)
-	{
-	local log = log_files[id];
-
-	if ( log?$policy && ! hook log$policy(rec, id, filter) )
-		break;
-
-	if ( passed_stream_policy && |log$rows| > 0 )
-		++log$missing_lines;
-	}
 
 event Muster::Delivery::line_read(description: Input::EventDescription,
     tpe: Input::Event, text: string)
@@ -86,25 +65,71 @@ function follow_file(log: LogFile)
 		Input::remove(log$reader);
 
 	log$reader = "muster-log:" + Muster::Runtime::new_id();
-	Input::add_event(Input::EventDescription($source=log$name, $name=log$reader,
-	    $reader=Input::READER_RAW, $mode=Input::STREAM, $fields=Line,
-	    $want_record=F, $ev=Muster::Delivery::line_read));
+	Input::add_event(Input::EventDescription($source=file_of(log$filter, ""),
+	    $name=log$reader, $reader=Input::READER_RAW, $mode=Input::STREAM,
+	    $fields=Line, $want_record=F, $ev=Muster::Delivery::line_read));
+	}
+
+# Zeek's record of a filter may have been changed after it was added, as by
+# json-streaming-logs. The labels of its metrics show what it really writes.
+function find_writer(log: LogFile)
+	{
+	for ( _, metric in Telemetry::collect_metrics("zeek",
+	    "log_writer_writes_total") )
+		{
+		local labels: table[string] of string;
+
+		for ( place, name in metric$label_names )
+			labels[name] = metric$label_values[place];
+
+		if ( labels["stream"] != cat(log$id) || labels["filter_name"] != "default" )
+			next;
+
+		log$filter = copy(Log::get_filter(log$id, "default"));
+		log$filter$path = labels["path"];
+		log$filter$writer = labels["writer"] == "Log::WRITER_ASCII" ?
+		    Log::WRITER_ASCII : Log::WRITER_NONE;
+		log$rows_taken = Telemetry::counter_with(writer_rows, vector(labels["writer"],
+		    labels["module"], labels["stream"], "default",
+		    labels["path"]));
+		}
+
+	# Other scripts write to notice.log too.
+	if ( log?$filter
+	    && log$id != Notice::LOG
+	    && writes_one_file(log$filter)
+	    && setting(log$filter, "tsv", "F") == "F" )
+		follow_file(log);
 	}
 
 function write_log(log: LogFile)
 	{
-	log$missing_lines = 0;
-	log$checks_left = log$id == Notice::LOG ? 2 : log$reader == "" ? blind_checks : 0;
-	log$began = current_time();
-
 	for ( _, row in log$rows )
-		{
-		passed_stream_policy = F;
 		Log::write(log$id, row);
-		}
 
 	if ( ! log$has_failed_writer )
 		Log::flush(log$id);
+
+	if ( ! log?$filter
+	    && log$id in Log::active_streams
+	    && current_time() >= log$look_again )
+		{
+		find_writer(log);
+		log$look_again = current_time() + 1sec;
+		}
+
+	log$checks_left = log$id == Notice::LOG ? 2 : 0;
+	log$is_blind = log$id != Notice::LOG && log$reader == "" && log$id in
+	    Log::active_streams;
+
+	if ( log$reader == "" )
+		return;
+
+	local taken = double_to_count(Telemetry::__counter_value(
+	    log$rows_taken$__metric));
+
+	log$missing_lines = taken - log$rows_counted;
+	log$rows_counted = taken;
 	}
 
 function start_write(log: LogFile, rows: vector of any)
@@ -125,8 +150,7 @@ function retry_write(log: LogFile)
 	{
 	log$retry_at = current_time() + retry_interval;
 
-	if ( ! can_drop_writers(log$id)
-	    || ! set_aside(Log::get_filter(log$id, "default")) )
+	if ( ! can_drop_writers(log$id) || ! set_aside(log$filter) )
 		return;
 
 	Log::flush(log$id);
@@ -167,64 +191,55 @@ event reporter_error(t: time, msg: string, location: string)
 			if ( filter?$path && starts_with(msg, filter$path + "/Log::WRITER_") )
 				log$has_failed_writer = T;
 
-		if ( log$path != ""
-		    && starts_with(msg, log$path + "/Log::WRITER_ASCII")
+		if ( log?$filter
+		    && starts_with(msg, log$filter$path + "/Log::WRITER_ASCII")
 		    && writer_error in msg )
 			{
+			log$has_failed_writer = T;
 			log$problem = split_string1(msg, /: /)[-1];
 			log$retry_at = current_time() + retry_interval;
 			}
 		}
 	}
 
-function watch_log(id: Log::ID)
+# gzip would keep the rows in memory, and Zeek never flushes it. Other scripts may
+# copy the default filter or replace it, so this runs before and after them.
+function stop_compressing()
 	{
-	local log = LogFile($id=id);
-	local filter = Log::get_filter(id, "default");
+	for ( _, id in vector(Muster::INCIDENT_LOG, Muster::ALARM_LOG) )
+		{
+		local filter = Log::get_filter(id, "default");
 
-	log_files[id] = log;
+		if ( filter$name == "default" && writes_one_file(filter) )
+			{
+			filter$config["gzip_level"] = "0";
+			Log::add_filter(id, filter);
+			}
+		}
+	}
 
-	if ( filter$name != "default"
-	    || ! writes_one_file(filter)
-	    || setting(filter, "tsv", "F") != "F" )
-		return;
+event zeek_init() &priority=999
+	{
+	stop_compressing();
 
-	log$path = filter$path;
+	for ( _, id in vector(Notice::LOG, Muster::INCIDENT_LOG, Muster::ALARM_LOG) )
+		log_files[id] = LogFile($id=id);
+	}
 
-	# Other scripts write to notice.log too, so it keeps its settings and is not read back.
-	if ( id == Notice::LOG )
-		return;
-
-	if ( filter?$policy )
-		log$policy = filter$policy;
-	else if ( Log::active_streams[id]?$policy )
-		log$policy = Log::active_streams[id]$policy;
-
-	# gzip would keep the rows in memory, and Zeek never flushes it.
-	filter$config["gzip_level"] = "0";
-	filter$policy = count_line;
-	Log::add_filter(id, filter);
-	log$name = file_of(filter, "");
+# After Zeek has rotated what a crash left over, and when an error no longer ends it.
+event Muster::Delivery::set_leftovers_aside()
+	{
+	for ( _, id in vector(Muster::INCIDENT_LOG, Muster::ALARM_LOG) )
+		if ( id in Log::active_streams )
+			{
+			set_aside(Log::get_filter(id, "default"));
+			set_aside(Log::Filter($name="default", $path=Log::active_streams[id]$path,
+			    $config=table(["gzip_level"] = "0")));
+			}
 	}
 
 event zeek_init() &priority=-1000
 	{
-	for ( _, id in vector(Notice::LOG, Muster::INCIDENT_LOG, Muster::ALARM_LOG) )
-		watch_log(id);
-	}
-
-# After Zeek has rotated what a crash left over, and when an error no longer ends it.
-event Muster::Delivery::follow_files()
-	{
-	for ( id, log in log_files )
-		if ( log$path != "" && id != Notice::LOG )
-			{
-			set_aside(Log::get_filter(id, "default"));
-			follow_file(log);
-			}
-	}
-
-event zeek_init() &priority=-1001
-	{
-	schedule 0sec { Muster::Delivery::follow_files() };
+	stop_compressing();
+	schedule 0sec { Muster::Delivery::set_leftovers_aside() };
 	}

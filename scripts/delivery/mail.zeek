@@ -1,6 +1,7 @@
-##! On the manager: caps the mails for Muster's notices, so that an attack cannot
-##! flood a mailbox. Each type of notice has its own cap.
+##! On the manager: the mail for Muster's notices. An attacker can neither forge it nor
+##! flood a mailbox, and does not learn from a DNS query that it was sent.
 
+@load base/frameworks/notice
 @load ../state
 @load ./raise
 
@@ -8,6 +9,54 @@ module Muster::Delivery;
 
 # When the mails of the last hour were sent.
 type MailTimes: vector of time;
+
+redef record Notice::Info += {
+	hidden_email_dest: set[string] &optional;
+};
+
+hook Notice::notice(n: Notice::Info) &priority=100
+	{
+	if ( ! n?$evidence || n$evidence != "tunnel" )
+		return;
+
+	n$email_dest = set();
+	n$actions -= set(Notice::ACTION_EMAIL, Notice::ACTION_ALARM,
+	    Notice::ACTION_PAGE, Notice::ACTION_EMAIL_ADMIN);
+	}
+
+# Zeek's extend-email/hostnames, at priority -1, looks up a notice's addresses if it
+# has recipients.
+hook Notice::notice(n: Notice::Info)
+	{
+	if ( ! n$from_muster || |n$email_dest| == 0 )
+		return;
+
+	n$hidden_email_dest = n$email_dest;
+	n$email_dest = set();
+	}
+
+hook Notice::notice(n: Notice::Info) &priority=-2
+	{
+	if ( n?$hidden_email_dest )
+		n$email_dest += n$hidden_email_dest;
+	}
+
+# So does Zeek's digest of alarms. Muster's texts name the addresses anyway.
+const print_for_digest = Notice::pretty_print_alarm;
+
+function print_without_addresses(out: file, n: Notice::Info)
+	{
+	if ( n$from_muster )
+		{
+		n = copy(n);
+		delete n$id;
+		delete n$src;
+		}
+
+	print_for_digest(out, n);
+	}
+
+redef Notice::pretty_print_alarm = print_without_addresses;
 
 # After the handlers that name the recipients, and before the one that mails.
 hook Notice::notice(n: Notice::Info) &priority=-3

@@ -11,7 +11,7 @@ export {
 	redef enum Notice::Type += {
 		## The ledger shows alarms that will never be logged.
 		Alarms_Lost,
-		## The logger cannot write its files, so alarms stay pending.
+		## Alarms do not reach their log, and stay pending.
 		Alarms_Not_Logged,
 	};
 

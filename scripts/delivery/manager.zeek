@@ -33,8 +33,3 @@ hook alarm_raised(alarm: Muster::Alarm)
 	else
 		++ledger$folded;
 	}
-
-event Muster::State::failed(problem: string)
-	{
-	raise_notice(Notice::Info($note=Muster::State_Not_Kept, $msg=problem));
-	}

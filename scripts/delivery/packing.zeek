@@ -40,9 +40,15 @@ function abbreviations(): table[string] of string
 
 global abbreviated: table[string] of string;
 
+# Fields travel by their place, so only nodes that agree on this can exchange alarms.
+global alarm_layout = 0;
+
 event zeek_init() &priority=2000
 	{
 	abbreviated = abbreviations();
+
+	for ( name, field in record_fields(Muster::Alarm) )
+		alarm_layout += fnv1a32(name + field$type_name);
 	}
 
 # Other scripts may have added fields of any type.
@@ -51,7 +57,7 @@ function json_has_all_types(): bool &is_used
 	local others = 0;
 
 	for ( _, field in record_fields(Muster::Alarm) )
-		if ( field$type_name != /string|bool|count|int|time|addr|subnet|port|enum.*/ )
+		if ( field$type_name != /string|bool|count|int|time|addr|subnet|port|enum.*|record conn_id/ )
 			++others;
 
 	return others == 0;
@@ -71,17 +77,23 @@ function pack(alarms: Alarms): Packed &is_used
 	return Packed($json=json);
 	}
 
-function unpack(packed: Packed): Alarms &is_used
+# False if this node does not know a type of notice in them.
+function unpack(packed: Packed): bool &is_used
 	{
 	if ( packed?$records )
-		return packed$records;
+		return T;
 
 	local json = packed$json;
 
 	for ( phrase, byte in abbreviated )
 		json = subst_string(json, byte, phrase);
 
-	return json == "" ? Alarms() : from_json(json, Alarms)$v as Alarms;
+	local parsed = from_json(json == "" ? "[]" : json, Alarms);
+
+	if ( parsed$valid )
+		packed$records = parsed$v as Alarms;
+
+	return parsed$valid;
 	}
 
 function pack_notice(n: Notice::Info): PackedNotice &is_used

@@ -8,6 +8,8 @@ module Muster::Delivery;
 export {
 	redef record Notice::Info += {
 		from_muster: bool &default=F;
+		## That of the alarm which the notice describes.
+		evidence: string &optional;
 	};
 
 	## On the manager: raises a notice, unless :zeek:see:`Muster::log_only` is set.
@@ -25,6 +27,10 @@ export {
 	## Appends a rule's name to an incident's or a group's, unless it is there or they are full.
 	global add_rule: function(rules: vector of string, rule: string);
 
+	## True until the exemptions have arrived. What is raised meanwhile waits for them.
+	global is_holding = F;
+	global stop_holding: function();
+
 	## What this node holds until the logger has it, in alarms.
 	global backlog = 0;
 }
@@ -41,7 +47,10 @@ function add_rule(rules: vector of string, rule: string)
 		rules += rule;
 	}
 
-function admit(alarm: Muster::Alarm): bool
+# Alarms and activities, in their order.
+global held: vector of any;
+
+function complete(alarm: Muster::Alarm)
 	{
 	if ( ! alarm?$ts )
 		alarm$ts = Muster::Runtime::timestamp();
@@ -51,6 +60,11 @@ function admit(alarm: Muster::Alarm): bool
 
 	alarm$id = Muster::Runtime::new_id();
 	delete alarm$incident;
+	}
+
+function admit(alarm: Muster::Alarm): bool
+	{
+	complete(alarm);
 
 	if ( ! hook Muster::alarm_policy(alarm) )
 		delete alarm$id;
@@ -60,8 +74,36 @@ function admit(alarm: Muster::Alarm): bool
 
 function Muster::raise(alarm: Muster::Alarm)
 	{
-	if ( admit(alarm) )
+	if ( is_holding && |held| < Muster::max_backlog )
+		{
+		complete(alarm);
+		held += copy(alarm);
+		}
+	else if ( admit(alarm) )
 		hook alarm_raised(copy(alarm));
+	}
+
+function stop_holding()
+	{
+	is_holding = F;
+
+	for ( _, each in held )
+		if ( each is Muster::Activity )
+			hook activity_observed(each as Muster::Activity);
+		else if ( hook Muster::alarm_policy(each as Muster::Alarm) )
+			hook alarm_raised(each as Muster::Alarm);
+
+	held = vector();
+	}
+
+hook reporting(report: Report)
+	{
+	report$upcoming += |held|;
+	}
+
+hook Muster::Runtime::stop_detectors() &priority=100
+	{
+	stop_holding();
 	}
 
 function Muster::observe(activity: Muster::Activity)
@@ -75,7 +117,10 @@ function Muster::observe(activity: Muster::Activity)
 	if ( activity?$alarm && ! activity$alarm?$node )
 		activity$alarm$node = Muster::Runtime::this_node;
 
-	hook activity_observed(activity);
+	if ( is_holding && |held| < Muster::max_backlog )
+		held += activity;
+	else
+		hook activity_observed(activity);
 	}
 
 function Muster::backlog_has_room(): bool

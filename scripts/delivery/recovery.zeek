@@ -8,6 +8,9 @@ module Muster::Delivery;
 const counted_keys = "Muster/counted/";
 const rows_keys = "Muster/rows/";
 
+# With no store. The logger may be stopping too, and then does not get them.
+const last_rows_file = "muster-last-rows.json";
+
 # A sender or a logger may be away for this long.
 const memory = 7days;
 
@@ -42,9 +45,19 @@ hook rows_closed(rows: Rows)
 
 	own$id = fmt("%.6f-%s", current_time(), Muster::Runtime::new_id());
 
-	# No ack comes for the last rows, which would be logged again after every deploy.
-	if ( Muster::State::is_kept && ! ( zeek_is_terminating() && logger_is_up() ) )
+	own$are_last = zeek_is_terminating();
+
+	if ( Muster::State::is_kept )
 		Muster::State::put(rows_keys + own$id, own, memory);
+	else if ( own$are_last
+	    && ! Muster::Runtime::is_logger
+	    && ! Muster::Runtime::is_guest() )
+		{
+		local out = open_for_append(last_rows_file);
+
+		write_file(out, to_json(own) + "\n");
+		close(out);
+		}
 	}
 
 event Muster::Delivery::commit_due() &group="Muster::remote"
@@ -66,13 +79,23 @@ hook rows_logged(rows: Rows)
 		event Muster::Delivery::commit_due();
 	}
 
+function send_again(own: OwnRows)
+	{
+	close_rows();
+	ledger$raised += |own$alarms|;
+	ledger$pending += |own$alarms|;
+	open_rows = Rows($own=own, $weight=|own$alarms| + |own$incidents
+	    | + |own$notices|);
+	close_rows();
+	}
+
 hook Muster::State::restored()
 	{
 	for ( _, key in Muster::State::keys(counted_keys) )
 		{
 		local seq = Muster::State::get(key, count);
 
-		if ( seq$valid )
+		if ( seq$valid && key[|counted_keys| :] !in counted )
 			counted[key[|counted_keys| :]] = seq$v as count;
 		}
 
@@ -80,18 +103,35 @@ hook Muster::State::restored()
 		{
 		local saved = Muster::State::get(key, OwnRows);
 
-		if ( ! saved$valid )
-			{
+		if ( saved$valid )
+			send_again(saved$v as OwnRows);
+		else
 			Muster::State::erase(key);
-			next;
-			}
-
-		local own = saved$v as OwnRows;
-
-		ledger$raised += |own$alarms|;
-		ledger$pending += |own$alarms|;
-		open_rows = Rows($own=own, $weight=|own$alarms| + |own$incidents
-		    | + |own$notices|);
-		close_rows();
 		}
+	}
+
+event Muster::Delivery::last_rows_read(description: Input::EventDescription,
+    tpe: Input::Event, text: string)
+	{
+	local saved = from_json(text, OwnRows);
+
+	if ( saved$valid )
+		send_again(saved$v as OwnRows);
+	}
+
+event Input::end_of_data(name: string, source: string)
+	{
+	if ( name != last_rows_file )
+		return;
+
+	Input::remove(name);
+	unlink(last_rows_file);
+	}
+
+event zeek_init()
+	{
+	if ( file_size(last_rows_file) > 0 && ! Muster::Runtime::is_guest() )
+		Input::add_event(Input::EventDescription($source=last_rows_file,
+		    $name=last_rows_file, $reader=Input::READER_RAW,
+		    $fields=Line, $want_record=F, $ev=last_rows_read));
 	}

@@ -76,6 +76,7 @@ function close_rows()
 	local rows = open_rows;
 
 	open_rows = Rows();
+	rows$layout = alarm_layout;
 	backlog += rows$weight;
 
 	if ( ! Muster::backlog_has_room() )
@@ -117,7 +118,10 @@ event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
     &group="Muster::remote"
 	{
 	# Senders stop at max_backlog; the rest is room for what they had in flight.
-	if ( backlog >= 3 * Muster::max_backlog || ! Muster::Link::accept(envelope) )
+	if ( backlog >= 3 * Muster::max_backlog
+	    || is_holding
+	    || batch$layout != alarm_layout
+	    || ! Muster::Link::accept(envelope) )
 		return;
 
 	hook batch_received(envelope, batch);

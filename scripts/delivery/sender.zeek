@@ -14,7 +14,7 @@ global open_alarms: Alarms;
 # Places in the open batch's groups.
 global open_groups: table[string] of count;
 
-# By severity too, so that a harmless alarm does not hide a serious one.
+# By severity and evidence too, so that a harmless alarm does not hide a serious one.
 global folds: table[Notice::Type, addr, string] of Group;
 global folds_enqueued = 0;
 
@@ -35,6 +35,7 @@ function close_batch()
 	if ( |open_alarms| > 0 )
 		open_batch$rows = pack(open_alarms);
 
+	open_batch$layout = alarm_layout;
 	open_batch$alarms = |open_alarms|;
 	open_batch$alarms_through = ledger$delivered + ledger$pending;
 	open_batch$folded_through = folds_enqueued;
@@ -65,15 +66,21 @@ function join_group(group: Group, alarm: Muster::Alarm)
 		add_rule(group$other_rules, alarm$rule);
 	}
 
+function grade_of(alarm: Muster::Alarm): string
+	{
+	return ( alarm?$severity ? alarm$severity : "" ) + ( alarm?$evidence ?
+	    alarm$evidence : "" );
+	}
+
 function fold(alarm: Muster::Alarm)
 	{
 	local key = Muster::Runtime::source_key(alarm$src);
-	local severity = alarm?$severity ? alarm$severity : "";
+	local grade = grade_of(alarm);
 
-	if ( [alarm$note, key, severity] in folds )
-		join_group(folds[alarm$note, key, severity], alarm);
+	if ( [alarm$note, key, grade] in folds )
+		join_group(folds[alarm$note, key, grade], alarm);
 	else if ( |folds| < Muster::max_folds )
-		folds[alarm$note, key, severity] = Group($first=alarm, $n=1, $last=alarm$ts);
+		folds[alarm$note, key, grade] = Group($first=alarm, $n=1, $last=alarm$ts);
 	else
 		{
 		++ledger$shed;
@@ -107,7 +114,7 @@ hook alarm_raised(alarm: Muster::Alarm)
 
 	local kind = cat_sep(" ", "-", alarm$note, alarm$src, alarm?$dst ? alarm$dst :
 	    [::], alarm?$p ? alarm$p : 0/unknown, alarm?$status ? alarm$status : 0,
-	    alarm?$severity ? alarm$severity : "");
+	    grade_of(alarm));
 
 	if ( kind in open_groups )
 		join_group(open_batch$groups[open_groups[kind]], alarm);

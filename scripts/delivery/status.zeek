@@ -19,6 +19,7 @@ export {
 	global writing_status: hook(status: Status);
 }
 
+# The manager's own is among them.
 global latest_reports: table[string] of Report;
 
 function replace_file(path: string, content: string)
@@ -32,10 +33,8 @@ function replace_file(path: string, content: string)
 
 hook Muster::Runtime::each_second() &priority=-5
 	{
-	if ( Muster::status_file == "" )
+	if ( Muster::status_file == "" || Muster::Runtime::is_guest() )
 		return;
-
-	latest_reports[Muster::Runtime::this_node] = current_report();
 
 	local status = Status($written=current_time(), $nodes=latest_reports);
 

@@ -10,12 +10,24 @@ type Received: record {
 	rows: Rows;
 };
 
-const stall_patience = 30sec;
+# Written to a log that cannot be read back. Its writer gets some time, which is counted
+# in checks so that a process that was frozen does not skip it.
+type Unconfirmed: record {
+	envelopes: vector of Muster::Link::Envelope;
+	due: count;
+};
 
-# What waits for the write that is under way, and what that write will ack.
+const blind_checks = 200;
+global checks = 0;
+
+# What waits for the write that is under way, what that write will ack, and earlier writes.
 global waiting: vector of Received;
 global writing: vector of Muster::Link::Envelope;
+global unconfirmed: vector of Unconfirmed;
 global checking = F;
+
+# The manager's rows cannot be read, and are left with it.
+global is_mismatched = F;
 
 # These are written last, so that a crash rarely falls between them and their ack.
 global notices: vector of any;
@@ -39,7 +51,7 @@ function add_alarms(alarms: vector of any, packed: Packed, incidents: string)
 	{
 	local ids = split_string(incidents, / /);
 
-	for ( _, alarm in unpack(packed) )
+	for ( _, alarm in packed$records )
 		{
 		local group = to_count(alarm$incident);
 
@@ -74,8 +86,8 @@ function write_waiting()
 				add_alarms(alarms, batch$rows, batch$incidents);
 
 		if ( ! own?$id
-		    || own$id in own_written
-		    || ! needs_writing(own, received$envelope) )
+		    || ! needs_writing(own, received$envelope)
+		    || own$id in own_written )
 			next;
 
 		add own_written[own$id];
@@ -106,23 +118,46 @@ function write_notices()
 	notices = vector();
 	}
 
+function acknowledge_due()
+	{
+	while ( |unconfirmed| > 0
+	    && ( unconfirmed[0]$due <= checks || zeek_is_terminating() ) )
+		{
+		local written = unconfirmed[0]$envelopes;
+
+		unconfirmed = unconfirmed[1:];
+
+		for ( place, envelope in written )
+			Muster::Link::acknowledge(envelope, place + 1 == |written| ?
+			    Muster::Link::AT_ONCE :
+			    Muster::Link::WITH_NEXT_POLL);
+		}
+	}
+
 function acknowledge_written()
 	{
-	local written = writing;
+	local is_blind = F;
 
-	writing = vector();
 	mark_notices_written();
 
 	for ( _, log in log_files )
+		{
+		is_blind = is_blind || log$is_blind;
+		log$is_blind = F;
+
 		if ( |log$rows| > 0 )
 			{
 			log$rows = vector();
 			log$problem = "";
 			}
+		}
 
-	for ( place, envelope in written )
-		Muster::Link::acknowledge(envelope, place + 1 == |written| ?
-		    Muster::Link::AT_ONCE : Muster::Link::WITH_NEXT_POLL);
+	if ( |writing| > 0 )
+		unconfirmed += Unconfirmed($envelopes=writing, $due=checks + ( is_blind ?
+		    blind_checks : 0 ));
+
+	writing = vector();
+	acknowledge_due();
 	}
 
 function all_written(): bool
@@ -153,15 +188,18 @@ event check_writes() &group="Muster::remote"
 	if ( zeek_is_terminating() )
 		return;
 
+	++checks;
+
 	for ( _, log in log_files )
 		check_write(log);
 
+	acknowledge_due();
 	hook lines_arrived();
 
 	if ( |writing| == 0 && |waiting| > 0 )
 		write_waiting();
 
-	checking = |writing| > 0;
+	checking = |writing| + |unconfirmed| > 0;
 
 	if ( checking )
 		schedule check_interval { check_writes() };
@@ -181,7 +219,15 @@ function write_at_shutdown()
 
 hook write_rows(envelope: Muster::Link::Envelope, rows: Rows)
 	{
-	if ( ! Muster::Link::accept(envelope) )
+	is_mismatched = is_mismatched || rows$layout != alarm_layout;
+
+	for ( _, batch in rows$forwarded )
+		is_mismatched = is_mismatched || ! unpack(batch$rows);
+
+	if ( is_mismatched )
+		add Muster::Link::full_links["rows"];
+
+	if ( is_mismatched || ! Muster::Link::accept(envelope) )
 		return;
 
 	waiting += Received($envelope=envelope, $rows=rows);
@@ -206,9 +252,21 @@ hook reporting(report: Report)
 	for ( _, log in log_files )
 		if ( log$problem != "" )
 			report$log_problem = log$problem;
-		else if ( log$missing_lines > 0
-		    && current_time() - log$began > stall_patience )
-			report$log_problem = fmt("rows do not arrive in %s", log$name);
+
+	if ( is_mismatched )
+		report$log_problem = "it does not know a field or a type of the manager's alarms; every node must load the same scripts";
+	}
+
+global manager_is_up = F;
+
+event Cluster::node_up(name: string, id: string)
+	{
+	manager_is_up = manager_is_up || name == Muster::Runtime::manager;
+	}
+
+event Cluster::node_down(name: string, id: string)
+	{
+	manager_is_up = manager_is_up && name != Muster::Runtime::manager;
 	}
 
 hook Muster::Runtime::stop_delivery()
@@ -216,13 +274,17 @@ hook Muster::Runtime::stop_delivery()
 	write_at_shutdown();
 
 @if ( ! Muster::Runtime::is_manager )
+	if ( manager_is_up )
+		Reporter::info("Muster: this logger stops before the manager. If that stops too, its last rows are logged when it next starts");
+
 	# A logger stops after the manager, so nobody would forward its last alarms.
 	while ( to_manager$acked < to_manager$enqueued && |writing| + |waiting| == 0 )
 		{
 		local batch = to_manager$batches[++to_manager$acked] as Batch;
 		local alarms: vector of any = vector();
 
-		if ( is_unwritten(Muster::Runtime::this_run, to_manager$acked) )
+		if ( is_unwritten(Muster::Runtime::this_run, to_manager$acked)
+		    && unpack(batch$rows) )
 			add_alarms(alarms, batch$rows, "");
 
 		for ( _, alarm in alarms )

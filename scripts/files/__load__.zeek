@@ -2,6 +2,7 @@
 @load ./contents
 @load ./exemptions
 @load ./exemption-file
+@load ./options
 
 @if ( Muster::Runtime::is_manager )
 @load ./watch

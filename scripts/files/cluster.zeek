@@ -26,3 +26,13 @@ event Muster::Delivery::report_sent(report: Muster::Delivery::Report)
 		Cluster::publish(Cluster::node_topic(node), contents_sent, active);
 		}
 	}
+
+@if ( Muster::Runtime::is_manager )
+event Cluster::node_up(name: string, id: string) &group="Muster::remote"
+	{
+	delete sent_at[name];
+
+	if ( active$version > 0 )
+		Cluster::publish(Cluster::node_topic(name), contents_sent, active);
+	}
+@endif

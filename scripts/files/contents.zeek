@@ -1,7 +1,9 @@
 ##! The operator's files. The manager reads them, and hands numbered versions of
 ##! their contents to the other nodes.
 
+@load base/frameworks/config
 @load ../delivery
+@load ./main
 
 module Muster::Files;
 
@@ -25,7 +27,8 @@ export {
 	type Format: record {
 		## The name of the option, a set of strings, that holds the files' paths.
 		paths_option: string;
-		## The columns of a file with no header, in their order.
+		## The columns of a file with no header, in their order. With none, each row
+		## has its whole line as the cell "line".
 		columns: vector of string;
 		## These may follow them, in this order.
 		optional_columns: vector of string &default=vector();
@@ -81,13 +84,15 @@ function register(format: Format)
 
 function report_problem(problem: Problem)
 	{
-	Muster::Runtime::warn(fmt("%s: %s", problem$place, problem$text));
-
 	# Advice must not crowd out the lines that have no effect.
-	if ( |line_problems| < max_line_problems / ( problem$advice ? 2 : 1 ) )
-		line_problems += problem;
-	else
+	if ( |line_problems| >= max_line_problems / ( problem$advice ? 2 : 1 ) )
+		{
 		++unlisted_problems;
+		return;
+		}
+
+	line_problems += problem;
+	Muster::Runtime::warn(fmt("%s: %s", problem$place, problem$text));
 	}
 
 function warn(place: string, problem: string)
@@ -114,6 +119,7 @@ function activate(contents: Contents)
 	{
 	active = contents;
 	hook activated(contents);
+	Muster::Delivery::stop_holding();
 
 	if ( suspended )
 		continue_processing();
@@ -127,11 +133,22 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	report$lists_digest = active$digest;
 	}
 
+# Ahead of any alarm. The configuration framework may yet name files.
+event zeek_init() &priority=1000
+	{
+	Muster::Delivery::is_holding = |Muster::exemption_files| +
+	    |Config::config_files| > 0;
+	}
+
 # Unlike live traffic, a trace can wait for the files.
 event zeek_init() &priority=-10
 	{
 	for ( _, format in formats )
-		suspended = suspended || ( reading_traces() && |paths_of(format)| > 0 );
+		if ( |paths_of(format)| > 0 )
+			{
+			Muster::Delivery::is_holding = T;
+			suspended = reading_traces();
+			}
 
 	if ( suspended )
 		suspend_processing();

@@ -13,11 +13,26 @@ export {
 	## detector: Its registered name.
 	##
 	## rule: The rule's name, or "".
+	##
+	## Returns: True also while this node still waits for the exemptions.
 	global is_exempt: function(src: addr, dst: addr, p: port, detector: string,
 	    rule: string): bool;
 
+	## What an exemption can say about an alarm, apart from its source.
+	type Finding: record {
+		dst: subnet;
+		p: port;
+		## What the column "rule" may call it.
+		names: vector of string;
+	};
+
+	global finding_of: function(alarm: Muster::Alarm): Finding;
+
+	## Unlike *is_exempt*, this counts no hit.
+	global exempts: function(src: addr, finding: Finding): bool;
+
 	## True if a line for all of a source's traffic covers a part of the prefix,
-	## which is an IPv4 address or an IPv6 /64.
+	## which is one address or an IPv6 /64.
 	global is_exempt_from_blocks: function(prefix: subnet): bool;
 }
 
@@ -69,7 +84,9 @@ function prefilter_for(detector: string): Prefilter
 
 	for ( _, line in active$exemptions )
 		{
-		if ( line$rule != "" && line$rule != detector )
+		if ( line$rule != ""
+		    && line$rule != detector
+		    && line$rule != Muster::Runtime::part_of[detector] )
 			next;
 
 		# A port counts as narrower than a site's networks, and wider than a /24.
@@ -82,6 +99,10 @@ function prefilter_for(detector: string): Prefilter
 		else
 			add filter$sources[line$src];
 		}
+
+	# A line for an IPv4 source covers its translated addresses.
+	if ( |filter$sources| > 0 )
+		filter$sources += Muster::translation_prefixes;
 
 	return filter;
 	}
@@ -147,23 +168,36 @@ function first_line(src: subnet, dsts: vector of subnet, p: port, rules: vector 
 	return first;
 	}
 
-function count_hit(src: addr, dst: subnet, p: port, rules: vector of string)
-    : bool
+# The line that applies, or the number of lines.
+function line_for(src: addr, finding: Finding): count
 	{
-	local dsts = matching_subnets(dst, targets);
+	local dsts = matching_subnets(finding$dst, targets);
 
 	for ( _, prefix in matching_subnets(addr_to_subnet(src), sources) )
 		{
-		local number = first_line(prefix, dsts, p, rules);
+		local number = first_line(prefix, dsts, finding$p, finding$names);
 
 		if ( number < |active$exemptions| )
-			{
-			hits[active$exemptions[number]$place] += 1;
-			return T;
-			}
+			return number;
 		}
 
-	return F;
+	return |src| == 128 && src in Muster::translation_prefixes ? line_for(
+	    Muster::Runtime::untranslated(src), finding) : |active$exemptions|;
+	}
+
+function exempts(src: addr, finding: Finding): bool
+	{
+	return line_for(src, finding) < |active$exemptions|;
+	}
+
+function count_hit(src: addr, finding: Finding): bool
+	{
+	local number = line_for(src, finding);
+
+	if ( number < |active$exemptions| )
+		hits[active$exemptions[number]$place] += 1;
+
+	return number < |active$exemptions|;
 	}
 
 function is_exempt(src: addr, dst: addr, p: port, detector: string,
@@ -171,9 +205,18 @@ function is_exempt(src: addr, dst: addr, p: port, detector: string,
 	{
 	local filter = prefilters[detector];
 
-	return ( src in filter$sources || dst in filter$targets || p in filter$ports
-	    || ( rule != "" && rule in named_rules ) )
-	    && count_hit(src, addr_to_subnet(dst), p, vector("", detector, rule));
+	return Muster::Delivery::is_holding
+	    || ( ( src in filter$sources || dst in filter$targets || p in filter$ports || ( rule != "" && rule in named_rules ) ) && count_hit(src, Finding($dst=addr_to_subnet(dst), $p=p, $names=vector("", detector, Muster::Runtime::part_of[detector], rule))) );
+	}
+
+function finding_of(alarm: Muster::Alarm): Finding
+	{
+	local detector = Muster::Runtime::detector_of[alarm$note];
+
+	return Finding($dst=alarm?$dst ? addr_to_subnet(alarm$dst) : any_address,
+	    $p=alarm?$p ? alarm$p : any_port, $names=vector("", detector,
+	    Muster::Runtime::part_of[detector], to_lower(cat(alarm$note)),
+	    alarm?$rule ? to_lower(alarm$rule) : ""));
 	}
 
 function is_exempt_from_blocks(prefix: subnet): bool
@@ -197,15 +240,13 @@ hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 	if ( |lines_by_key| == 0 )
 		return;
 
-	local detector = Muster::Runtime::detector_of[alarm$note];
-	local note = to_lower(cat(alarm$note));
-	local rule = alarm?$rule ? to_lower(alarm$rule) : "";
-	local filter = prefilters[detector];
+	local filter = prefilters[Muster::Runtime::detector_of[alarm$note]];
 
 	if ( ( alarm$src in filter$sources || ( alarm?$dst && alarm$dst in
-	    filter$targets ) || ( alarm?$p && alarm$p in filter$ports ) || note in
-	    named_rules || ( rule != "" && rule in named_rules ) )
-	    && count_hit(alarm$src, alarm?$dst ? addr_to_subnet(alarm$dst) : any_address, alarm?$p ? alarm$p : any_port, vector("", detector, note, rule)) )
+	    filter$targets ) || ( alarm?$p && alarm$p in filter$ports ) ||
+	    to_lower(cat(alarm$note)) in named_rules || ( alarm?$rule &&
+	    to_lower(alarm$rule) in named_rules ) )
+	    && count_hit(alarm$src, finding_of(alarm)) )
 		break;
 	}
 

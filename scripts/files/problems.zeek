@@ -3,6 +3,7 @@
 
 @load ./watch
 @load ./exemption-file
+@load ./options
 
 module Muster::Files;
 
@@ -79,4 +80,5 @@ hook Muster::Runtime::each_second()
 hook Muster::Delivery::writing_status(status: Muster::Delivery::Status)
 	{
 	status$file_problems = problems(max_problems_in_status);
+	status$file_problems$listed += option_problems();
 	}

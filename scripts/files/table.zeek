@@ -139,9 +139,14 @@ function rows_of(path: string, text: string, format: Format): vector of Row
 
 	for ( index, line in split_string(subst_string(text, "\xc2\xa0", " "), /\n/) )
 		{
+		if ( line == "" )
+			next;
+
 		local place = fmt("%s:%d", path, index + 1);
 
-		if ( ( header_allowed || line[0] == "#" ) && is_header(line, format) )
+		if ( |format$columns| == 0 )
+			rows += Row($place=place, $cells=table(["line"] = line));
+		else if ( ( header_allowed || line[0] == "#" ) && is_header(line, format) )
 			{
 			names = read_header(place, line, format);
 			header_allowed = |names| == 0;

@@ -29,10 +29,16 @@ type Watched: record {
 	latest: string &default="";
 	# Unset until the file has been read, and while it is being confirmed.
 	confirm_at: time &optional;
+	since: time &default=current_time();
 };
 
 const max_file_bytes = 8 * 1024 * 1024;
+const max_file_lines = 250000;
+const too_long = "has over 250,000 lines; split it";
 const unreadable = "cannot be read; check its permissions";
+
+# The store has a copy of each file, for a start at which it cannot be read.
+const copy_keys = "Muster/file/";
 
 # For an edit that kept both the time and the size.
 const reread_interval = 10min;
@@ -115,7 +121,12 @@ function give_up(f: Watched, problem: string)
 		    f$path, problem));
 
 	if ( ! f?$text )
-		f$text = "";
+		{
+		local kept = Muster::State::get(copy_keys + f$path, string);
+
+		f$text = kept$valid ? decode_base64(kept$v as string) : "";
+		f$digest = sha256_hash(f$text);
+		}
 
 	f$problem = problem;
 	close_streams(f);
@@ -145,6 +156,17 @@ event Muster::Files::reading_failed(description: Input::EventDescription,
 	activate_if_changed();
 	}
 
+function take_text(f: Watched, text: string)
+	{
+	local digest = sha256_hash(text);
+
+	if ( digest != f$digest && Muster::state_dir != "" )
+		Muster::State::put(copy_keys + f$path, encode_base64(text), 3650days);
+
+	f$text = text;
+	f$digest = digest;
+	}
+
 event Input::end_of_data(name: string, source: string)
 	{
 	if ( ! is_current(name, source) )
@@ -159,13 +181,16 @@ event Input::end_of_data(name: string, source: string)
 
 	if ( problem_with(source) != "" )
 		give_up(f, problem_with(source));
+	else if ( max_count(count_substr(text, "\n"), count_substr(text, "\r")) >
+	    max_file_lines )
+		{
+		give_up(f, too_long);
+		f$latest = text;
+		}
 	else
 		{
 		if ( confirmed || ! f?$text )
-			{
-			f$text = text;
-			f$digest = sha256_hash(text);
-			}
+			take_text(f, text);
 
 		f$problem = "";
 		f$latest = text;
@@ -203,6 +228,10 @@ function check_file(f: Watched)
 
 	if ( problem != "" )
 		give_up(f, problem);
+	else if ( ! f?$text && current_time() - f$since > 30sec )
+		give_up(f, unreadable);
+	else if ( f$problem == too_long && file_size(f$path) == |f$latest| )
+		return;
 	else if ( f$stream == "" && f$problem == unreadable )
 		open_if_readable(f$path);
 	else if ( f$stream == "" )
@@ -231,7 +260,10 @@ function check_files()
 				}
 
 	for ( _, f in unused )
+		{
 		close_streams(f);
+		Muster::State::erase(copy_keys + f$path);
+		}
 
 	activate_if_changed();
 	}

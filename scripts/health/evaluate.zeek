@@ -22,6 +22,7 @@ type Score: record {
 
 global duplicate_scores: table[string] of Score &default_insert=Score();
 global direction_scores: table[string] of Score &default_insert=Score();
+global tunnel_scores: table[string] of Score &default_insert=Score();
 const enough_connections = 20;
 
 global fault_totals = Telemetry::register_counter_family(Telemetry::MetricOpts(
@@ -33,7 +34,7 @@ global fault_totals = Telemetry::register_counter_family(Telemetry::MetricOpts(
 event zeek_init()
 	{
 	for ( note in set(Muster::Duplicate_Traffic, Muster::One_Sided_Traffic,
-	    Muster::Unbalanced_Workers) )
+	    Muster::Unbalanced_Workers, Muster::Untrusted_Tunnel) )
 		Telemetry::counter_family_inc(fault_totals, vector(cat(note)), 0.0);
 	}
 
@@ -130,6 +131,26 @@ function evaluate_directions(samples: Samples)
 	    cause));
 	}
 
+function evaluate_tunnels(samples: Samples)
+	{
+	local workers: vector of string = vector();
+	local senders: set[string];
+
+	for ( node, sample in samples )
+		if ( mostly_faulty(tunnel_scores[node], |sample$tunnel_senders|, sample$tcp) )
+			{
+			workers += node;
+
+			for ( _, sender in sample$tunnel_senders )
+				if ( |senders| < 10 )
+					add senders[cat(sender)];
+			}
+
+	if ( |senders| > 0 )
+		notice_health(Muster::Untrusted_Tunnel, workers, fmt("Most connections come out of tunnels from %s, so nothing in them is counted, mailed or blocked. If that is your own mirror, add it to Muster::trusted_tunnels.",
+		    join_string_set(senders, ", ")));
+	}
+
 function evaluate_period(period: count)
 	{
 	local samples = open_periods[period];
@@ -141,6 +162,7 @@ function evaluate_period(period: count)
 		return;
 
 	evaluate_directions(samples);
+	evaluate_tunnels(samples);
 
 	for ( _, imbalance in imbalances(samples) )
 		notice_health(Muster::Unbalanced_Workers, imbalance$workers, imbalance$msg);

@@ -12,8 +12,10 @@ export {
 		One_Sided_Traffic,
 		## The workers on one interface get very different loads.
 		Unbalanced_Workers,
+		## Most connections come out of a tunnel that is not trusted.
+		Untrusted_Tunnel,
 	};
 
-	## Turns the three health notices on or off.
+	## Turns these notices on or off.
 	option check_health = T;
 }

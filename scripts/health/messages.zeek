@@ -29,6 +29,9 @@ type Sample: record {
 	# How many a balancer could have told apart.
 	separable: count &default=0;
 	first_packets: set[count] &default=set();
+	tcp: count &default=0;
+	# The senders of those TCP connections that came out of an untrusted tunnel.
+	tunnel_senders: vector of addr &default=vector();
 	two_sided: count &default=0;
 	one_sided: set[count] &default=set();
 };

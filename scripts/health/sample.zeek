@@ -81,7 +81,13 @@ function finish_sample()
 	for ( _, c in sampled )
 		{
 		if ( c$id$proto == IPPROTO_TCP )
+			{
+			++own_sample$tcp;
 			count_directions(c);
+
+			if ( c?$muster_sender )
+				own_sample$tunnel_senders += c$muster_sender;
+			}
 
 		if ( own_sample$feed == "" )
 			next;

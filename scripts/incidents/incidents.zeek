@@ -35,6 +35,8 @@ type Incident: record {
 	changed: bool &default=F;
 	was_updated: bool &default=F;
 	is_unsaved: bool &default=F;
+	# All its alarms came out of untrusted tunnels, so its notices were not mailed.
+	is_doubted: bool &default=F;
 	# Its place on the timer wheel.
 	slot: count &default=0;
 };
@@ -62,7 +64,7 @@ function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 
 	for ( _, incident in incidents )
 		if ( incident$info$src in sources
-		    || subnet_to_addr(sources) == incident$key )
+		    || Muster::Runtime::source_key(subnet_to_addr(sources)) == incident$key )
 			infos += incident$info;
 
 	return infos;
@@ -100,7 +102,7 @@ function with_counts(info: Muster::IncidentInfo): Muster::IncidentInfo
 
 function side_of(src: addr): string
 	{
-	return src in Site::local_nets ? "local" : "remote";
+	return Muster::Runtime::is_local(src) ? "local" : "remote";
 	}
 
 function mark_unsaved(incident: Incident)
@@ -145,8 +147,18 @@ function raise_notice(incident: Incident, ts: time)
 	if ( alarm?$uid )
 		n$uid = alarm$uid;
 
+	if ( alarm?$cid )
+		n$id = alarm$cid;
+
+	if ( alarm?$evidence )
+		n$evidence = alarm$evidence;
+
+	# The store does not keep an alarm's text.
 	if ( alarm?$msg )
 		n$msg = alarm$msg;
+	else if ( ! alarm?$id )
+		n$msg = fmt("%s is still active, with %d alarms and %d probes so far",
+		    info$src, info$alarms, info$probes);
 
 	if ( alarm?$sub )
 		n$sub = alarm$sub;
@@ -181,13 +193,18 @@ hook Muster::Delivery::alarms_repeated(alarm: Muster::Alarm)
 		alarm$incident = incidents[detector, key]$info$id;
 	}
 
-function close_incident(incident: Incident, reason: string)
+function finish_incident(incident: Incident, reason: string)
 	{
 	incident$info$reason = reason;
 	write_row(incident, "closed", Muster::Runtime::later(Muster::Runtime::now(),
 	    incident$info$last));
 	distinct_bytes -= incident$remote_hosts$bytes + incident$local_hosts$bytes +
 	    incident$ports$bytes;
+	}
+
+function close_incident(incident: Incident, reason: string)
+	{
+	finish_incident(incident, reason);
 	delete incidents[incident$detector, incident$key];
 	}
 

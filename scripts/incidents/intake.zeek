@@ -39,7 +39,10 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	local is_first = ! incident?$alarm;
 	local is_worse = alarm?$severity
 	    && ( ! info?$severity || Muster::severity_rank[alarm$severity] > Muster::severity_rank[info$severity] );
+	local was_doubted = incident$is_doubted;
 
+	incident$is_doubted = ( is_first || was_doubted ) && alarm?$evidence &&
+	    alarm$evidence == "tunnel";
 	info$alarms += n;
 	alarm$incident = info$id;
 	incident$alarm = alarm;
@@ -65,7 +68,7 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 
 	if ( is_first )
 		raise_notice(incident, alarm$ts);
-	else if ( is_worse )
+	else if ( is_worse || was_doubted != incident$is_doubted )
 		notice_again(alarm);
 	else
 		renotice_if_due(incident);

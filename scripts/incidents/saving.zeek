@@ -27,6 +27,7 @@ type SavedIncident: record {
 	rules: vector of string &optional;
 	served: count &optional;
 	changed: bool &optional;
+	is_doubted: bool &optional;
 };
 
 redef record Muster::State::Commit += {
@@ -54,6 +55,9 @@ function saved_form(incident: Incident): SavedIncident
 
 	if ( incident$changed )
 		saved$changed = T;
+
+	if ( incident$is_doubted )
+		saved$is_doubted = T;
 
 	if ( info$probes > 0 )
 		{
@@ -95,7 +99,8 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 	    $last=saved$last, $alarms=saved$alarms, $side=side_of(saved$src));
 	local incident = Incident($info=info, $detector=saved$detector,
 	    $key=Muster::Runtime::source_key(saved$src), $noticed=saved$last,
-	    $written=saved$written, $changed=saved?$changed, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
+	    $written=saved$written, $changed=saved?$changed,
+	    $is_doubted=saved?$is_doubted, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
 
 	if ( saved?$noticed )
 		{
@@ -133,7 +138,11 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 	if ( saved?$served )
 		info$served = saved$served;
 
-	incidents[incident$detector, incident$key] = incident;
+	# The source was seen again before the store could be opened.
+	if ( [incident$detector, incident$key] in incidents )
+		finish_incident(incident, "replaced");
+	else
+		incidents[incident$detector, incident$key] = incident;
 	}
 
 hook Muster::State::saving(changes: Muster::State::Commit)
@@ -210,4 +219,7 @@ hook Muster::State::restored()
 			Muster::Runtime::evictions["incidents"] += 1;
 
 	restorable = table();
+
+	if ( network_time() > Muster::Runtime::time_zero )
+		hook reschedule_all();
 	}

@@ -10,11 +10,14 @@ type Client: record {
 	paths: set[count] &default=set();
 	servers: set[addr] &default=set();
 	weight: double &default=0.0;
+	# The part of it that a web page may have caused.
+	browser_weight: double &default=0.0;
 	# Misses that its incident does not have yet, repeats included.
 	unreported: count &default=0;
 	# The weight that its successes offset, as last heard.
 	offset: double &default=0.0;
-	is_reported: bool &default=F;
+	# Set once it is reported.
+	alarm: Muster::Alarm &optional;
 };
 
 const max_counted_clients = 20000;
@@ -56,7 +59,7 @@ function evict_clients()
 	for ( key, client in clients )
 		{
 		keys += key;
-		weights += client$is_reported ? 1000 : double_to_count(|clients| >=
+		weights += client?$alarm ? 1000 : double_to_count(|clients| >=
 		    max_counted_clients ? 100 * client$weight : 1000 *
 		    client$weight / |client$paths|);
 		}
@@ -75,17 +78,20 @@ function add_miss(client: Client, miss: Miss)
 	if ( miss$ts >= client$latest$ts )
 		client$latest = miss;
 
-	if ( client$is_reported || miss$path in client$paths )
+	if ( client?$alarm || miss$path in client$paths )
 		return;
 
 	add client$paths[miss$path];
 	++paths_held;
 	client$weight += miss$weight;
+
+	if ( miss$evidence == "browser" )
+		client$browser_weight += miss$weight;
 	}
 
 function is_outdated(client: Client, now: time): bool
 	{
-	if ( client$is_reported )
+	if ( client?$alarm )
 		return now - client$latest$ts > Muster::incident_idle_timeout;
 
 	return now - client$first > Muster::web_probing_window

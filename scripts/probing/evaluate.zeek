@@ -49,7 +49,7 @@ function is_probing(client: Client): bool
 
 hook counted(key: addr, client: Client)
 	{
-	if ( client$is_reported )
+	if ( client?$alarm )
 		to_report[key] = client;
 	else if ( key !in queries
 	    && is_probing(client)
@@ -73,12 +73,13 @@ function alarm_for(miss: Miss, msg: string): Muster::Alarm
 	return alarm;
 	}
 
+# The alarm goes with each, since an exemption may have dropped it before.
 function activity_of(client: Client): Muster::Activity
 	{
 	local activity = Muster::Activity($note=Muster::Web_Probing,
 	    $src=client$latest$client, $first=client$first,
 	    $last=client$latest$ts, $probes=client$unreported,
-	    $hosts=client$servers);
+	    $hosts=client$servers, $alarm=copy(client$alarm));
 
 	client$first = client$latest$ts;
 	client$servers = set();
@@ -113,12 +114,12 @@ function decide(key: addr)
 		return;
 		}
 
-	local activity = activity_of(client);
-
-	activity$alarm = alarm_for(query$miss, fmt("%s asked for %d different paths that were missing or redirected, and had %d successes",
+	client$alarm = alarm_for(query$miss, fmt("%s asked for %d different paths that were missing or redirected, and had %d successes",
 	    query$miss$client, query$paths, all_successes >> uri_bits));
-	client$is_reported = T;
-	Muster::observe(activity);
+	client$alarm$evidence = 2 * client$browser_weight > client$weight ? "browser" :
+	    query$miss$evidence == "browser" ? "handshake" :
+	    query$miss$evidence;
+	Muster::observe(activity_of(client));
 	}
 
 function take_answers(worker: string, successes: table[addr] of count)

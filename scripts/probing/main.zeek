@@ -21,6 +21,13 @@ export {
 	option web_probing_window = 6hr;
 }
 
+redef Muster::Files::limits += {
+	["Muster::web_probing_threshold"] = vector(2.0, 5000.0),
+	["Muster::web_probing_window"] = vector(10.0, 1e9),
+};
+
+redef Muster::Runtime::part_of += {["probing"] = "urls"};
+
 event zeek_init() &priority=5
 	{
 	register_detector("probing", set(Web_Probing));

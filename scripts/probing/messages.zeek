@@ -18,6 +18,7 @@ type Miss: record {
 	# At most 1.
 	weight: double;
 	uri: string &optional;
+	evidence: string;
 };
 
 type Misses: vector of Miss;

@@ -31,30 +31,24 @@ hook reading_successes(client: addr, found: table[addr] of count)
 	found[client] = merge_successes(successes[client], older_successes[client]);
 	}
 
-function is_exempt(client: addr, id: conn_id): bool
+function take_miss(c: connection, client: addr)
 	{
-	return Muster::Files::is_exempt(client, id$resp_h, id$resp_p, "probing", "")
-	    || Muster::Files::is_exempt(client, id$resp_h, id$resp_p, "urls", "");
-	}
-
-function take_miss(info: HTTP::Info, client: addr)
-	{
+	local info = c$http;
 	local id = info$id;
 
 	# A request that a rule has caught is reported already.
-	if ( ! Muster::detect_web_probing
-	    || ! Muster::detect_urls
-	    || info?$muster_matched
+	if ( info?$muster_matched
 	    || info$method == "CONNECT"
 	    || client in Muster::trusted_proxies
-	    || is_exempt(client, id) )
+	    || Muster::Files::is_exempt(client, id$resp_h, id$resp_p, "probing", "") )
 		return;
 
 	local uri = split_string1(info$uri[:max_path], /\?/)[0];
 	local path = to_lower(uri);
 	local miss = Miss($ts=info$ts, $client=client, $server=id$resp_h, $p=id$resp_p,
 	    $path=identity_of(info, path), $weight=weight_of(info, path),
-	    $uri=uri[:max_example]);
+	    $uri=uri[:max_example], $evidence=Muster::Clients::evidence_of(c,
+	    info));
 
 	if ( client != id$orig_h )
 		miss$proxy = id$orig_h;
@@ -64,15 +58,15 @@ function take_miss(info: HTTP::Info, client: addr)
 
 # After the URL detector has judged the request.
 event http_reply(c: connection, version: string, code: count, reason: string)
-    &priority=-1
+    &priority=-1 &group="Muster::probing"
 	{
 	local info = c$http;
 
-	if ( ! info?$uri )
+	if ( ! info?$uri || c?$muster_sender )
 		return;
 
 	local client = |Muster::trusted_proxies| == 0 ? info$id$orig_h :
-	    Muster::Clients::client_of(info);
+	    Muster::Clients::requester(info);
 
 	if ( code / 100 == 2 || code == 304 )
 		{
@@ -84,7 +78,7 @@ event http_reply(c: connection, version: string, code: count, reason: string)
 	# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
 	else if ( code in miss_statuses
 	    || ( code in redirect_statuses && info$id$resp_h in Site::local_nets ) )
-		take_miss(info, client);
+		take_miss(c, client);
 	}
 
 hook Muster::Runtime::tick()
@@ -92,4 +86,18 @@ hook Muster::Runtime::tick()
 	if ( |successes| >= max_clients
 	    || Muster::Runtime::now() - successes_since >= Muster::web_probing_window )
 		rotate_successes();
+	}
+
+function switch_changed(name: string, on: bool): bool
+	{
+	Muster::Runtime::switch_events("Muster::probing", on
+	    && ( name == "Muster::detect_urls" ? Muster::detect_web_probing : Muster::detect_urls ));
+	return on;
+	}
+
+event zeek_init() &priority=100
+	{
+	switch_changed("Muster::detect_urls", Muster::detect_urls);
+	Option::set_change_handler("Muster::detect_urls", switch_changed);
+	Option::set_change_handler("Muster::detect_web_probing", switch_changed);
 	}

@@ -1,4 +1,8 @@
-##! Opt-in: "@load muster/respond" blocks sources through NetControl.
+##! Opt-in: "@load muster/respond" blocks sources.
+##!
+##! policy.zeek decides whom to block, and blocks.zeek keeps what is wanted. Each start,
+##! renewal and end of a block is a change to a firewall, which changes.zeek holds as
+##! pending until commands.zeek or netcontrol.zeek has seen it succeed.
 
 @load ./main
 @load ./recorded

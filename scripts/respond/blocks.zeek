@@ -1,37 +1,14 @@
-##! On the manager: the blocks, from their start to their end, and each source's
-##! history of them. Both are kept in the state store.
+##! On the manager: the blocks that are wanted, from their start to their end, and each
+##! source's history of them. Both are kept in the state store.
 
+@load ./commands
+@load ./netcontrol
 @load ./protection
-@load ./rows
-@load ./rules
 
 module Muster::Respond;
 
-type Block: record {
-	prefix: subnet;
-	src: addr;
-	# Empty if an operator began it.
-	incident: string;
-	since: time;
-	until: time;
-	# How far each alarm moves the end.
-	duration: interval;
-	# The blocks that the source has had before.
-	earlier: count;
-	dry_run: bool;
-	# An earlier run placed it, so the firewall may have it although a command fails.
-	is_restored: bool &default=F;
-	extended: time &default=Muster::Runtime::time_zero;
-	who: string &optional;
-	why: string &optional;
-	# The end that the firewall was given.
-	placed_until: time &default=Muster::Runtime::time_zero;
-};
-
-global blocks: table[subnet] of Block;
-
-# A command that keeps failing is logged this often.
-global failed_lately: set[subnet] &create_expire=10min;
+# By prefix, as text: a table of subnets would find a wider one too.
+global blocks: table[string] of Block;
 
 global blocks_reviewed = Muster::Runtime::time_zero;
 global blocks_refreshed = Muster::Runtime::time_zero;
@@ -39,24 +16,45 @@ global protections_reviewed = Muster::Runtime::time_zero;
 const least_margin = 2sec;
 const block_keys = "Muster/block/";
 
-function row_for(block: Block, action: string): Muster::BlockInfo
+global block_gauge = Telemetry::register_gauge_family(Telemetry::MetricOpts(
+    $prefix="zeek", $name="muster_blocks", $unit="", $label_names=vector(
+    "state"), $help_text="Blocks, by their state in zeekctl muster.blocks"));
+
+function state_of(block: Block): string
 	{
-	local row = Muster::BlockInfo($ts=network_time(), $incident=block$incident,
-	    $src=block$src, $prefix=block$prefix, $action=action,
-	    $until=block$until);
+	return block$dry_run ? "dry-run" : block$confirmed_until >
+	    Muster::Runtime::timestamp() ? "blocked" : "block-pending";
+	}
+
+hook Telemetry::sync()
+	{
+	local totals = table(["blocked"] = 0, ["block-pending"] = 0, ["unblock-pending"] =
+	    0, ["dry-run"] = 0);
+
+	for ( _, block in blocks )
+		++totals[state_of(block)];
+
+	for ( _, change in changes )
+		if ( change$lifts )
+			++totals["unblock-pending"];
+
+	for ( state, total in totals )
+		Telemetry::gauge_family_set(block_gauge, vector(state), total);
+
+	Telemetry::counter_family_inc(failure_total, vector(), 0.0);
+	}
+
+function log_block(block: Block, action: string, reason: string)
+	{
+	local row = Muster::BlockInfo($ts=Muster::Runtime::timestamp(),
+	    $incident=block$incident, $src=block$src, $prefix=block$prefix,
+	    $action=action, $until=block$until);
 
 	if ( block?$who )
 		row$who = block$who;
 
 	if ( block?$why )
 		row$why = block$why;
-
-	return row;
-	}
-
-function log_block(block: Block, action: string, reason: string)
-	{
-	local row = row_for(block, action);
 
 	if ( block$dry_run && action != "end" )
 		{
@@ -86,39 +84,35 @@ function save_block(block: Block)
 	{
 	if ( ! block$dry_run )
 		Muster::State::put(cat(block_keys, block$prefix), block, block$until -
-		    network_time() + Muster::block_history_timeout);
+		    Muster::Runtime::timestamp() +
+		    Muster::block_history_timeout);
+	}
+
+function tell_firewalls(block: Block, lifts: bool, is_repeat: bool)
+	{
+	if ( ! block$dry_run )
+		for ( _, firewall in firewalls() )
+			queue_change(Change($block=block, $firewall=firewall, $lifts=lifts,
+			    $is_repeat=is_repeat));
 	}
 
 function place_block(block: Block, action: string)
 	{
-	blocks[block$prefix] = block;
+	blocks[cat(block$prefix)] = block;
 	block$placed_until = block$until;
+	block$block_command = by_commands();
+	block$unblock_command = encode_base64(Muster::unblock_command);
 	save_block(block);
-
-	if ( ! block$dry_run )
-		place(block$prefix, block$until, action == "restore");
-
-	# It is gone again if no plugin took it.
-	if ( block$prefix in blocks )
-		log_block(block, action, "");
-	}
-
-function forget_block(block: Block)
-	{
-	# Zeek warns when a subnet that is not there is deleted.
-	if ( block$prefix in blocks )
-		delete blocks[block$prefix];
-
-	Muster::State::erase(cat(block_keys, block$prefix));
+	tell_firewalls(block, F, action == "restore" && state_of(block) == "blocked");
+	log_block(block, action, "");
 	}
 
 function end_block(block: Block, reason: string)
 	{
-	forget_block(block);
+	delete blocks[cat(block$prefix)];
+	Muster::State::erase(cat(block_keys, block$prefix));
 	log_block(block, "end", reason);
-
-	if ( ! block$dry_run )
-		lift(block$prefix, reason);
+	tell_firewalls(block, T, F);
 
 	# A block that was lifted early may have been a mistake.
 	if ( reason == "expired" && block$incident != "" )
@@ -126,41 +120,56 @@ function end_block(block: Block, reason: string)
 		    Muster::block_history_timeout);
 	}
 
-hook rule_failed(prefix: subnet, error: string, is_blocked: bool)
+hook changed(change: Change)
 	{
-	local is_given_up = ! is_blocked
-	    && prefix in blocks
-	    && ! blocks[prefix]$is_restored;
+	local prefix = cat(change$block$prefix);
 
-	if ( prefix !in failed_lately || is_given_up )
-		write_row(Muster::BlockInfo($ts=network_time(),
-		    $incident=prefix in blocks ? blocks[prefix]$incident : "",
-		    $src=prefix in blocks ? blocks[prefix]$src : subnet_to_addr(
-		    prefix), $prefix=prefix, $action="fail", $reason=error));
+	if ( prefix !in blocks )
+		return;
 
-	if ( |failed_lately| == 0 )
-		Muster::Runtime::warn(fmt("Muster: for %s, %s; see muster_block.log", prefix,
-		    error));
+	local block = blocks[prefix];
 
-	add failed_lately[prefix];
-
-	# The source's next alarm tries again, within the rate limit.
-	if ( is_given_up )
+	# The commands have changed, and the old ones may reach the same firewall.
+	if ( change$lifts )
 		{
-		forget_block(blocks[prefix]);
-		remove_rule(prefix, "failed");
-		delete placed[prefix];
+		tell_firewalls(block, F, F);
+		return;
 		}
+
+	for ( _, firewall in firewalls() )
+		if ( [prefix, firewall] in changes )
+			return;
+
+	if ( block$confirmed_until == block$placed_until )
+		return;
+
+	block$confirmed_until = block$placed_until;
+	save_block(block);
 	}
 
-function review_block(block: Block, check_protection: bool)
+hook rule_gone(prefix: string)
 	{
-	local now = network_time();
+	if ( prefix in blocks )
+		tell_firewalls(blocks[prefix], F, T);
+	}
+
+# Empty if there is none.
+function reason_to_end(block: Block): string
+	{
+	local protection = protection_of(block$src);
+
+	return protection == "" && are_exempt(block$src, block$grounds) ? "exempt" :
+	    protection;
+	}
+
+function review_block(block: Block, now: time, check_protection: bool)
+	{
 	local margin = max_interval(min_interval(block$duration / 4, 1min),
 	    least_margin);
+	local reason = check_protection ? reason_to_end(block) : "";
 
-	if ( check_protection && protection_of(block$prefix) != "" )
-		end_block(block, protection_of(block$prefix));
+	if ( reason != "" )
+		end_block(block, reason);
 	else if ( now >= block$until )
 		end_block(block, "expired");
 	else if ( block$dry_run != is_dry_run() )
@@ -172,23 +181,16 @@ function review_block(block: Block, check_protection: bool)
 	else if ( block$placed_until - now < margin
 	    && block$until > block$placed_until )
 		place_block(block, "renew");
-	else
-		review_rule(block$prefix);
 	}
 
 function all_blocks(): vector of Block
 	{
-	local all: vector of Block = vector();
-
-	for ( _, block in blocks )
-		all += block;
-
-	return all;
+	return table_values(blocks) as vector of Block;
 	}
 
 hook Muster::Runtime::tick()
 	{
-	local now = network_time();
+	local now = Muster::Runtime::timestamp();
 
 	if ( |blocks| == 0 || now - blocks_reviewed < 1sec || zeek_is_terminating() )
 		return;
@@ -201,47 +203,99 @@ hook Muster::Runtime::tick()
 		protections_reviewed = now;
 
 	for ( _, block in all_blocks() )
-		review_block(block, check_protection);
+		review_block(block, now, check_protection);
 
 	if ( now - blocks_refreshed < Muster::block_refresh_interval )
 		return;
 
 	blocks_refreshed = now;
 
-	for ( prefix, block in blocks )
+	for ( _, block in blocks )
 		if ( now - block$since >= Muster::block_refresh_interval / 2 )
-			place_again(prefix);
+			tell_firewalls(block, F, T);
 	}
 
-function restore_blocks()
+hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
-	for ( _, key in Muster::State::keys(block_keys) )
+	protections_reviewed = Muster::Runtime::time_zero;
+	}
+
+function restore_block(block: Block)
+	{
+	if ( block?$block_command && block$block_command != by_commands() )
 		{
-		local saved = Muster::State::get(key, Block);
+		if ( block$block_command != by_plugins
+		    && block$confirmed_until > Muster::Runtime::time_zero )
+			queue_change(Change($block=copy(block), $firewall=block$block_command,
+			    $lifts=T));
 
-		if ( ! saved$valid )
-			next;
-
-		local block = saved$v as Block;
-
-		if ( network_time() >= block$until )
-			end_block(block, "expired");
-		else if ( protection_of(block$prefix) != "" )
-			end_block(block, protection_of(block$prefix));
-		else
-			{
-			block$is_restored = T;
-			place_block(block, "restore");
-			}
+		block$confirmed_until = Muster::Runtime::time_zero;
 		}
 
-	blocks_refreshed = network_time();
+	if ( Muster::Runtime::timestamp() >= block$until )
+		end_block(block, "expired");
+	else if ( block$prefix != Muster::Runtime::source_prefix(block$src) )
+		end_block(block, "too-wide");
+	else if ( reason_to_end(block) != "" )
+		end_block(block, reason_to_end(block));
+	else
+		place_block(block, "restore");
+	}
+
+function restore_unblock(change: Change)
+	{
+	if ( change$firewall == by_plugins && ! uses_plugins() )
+		{
+		drop_change(change);
+		return;
+		}
+
+	queue_change(Change($block=change$block, $firewall=change$firewall, $lifts=T));
+
+	# New commands may be the mend for those that failed.
+	if ( change$firewall != by_commands() && change$firewall != by_plugins )
+		tell_firewalls(change$block, T, T);
+	}
+
+# What has been blocked or lifted since the start stays as it is.
+function restore_blocks()
+	{
+	local saved: from_json_result;
+
+	for ( _, key in Muster::State::keys(unblock_keys) )
+		{
+		saved = Muster::State::get(key, Change);
+
+		if ( saved$valid && cat(( saved$v as Change )$block$prefix) !in blocks )
+			restore_unblock(saved$v as Change);
+		}
+
+	for ( _, key in Muster::State::keys(block_keys) )
+		{
+		saved = Muster::State::get(key, Block);
+
+		if ( saved$valid && key[|block_keys| :] !in blocks )
+			restore_block(saved$v as Block);
+		}
+
+	blocks_refreshed = Muster::Runtime::timestamp();
 	}
 
 # With no store, or with Muster gone, no later manager would know of the blocks.
 hook Muster::Runtime::stop_incidents()
 	{
+	local is_last = ! Muster::State::is_kept || is_removed();
+
 	for ( _, block in all_blocks() )
-		if ( block$dry_run || ! Muster::State::is_kept || is_removed() )
+		if ( block$dry_run || is_last )
 			end_block(block, "shutdown");
+
+	if ( is_last && ! is_dry_run() )
+		{
+		lift_before_stopping();
+
+		for ( _, change in due_changes(T) )
+			if ( change$lifts )
+				advance(change);
+		}
 	}

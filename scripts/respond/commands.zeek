@@ -1,143 +1,87 @@
-##! On the manager: runs the operator's commands, one at a time. Only the latest wish
-##! for a prefix waits, so a command that keeps failing makes nothing grow.
+##! On the manager: makes changes with the operator's commands, one at a time.
 
 @load base/utils/exec
-@load ./plugin
+@load ./changes
 
 module Muster::Respond;
 
-type Job: record {
-	prefix: subnet;
-	# Unset for an unblock.
-	until: time &optional;
-};
-
-# Runs after each command. *error* is empty if it worked.
-global job_done: hook(job: Job, error: string);
-
-# By prefix. Removals go first, and repeats of what the firewall should have go last.
-global removals: table[string] of Job &ordered;
-global additions: table[string] of Job &ordered;
-global repeats: table[string] of Job &ordered;
-
-global running: vector of Job;
+global is_running = F;
 
 # Zeek takes up to a second to see a process end, so one shell runs many commands.
-# It starts none after its first second or two, so that a removal need not wait long.
-const max_jobs_per_shell = 200;
+# It starts none after its first second or two, so that an unblock need not wait long.
+const max_commands_per_shell = 200;
 const shell_start = "end=$(($(date +%s) + 1))\n"
-    + "run() { [ $(date +%s) -le $end ] || exit 0; timeout -k 1 30 sh -c \"$1\" </dev/null >muster-command.txt 2>&1; "
-    + "echo \"$? $(head -n 1 muster-command.txt)\"; }\n";
+    + "run() { [ $(date +%s) -le $end ] || exit 0; said=$(mktemp); timeout -k 1 30 sh -c \"$1\" </dev/null >$said 2>&1; "
+    + "echo \"$? $(head -n 1 $said | head -c 200)\"; rm -f $said; }\n";
 
 # zeekctl replaces the installed scripts before it stops the manager, so after
 # Muster's removal only this copy in the working directory can lift the blocks.
 const spare_nft_block = "muster-nft-block";
-
-function is_dry_run(): bool
-	{
-	return Muster::block_dry_run || Muster::log_only || reading_traces();
-	}
 
 function is_removed(): bool
 	{
 	return file_size(@DIR + "/nft-block") < 0;
 	}
 
-function command_for(job: Job): string
+function command_for(change: Change): string
 	{
-	local line = job?$until ? fmt("%s %s %.0f", Muster::block_command, job$prefix,
-	    max_double(ceil(|job$until - network_time()|), 1.0)) : fmt("%s %s",
-	    Muster::unblock_command, job$prefix);
+	local block = change$block;
+	local line = fmt("%s %s %.0f", Muster::block_command, block$prefix, max_double(
+	    ceil(interval_to_double(block$until -
+	    Muster::Runtime::timestamp())), 1.0));
+
+	if ( change$lifts )
+		line = fmt("%s %s", change$firewall == by_commands() ? Muster::unblock_command :
+		    decode_base64(block$unblock_command), block$prefix);
 
 	return is_removed() ? subst_string(line, Muster::nft_block, "sh " +
 	    spare_nft_block) : line;
 	}
 
-function is_queued(key: string): bool
+# Each result is an exit status and a line of output. The other changes were not begun.
+function take_results(batch: vector of Change, results: vector of string)
 	{
-	return key in removals || key in additions || key in repeats;
-	}
+	is_running = F;
 
-function queue_job(job: Job, is_repeat: bool)
-	{
-	local key = cat(job$prefix);
-
-	if ( ! has_commands() || ( is_repeat && is_queued(key) ) )
-		return;
-
-	delete removals[key];
-	delete additions[key];
-	delete repeats[key];
-
-	if ( ! job?$until )
-		removals[key] = job;
-	else if ( is_repeat )
-		repeats[key] = job;
-	else
-		additions[key] = job;
-	}
-
-# The jobs stay in their queues until they have run.
-function finish_jobs(results: vector of string)
-	{
-	for ( place, job in running[: |results|] )
+	for ( place, change in batch[: |results|] )
 		{
-		local key = cat(job$prefix);
 		local words = split_string1(results[place], / /);
 
-		for ( _, queue in vector(removals, additions, repeats) )
-			if ( key in queue && same_object(queue[key], job) )
-				delete queue[key];
-
-		hook job_done(job, words[0] == "0" ? "" : words[0] == "124" ?
+		finish_change(change, words[0] == "0" ? "" : fmt("the %s command %s",
+		    change$lifts ? "unblock" : "block", words[0] == "124" ?
 		    "did not end within 30 s" : fmt("ended with %s: %s",
-		    words[0], words[-1][:200]));
-		}
-
-	running = vector();
-	}
-
-function run_jobs()
-	{
-	local script = shell_start;
-
-	for ( _, queue in vector(removals, additions, repeats) )
-		for ( _, job in queue )
-			if ( |running| < max_jobs_per_shell )
-				{
-				running += job;
-				script += fmt("run %s\n", safe_shell_quote(command_for(job)));
-				}
-
-	local command = Exec::Command($cmd="sh", $stdin=script + "exit 0\n");
-
-	when [command] ( local result = Exec::run(command) )
-		{
-		finish_jobs(result?$stdout ? result$stdout : vector(
-		    "127 the shell did not run"));
-		}
-	timeout 1min
-		{
-		if ( ! zeek_is_terminating() )
-			finish_jobs(vector("124"));
+		    words[0], escape_string(words[-1]))));
 		}
 	}
 
 hook Muster::Runtime::flush() &priority=-5
 	{
-	if ( |removals| + |additions| + |repeats| == 0
-	    || |running| > 0
-	    || zeek_is_terminating() )
+	if ( |changes| == 0 || is_running || is_dry_run() || zeek_is_terminating() )
 		return;
 
-	if ( ! is_dry_run() )
+	local batch = due_changes(F)[:max_commands_per_shell];
+	local script = shell_start;
+
+	if ( |batch| == 0 )
+		return;
+
+	for ( _, change in batch )
+		script += fmt("run %s\n", safe_shell_quote(command_for(change)));
+
+	local command = Exec::Command($cmd="sh", $stdin=script + "exit 0\n");
+
+	is_running = T;
+
+	when [command, batch] ( local result = Exec::run(command) )
 		{
-		run_jobs();
-		return;
+		take_results(batch, result?$stdout ? result$stdout : vector(
+		    "127 the shell did not run"));
 		}
-
-	for ( _, queue in vector(removals, additions, repeats) )
-		clear_table(queue);
+	timeout 1min
+		{
+		if ( ! zeek_is_terminating() )
+			take_results(batch, vector("124"));
+		}
 	}
 
 event zeek_init()
@@ -147,9 +91,19 @@ event zeek_init()
 		    + "/nft-block"), spare_nft_block), "");
 	}
 
-hook Muster::Runtime::stop_incidents() &priority=-5
+# With no later manager to retry them. A script cannot read an exit status at once, but it can see a file appear.
+function lift_before_stopping()
 	{
-	if ( ! is_dry_run() )
-		for ( _, job in removals )
-			piped_exec(command_for(job), "");
+	for ( _, change in changes )
+		change$due = Muster::Runtime::time_zero;
+
+	for ( _, change in due_changes(F) )
+		if ( change$lifts )
+			{
+			piped_exec(fmt("for try in 1 2 3; do timeout -k 1 10 sh -c %s </dev/null && exit; done; touch muster-unblock.failed",
+			    safe_shell_quote(command_for(change))), "");
+			finish_change(change, file_size("muster-unblock.failed") >= 0 && unlink(
+			    "muster-unblock.failed") ? "the unblock command failed as the manager stopped, and nothing will retry it"
+			    : "");
+			}
 	}

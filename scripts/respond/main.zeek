@@ -9,6 +9,11 @@ module Muster;
 export {
 	redef enum Log::ID += { BLOCK_LOG };
 
+	redef enum Notice::Type += {
+		## A block or an unblock has not reached the firewall, and is being retried.
+		Block_Failed,
+	};
+
 	## The incidents that get their source blocked. Scans are left out because
 	## anyone can forge a scan from an address that you depend on.
 	option block_notes: set[Notice::Type] = {Sensitive_URL};
@@ -48,7 +53,8 @@ export {
 	## and seconds as further arguments. Leave it empty to use other NetControl plugins.
 	const block_command = "" &redef;
 
-	## A shell command that lifts a block, with its prefix as a further argument.
+	## A shell command that lifts a block, with its prefix as a further argument. It
+	## must succeed if there is no such block.
 	const unblock_command = "" &redef;
 
 	## The example for nftables: use it with " add" and " delete".
@@ -59,9 +65,9 @@ export {
 		ts: time &log;
 		incident: string &log;
 		src: addr &log;
-		## The address, or the /64 of an IPv6 source.
+		## The address, or the /64 of a remote IPv6 host.
 		prefix: subnet &log;
-		## "block", "renew", "restore", "end", "refuse", "fail" or "dry-run".
+		## "block", "renew", "restore", "end", "refuse", "fail", "recover" or "dry-run".
 		action: string &log;
 		reason: string &log &optional;
 		until: time &log &optional;
@@ -73,6 +79,27 @@ export {
 	## The log policy hook of muster_block.log.
 	global log_policy_block: Log::PolicyHook;
 }
+
+redef Notice::alarmed_types += {Block_Failed};
+redef Notice::emailed_types += {Block_Failed};
+
+redef Muster::Files::limits += {
+	["Muster::block_duration"] = vector(1.0, 31536000.0),
+	["Muster::max_block_duration"] = vector(1.0, 1e9),
+	["Muster::block_growth"] = vector(1.0, 1000.0),
+	["Muster::block_refresh_interval"] = vector(1.0, 1e9),
+	["Muster::max_blocks"] = vector(1.0, 1e6),
+	["Muster::max_blocks_per_minute"] = vector(1.0, 1e9),
+};
+
+hook Muster::Files::checking_options(found: vector of Muster::Files::Problem)
+	{
+	if ( ( block_command == "" ) != ( unblock_command == "" ) )
+		found += Muster::Files::Problem($place="Muster::block_command", $text="set both Muster::block_command and Muster::unblock_command; neither is run until then");
+
+	if ( "sudo " in block_command && nft_block in block_command )
+		found += Muster::Files::Problem($place="Muster::block_command", $text="Muster::block_command gives sudo a script that Zeek's user can change, which makes that user root; run a copy that only root can write");
+	}
 
 event zeek_init() &priority=5
 	{

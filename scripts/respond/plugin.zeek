@@ -1,19 +1,27 @@
-##! The NetControl plugin that runs the operator's commands. NetControl tells the
-##! workers of it by the names of its functions, so they exist on every node.
+##! Where the operator's commands are the only firewall, this plugin takes the rules for
+##! what they have done, so that NetControl's log and events show it. NetControl tells
+##! the workers the names of its functions, so they exist on every node.
 
 @load ./main
 
 module Muster::Respond;
 
-# A handler breaks if it takes the rule.
-global adding_rule: hook(plugin: NetControl::PluginState,
-    rule: NetControl::Rule);
-global removing_rule: hook(plugin: NetControl::PluginState,
-    rule: NetControl::Rule);
+const location = "Muster";
 
 function has_commands(): bool
 	{
 	return Muster::block_command != "" && Muster::unblock_command != "";
+	}
+
+function uses_plugins(): bool
+	{
+	return ! has_commands()
+	    || |lookup_ID("NetControl::plugins") as vector of NetControl::PluginState| > 1;
+	}
+
+function is_ours(rule: NetControl::Rule): bool
+	{
+	return rule?$location && rule$location == location;
 	}
 
 function plugin_name(plugin: NetControl::PluginState): string
@@ -24,13 +32,18 @@ function plugin_name(plugin: NetControl::PluginState): string
 function plugin_add(plugin: NetControl::PluginState, rule: NetControl::Rule)
     : bool
 	{
-	return ! hook adding_rule(plugin, rule);
+	if ( uses_plugins() || ! is_ours(rule) )
+		return F;
+
+	event NetControl::rule_added(rule, plugin, "");
+	return T;
 	}
 
 function plugin_remove(plugin: NetControl::PluginState, rule: NetControl::Rule,
     reason: string): bool
 	{
-	return ! hook removing_rule(plugin, rule);
+	event NetControl::rule_removed(rule, plugin, "");
+	return T;
 	}
 
 event NetControl::init()

@@ -5,8 +5,17 @@
 
 module Muster::Respond;
 
-# By open incident: the last reason for not blocking, which is logged once.
-global refusals: table[string] of string &default="";
+# An open incident that has had an alarm which is grounds for a block.
+type Offender: record {
+	incident: string;
+	src: addr;
+	grounds: table[string] of Muster::Files::Finding &default=table();
+	# The last reason for not blocking, which is logged once.
+	refusal: string &default="";
+};
+
+global offenders: table[string] of Offender;
+const max_grounds = 20;
 
 # When the blocks of the last minute began.
 global recent_blocks: vector of time;
@@ -17,25 +26,21 @@ const extension_interval = 3sec;
 # No block is placed before NetControl's plugins and the exemptions are there.
 global netcontrol_ready = F;
 global is_ready = F;
-global early_incidents: table[string] of Muster::IncidentInfo;
 
 function unblocked_key(incident: string): string
 	{
 	return "Muster/unblocked/" + incident;
 	}
 
-function prefix_of(src: addr): subnet
-	{
-	return mask_addr(src, |src| == 32 ? 32 : 64);
-	}
-
 function limit_reached(): string
 	{
-	while ( |recent_blocks| > 0 && network_time() - recent_blocks[0] >= 1min )
+	while ( |recent_blocks| > 0
+	    && Muster::Runtime::timestamp() - recent_blocks[0] >= 1min )
 		recent_blocks = recent_blocks[1:];
 
 	return |recent_blocks| >= Muster::max_blocks_per_minute ? "rate-limit" :
-	    |blocks| >= Muster::max_blocks ? "table-full" : "";
+	    |blocks| >= Muster::max_blocks || |changes| >= 10 *
+	    Muster::max_blocks ? "table-full" : "";
 	}
 
 function duration_after(earlier: count): interval
@@ -49,91 +54,159 @@ function duration_after(earlier: count): interval
 
 function extend_block(block: Block, answered: bool)
 	{
-	local until = network_time() + block$duration;
+	local until = Muster::Runtime::timestamp() + block$duration;
 
 	if ( until > block$until )
 		block$until = until;
 
-	if ( network_time() - block$extended < extension_interval )
+	if ( Muster::Runtime::timestamp() - block$extended < extension_interval )
 		return;
 
-	block$extended = network_time();
+	block$extended = Muster::Runtime::timestamp();
 	save_block(block);
 
 	# A blocked source should get no answers.
 	if ( answered )
-		place_again(block$prefix);
+		tell_firewalls(block, F, T);
 	}
 
-function refusal_of(incident: Muster::IncidentInfo, prefix: subnet): string
+function refusal_of(offender: Offender, prefix: subnet): string
 	{
-	if ( Muster::State::get(unblocked_key(incident$id), bool)$valid )
+	local protection = protection_of(offender$src);
+
+	if ( Muster::State::get(unblocked_key(offender$incident), bool)$valid )
 		return "unblocked";
 
-	local protection = protection_of(prefix);
+	if ( protection != "" || are_exempt(offender$src, offender$grounds) )
+		return protection != "" ? protection : "exempt";
 
-	return protection != "" ? protection : limit_reached();
+	return is_dry_run() || hook NetControl::rule_policy(rule_for(prefix,
+	    Muster::block_duration)) ? limit_reached() : "policy";
 	}
 
-function block_source(incident: Muster::IncidentInfo, from_file: bool,
-    answered: bool)
+function refuse(offender: Offender, reason: string)
 	{
-	local prefix = prefix_of(incident$src);
-	local refusal = ! is_dry_run() && is_recorded(incident, from_file) ? "recorded" : "";
+	if ( reason != offender$refusal )
+		write_row(Muster::BlockInfo($ts=Muster::Runtime::timestamp(),
+		    $incident=offender$incident, $src=offender$src,
+		    $prefix=Muster::Runtime::source_prefix(offender$src),
+		    $action="refuse", $reason=reason));
 
-	if ( refusal == "" && ! is_ready )
-		{
-		early_incidents[incident$id] = incident;
-		return;
-		}
-
-	if ( refusal == "" && prefix in blocks )
-		{
-		extend_block(blocks[prefix], answered);
-		return;
-		}
-
-	if ( refusal == "" )
-		refusal = refusal_of(incident, prefix);
-
-	if ( refusal == "" )
-		{
-		local earlier = earlier_blocks(prefix);
-
-		recent_blocks += network_time();
-		place_block(Block($prefix=prefix, $src=incident$src, $incident=incident$id,
-		    $since=network_time(),
-		    $until=network_time() + duration_after(earlier),
-		    $duration=duration_after(earlier), $earlier=earlier,
-		    $dry_run=is_dry_run()), "block");
-		}
-	else if ( refusal != refusals[incident$id] )
-		write_row(Muster::BlockInfo($ts=network_time(), $incident=incident$id,
-		    $src=incident$src, $prefix=prefix, $action="refuse",
-		    $reason=refusal));
-
-	refusals[incident$id] = refusal;
+	offender$refusal = reason;
 	}
 
-# A request can be forged blindly too; one that was answered came over a real connection.
+function block_source(offender: Offender)
+	{
+	local now = Muster::Runtime::timestamp();
+	local prefix = Muster::Runtime::source_prefix(offender$src);
+	local refusal = refusal_of(offender, prefix);
+
+	if ( refusal != "" )
+		{
+		refuse(offender, refusal);
+		return;
+		}
+
+	local earlier = earlier_blocks(prefix);
+
+	offender$refusal = "";
+	recent_blocks += now;
+	place_block(Block($prefix=prefix, $src=offender$src,
+	    $incident=offender$incident, $since=now,
+	    $until=now + duration_after(earlier), $duration=duration_after(
+	    earlier), $earlier=earlier, $dry_run=is_dry_run(), $grounds=copy(
+	    offender$grounds)), "block");
+	}
+
+function add_ground(grounds: table[string] of Muster::Files::Finding,
+    alarm: Muster::Alarm)
+	{
+	local finding = Muster::Files::finding_of(alarm);
+
+	# Past the cap, only an exemption for all of a detector's alarms ends the block.
+	if ( |grounds| >= max_grounds && cat(finding) !in grounds )
+		finding = Muster::Files::finding_of(Muster::Alarm($note=alarm$note,
+		    $src=alarm$src));
+
+	grounds[cat(finding)] = finding;
+	}
+
+function add_grounds(grounds: table[string] of Muster::Files::Finding,
+    alarm: Muster::Alarm, other_rules: vector of string)
+	{
+	add_ground(grounds, alarm);
+
+	for ( _, rule in other_rules )
+		{
+		alarm = copy(alarm);
+		alarm$rule = rule;
+		add_ground(grounds, alarm);
+		}
+	}
+
+# Scans can always be forged, so a site that lists them has accepted that. An alarm about
+# one connection has had its chance to be confirmed.
 function is_grounds_for_block(alarm: Muster::Alarm): bool
 	{
-	return alarm$note != Muster::Sensitive_URL
-	    || ( alarm?$status && ( ! alarm?$severity || alarm$severity != "low" ) );
+	if ( alarm$note !in Muster::block_notes
+	    || ( alarm$note == Muster::Sensitive_URL && alarm?$severity && alarm$severity == "low" ) )
+		return F;
+
+	return ! alarm?$evidence
+	    || alarm$evidence == /handshake|proxy/
+	    || ( alarm$evidence == "unconfirmed" && ! alarm?$uid );
 	}
 
-hook Muster::alarm_received(info: Muster::IncidentInfo, alarm: Muster::Alarm,
-    n: count)
+# After the incident table, which gives the alarm its incident.
+hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
+    last: time, other_rules: vector of string) &priority=-5
 	{
-	if ( info$note in Muster::block_notes && is_grounds_for_block(alarm) )
-		block_source(info, alarm?$from_file, alarm?$status);
+	if ( ! is_grounds_for_block(alarm) )
+		return;
+
+	if ( alarm$incident !in offenders )
+		offenders[alarm$incident] = Offender($incident=alarm$incident,
+		    $src=alarm$src);
+
+	local offender = offenders[alarm$incident];
+	local prefix = cat(Muster::Runtime::source_prefix(alarm$src));
+
+	if ( ! is_dry_run() && is_recorded(last, alarm?$from_file) )
+		{
+		refuse(offender, "recorded");
+		return;
+		}
+
+	add_grounds(offender$grounds, alarm, other_rules);
+
+	if ( prefix in blocks )
+		{
+		# An operator's block has no grounds, and no exemption for a rule ends it.
+		if ( |blocks[prefix]$grounds| > 0 )
+			add_grounds(blocks[prefix]$grounds, alarm, other_rules);
+
+		extend_block(blocks[prefix], alarm?$status);
+		}
+	else if ( is_ready )
+		block_source(offender);
 	}
 
+# Probes prolong a block, or try again for one that an alarm has asked for. They begin none.
 hook Muster::activity_received(info: Muster::IncidentInfo,
     activity: Muster::Activity)
 	{
-	if ( info$note in Muster::block_notes && activity$probes > 0 )
-		block_source(info, F, F);
+	if ( activity$note !in Muster::block_notes
+	    || activity$probes == 0
+	    || ! is_ready
+	    || ( ! is_dry_run() && is_recorded(info$last, F) ) )
+		return;
+
+	local prefix = cat(Muster::Runtime::source_prefix(info$src));
+
+	if ( prefix in blocks )
+		extend_block(blocks[prefix], F);
+	else if ( info$id in offenders && |offenders[info$id]$grounds| > 0 )
+		block_source(offenders[info$id]);
 	}
 
 event Muster::incident_logged(info: Muster::IncidentInfo)
@@ -141,9 +214,14 @@ event Muster::incident_logged(info: Muster::IncidentInfo)
 	if ( info$state != "closed" )
 		return;
 
-	delete refusals[info$id];
-	delete early_incidents[info$id];
+	delete offenders[info$id];
 	Muster::State::erase(unblocked_key(info$id));
+	}
+
+hook Muster::State::restored()
+	{
+	if ( is_ready && ! reading_traces() )
+		restore_blocks();
 	}
 
 function start_if_ready()
@@ -155,13 +233,13 @@ function start_if_ready()
 
 	is_ready = T;
 
-	if ( ! is_dry_run() )
+	if ( ! reading_traces() )
 		restore_blocks();
 
-	for ( _, incident in early_incidents )
-		block_source(incident, F, F);
-
-	early_incidents = table();
+	for ( _, offender in offenders )
+		if ( |offender$grounds| > 0
+		    && cat(Muster::Runtime::source_prefix(offender$src)) !in blocks )
+			block_source(offender);
 	}
 
 event NetControl::init_done()

@@ -31,7 +31,7 @@ function overlaps(prefix: subnet, networks: set[subnet], index: Protected): bool
 	return prefix in networks || prefix in index$holders;
 	}
 
-function protection_of(prefix: subnet): string
+function protection_of_prefix(prefix: subnet): string
 	{
 	if ( overlaps(prefix, Muster::never_block, never_blocked) )
 		return "never-block";
@@ -39,9 +39,32 @@ function protection_of(prefix: subnet): string
 	if ( overlaps(prefix, Muster::trusted_proxies, proxy_networks) )
 		return "trusted-proxy";
 
-	if ( Muster::Files::is_exempt_from_blocks(prefix) )
-		return "exempt";
+	return Muster::Files::is_exempt_from_blocks(prefix) ? "exempt" : "";
+	}
+
+# Empty if there is none. A translated address has that of the IPv4 host behind it too.
+function protection_of(src: addr): string
+	{
+	local prefix = Muster::Runtime::source_prefix(src);
+	local host = Muster::Runtime::untranslated(src);
+	local protection = protection_of_prefix(prefix);
+
+	if ( protection != "" )
+		return protection;
+
+	if ( host != src )
+		return protection_of(host);
 
 	return ! Muster::block_local_sources && overlaps(prefix, Site::local_nets,
 	    local_networks) ? "local" : "";
+	}
+
+function are_exempt(src: addr, grounds: table[string] of Muster::Files::Finding)
+    : bool
+	{
+	for ( _, finding in grounds )
+		if ( ! Muster::Files::exempts(src, finding) )
+			return F;
+
+	return |grounds| > 0;
 	}

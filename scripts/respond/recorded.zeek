@@ -16,8 +16,8 @@ hook Muster::alarm_policy(alarm: Muster::Alarm)
 	}
 
 # A finding that another node made from a file shows only by its age.
-function is_recorded(info: Muster::IncidentInfo, from_file: bool): bool &is_used
+function is_recorded(last: time, from_file: bool): bool &is_used
 	{
 	return from_file
-	    || network_time() - info$last > max_interval(Muster::block_duration, 1hr);
+	    || Muster::Runtime::timestamp() - last > max_interval(Muster::block_duration, 1hr);
 	}

@@ -1,7 +1,9 @@
 @load ./node
 @load ./clock
 @load ./tables
+@load ./sources
 @load ./traffic
+@load ./packets
 @load ./detectors
 @load ./warnings
 @load ./shutdown

@@ -3,6 +3,7 @@
 ##! proxy the manager has the proxies'.
 
 @load base/frameworks/cluster
+@load base/frameworks/supervisor/api
 @load base/utils/site
 
 module Muster::Runtime;
@@ -43,6 +44,10 @@ export {
 	    || role == Cluster::LOGGER
 	    || ( is_manager && Cluster::manager_is_logger );
 
+	## True in a Zeek that loads a site's scripts but is not its sensor: a supervisor,
+	## or one that zeekctl runs for "scripts" or "process". It must change nothing.
+	global is_guest: function(): bool;
+
 	## Returns: An id that is unique across nodes and restarts.
 	global new_id: function(): string;
 }
@@ -52,4 +57,9 @@ global ids_made = 0;
 function new_id(): string
 	{
 	return cat(this_run, "-", ++ids_made);
+	}
+
+function is_guest(): bool
+	{
+	return Supervisor::is_supervisor() || getenv("ZEEKCTL_DISABLE_LISTEN") != "";
 	}

@@ -1,4 +1,4 @@
-##! What detectors need to know about addresses and connections.
+##! What detectors need to know about connections.
 
 module Muster::Runtime;
 
@@ -9,21 +9,15 @@ export {
 		[ff00::]/8
 	};
 
-	## Returns: The address that stands for a source in tables. One IPv6 host
-	##          has a whole /64.
-	global source_key: function(src: addr): addr;
-
 	## Returns: The Community ID, with the site's settings for conn.log if it has any.
 	global community_id: function(id: conn_id): string;
+
+	## For handlers that cost something on every connection, and are seldom needed.
+	global switch_events: function(group: string, on: bool);
 
 	## Zeek updates a connection's record only for an event or a look-up.
 	global up_to_date: function(c: connection): connection;
 }
-
-function source_key(src: addr): addr
-	{
-	return |src| == 32 ? src : remask_addr(src, [::], 64);
-	}
 
 global community_seed = 0;
 global community_base64 = T;
@@ -46,4 +40,12 @@ function community_id(id: conn_id): string
 function up_to_date(c: connection): connection
 	{
 	return connection_exists(c$id) ? lookup_connection(c$id) : c;
+	}
+
+function switch_events(group: string, on: bool)
+	{
+	if ( on )
+		enable_event_group(group);
+	else
+		disable_event_group(group);
 	}

@@ -161,9 +161,9 @@ function log_campaign(key: addr, tracked: TrackedCampaign)
 	local sum = sum_of(tracked);
 
 	sum$alarm = Muster::Alarm($ts=sum$last, $note=sum$note, $src=sum$src,
-	    $rule=campaign$rule, $sub=campaign$side, $technique=technique_of(
-	    campaign$side), $msg=describe_campaign(tracked, |sum$hosts|,
-	    sum$last - sum$first));
+	    $evidence="unconfirmed", $rule=campaign$rule, $sub=campaign$side,
+	    $technique=technique_of(campaign$side), $msg=describe_campaign(
+	    tracked, |sum$hosts|, sum$last - sum$first));
 
 	if ( |tracked$seen_ports| == 1 )
 		for ( p in tracked$seen_ports )

@@ -102,7 +102,7 @@ function alarm_for(activity: Muster::Activity, finding: Finding): Muster::Alarm
 	local side = activity$src in Site::local_nets ? "local" : "remote";
 	local alarm = Muster::Alarm($ts=finding?$ts ? finding$ts : activity$last,
 	    $note=activity$note, $src=activity$src, $rule=finding$rule,
-	    $sub=side, $technique=technique_of(side));
+	    $evidence="unconfirmed", $sub=side, $technique=technique_of(side));
 	local local_hosts = 0;
 
 	for ( host in activity$hosts )

@@ -139,6 +139,7 @@ event new_connection(c: connection)
 	{
 	if ( c$id$proto == IPPROTO_TCP
 	    || ! Muster::detect_scans
+	    || c?$muster_sender
 	    || c$id$resp_h in Muster::Runtime::multicast_and_broadcast
 	    || c$id$orig_h in Muster::Runtime::multicast_and_broadcast )
 		return;

@@ -108,6 +108,18 @@ export {
 	global scan_policy: hook(src: addr, dst: addr, p: port);
 }
 
+redef Muster::Files::limits += {
+	["Muster::scan_threshold"] = vector(3.0, 1000.0),
+	["Muster::local_scan_threshold"] = vector(3.0, 1000.0),
+	["Muster::sweep_threshold"] = vector(3.0, 1000.0),
+	["Muster::dark_scan_threshold"] = vector(3.0, 1000.0),
+	["Muster::dark_local_scan_threshold"] = vector(3.0, 1000.0),
+	["Muster::dark_sweep_threshold"] = vector(3.0, 1000.0),
+	["Muster::successes_per_failure"] = vector(1.0, 1e9),
+	["Muster::scan_idle_timeout"] = vector(10.0, 1e9),
+	["Muster::distributed_scan_threshold"] = vector(2.0, 1e9),
+};
+
 event zeek_init() &priority=5
 	{
 	register_detector("scans", set(Address_Scan, Port_Scan, Mixed_Scan));

@@ -2,7 +2,6 @@
 ##! no ports. So its packets are read one by one, until an association is set up.
 
 @load ./attempts
-@load ./packets
 
 module Muster::Scans;
 
@@ -16,12 +15,14 @@ const sctp_packets_read = 10;
 
 function examine_sctp(c: connection, packets: count)
 	{
-	local header = transport_bytes(c$id);
-	local chunk = number_at(header, 12, 1);
+	local header = Muster::Runtime::transport_bytes(c$id);
+	local chunk = Muster::Runtime::number_at(header, 12, 1);
 	local id = copy(c$id);
 
-	id$orig_p = count_to_port(number_at(header, 0, 2), unknown_transport);
-	id$resp_p = count_to_port(number_at(header, 2, 2), unknown_transport);
+	id$orig_p = count_to_port(Muster::Runtime::number_at(header, 0, 2),
+	    unknown_transport);
+	id$resp_p = count_to_port(Muster::Runtime::number_at(header, 2, 2),
+	    unknown_transport);
 
 	if ( chunk == cookie_echo_chunk && has_failed(id) )
 		record_success(id);

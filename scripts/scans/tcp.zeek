@@ -3,7 +3,6 @@
 
 @load ./attempts
 @load ./late-acks
-@load ./packets
 
 module Muster::Scans;
 
@@ -39,6 +38,9 @@ const other_attempt = half_open | aborted | unseen_reply | lone_packets |
 # does fire when only the client's packets are captured.
 event connection_first_ACK(c: connection)
 	{
+	if ( c?$muster_sender )
+		return;
+
 	if ( c$resp$state == TCP_INACTIVE )
 		one_sidedness = min_count(one_sidedness + 1, 2 * one_sided_from);
 	else if ( c$resp$state != TCP_RESET || "h" in c$history )
@@ -110,6 +112,9 @@ function examine_other_attempt(c: connection)
 
 event connection_state_remove(c: connection) &priority=-10
 	{
+	if ( c?$muster_sender )
+		return;
+
 	# An FTP server calls back from port 20, also to clients that it cannot reach.
 	if ( c$history == failed_syn )
 		record_failure(c$id, c$start_time, c$id$orig_p == 20/tcp && c$id$resp_p >=
@@ -122,14 +127,14 @@ event connection_state_remove(c: connection) &priority=-10
 # send its header in fragments.
 function is_bare_fin(id: conn_id): bool
 	{
-	local flags = number_at(transport_bytes(id), 13, 1);
+	local flags = Muster::Runtime::number_at(Muster::Runtime::transport_bytes(id), 13, 1);
 
 	return ( flags & ( TH_SYN | TH_RST | TH_ACK ) ) == 0;
 	}
 
 event conn_weird(name: string, c: connection, addl: string, source: string)
 	{
-	if ( name != "spontaneous_FIN" )
+	if ( name != "spontaneous_FIN" || c?$muster_sender )
 		return;
 
 	local id = c$history[0] == "^" ? reversed(c$id) : c$id;

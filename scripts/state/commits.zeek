@@ -28,6 +28,7 @@ export {
 	global rewritten: hook();
 
 	## Runs at start-up for each commit, the oldest first, and then *restored* runs.
+	## If the store opens only later they run again, and what is in memory must stay.
 	global restoring: hook(changes: Commit);
 	global restored: hook();
 

@@ -147,11 +147,22 @@ hook rewritten()
 		break;
 	}
 
+global stored: table[string] of Entry;
+
 hook restoring(changes: Commit)
 	{
 	if ( changes?$entries )
 		for ( _, entry in changes$entries )
+			stored[entry$key] = entry;
+	}
+
+hook restored() &priority=100
+	{
+	for ( key, entry in stored )
+		if ( key !in entries )
 			replace_entry(entry);
+
+	stored = table();
 	}
 
 hook Muster::Runtime::expire()

@@ -15,19 +15,25 @@ type Commit: record {
 	head: Head &optional;
 };
 
-event zeek_init()
+function open_database(path: string): opaque of Storage::BackendHandle
 	{
-	local options = Storage::Backend::SQLite::Options($database_path=getenv(
-	    "MUSTER_STORE"), $table_name="commits", $busy_timeout=1sec);
+	local options = Storage::Backend::SQLite::Options($database_path=path,
+	    $table_name="commits", $busy_timeout=1sec);
 	local result = Storage::Sync::open_backend(Storage::STORAGE_BACKEND_SQLITE,
 	    Storage::BackendOptions($sqlite=options), count, Commit);
 
 	if ( result$code != Storage::SUCCESS )
 		Reporter::fatal(result$error_str);
 
-	local backend: opaque of Storage::BackendHandle = result$value;
+	return result$value;
+	}
 
-	result = Storage::Sync::get(backend, 0);
+event zeek_init()
+	{
+	Storage::Sync::close_backend(open_database(getenv("MUSTER_STORE") + ".lock"));
+
+	local backend = open_database(getenv("MUSTER_STORE"));
+	local result = Storage::Sync::get(backend, 0);
 
 	if ( result$code == Storage::SUCCESS
 	    && ( result$value as Commit )?$head

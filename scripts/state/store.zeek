@@ -12,8 +12,8 @@
 module Muster::State;
 
 export {
-	## Runs once for each kind of fault. Its handler raises the notice.
-	global failed: event(problem: string);
+	## Runs every second while the store cannot be used, and once if it was damaged.
+	global failing: hook(kind: string, problem: string);
 }
 
 type Head: record {
@@ -31,12 +31,16 @@ redef record Commit += {
 };
 
 const format = 1;
-const retry_interval = 1min;
+const retry_interval = 15sec;
 
 # Commits may add half of the live entries, or this many, before a rewrite.
 const least_slack = 50000;
 
 global backend: opaque of Storage::BackendHandle;
+
+# A second database, which SQLite keeps locked for as long as this process lives.
+global lock: opaque of Storage::BackendHandle;
+
 global path = "";
 global is_open = F;
 global head = Head($format=format);
@@ -48,23 +52,27 @@ global rewrite_start = 0;
 global size_before_rewrite = 0;
 
 global retry_at = Muster::Runtime::time_zero;
-global problems_told: set[string];
+
+# Empty while there is none.
+global fault = "";
 
 const problems = table(["damaged"] = "is damaged, so incidents and blocks are forgotten. It is kept with .damaged in its name, and a new one is begun", [
-    "locked"] = "is locked by another process; end that process. Until then a restart forgets what is new", [
+    "locked"] = "is locked by another process; end that, or give it a Muster::state_dir of its own. Until then a restart forgets what is new", [
     "newer"] = "is from a newer Muster; upgrade again, or move the file away and restart. Until then nothing is kept", [
     "unwritable"] = "cannot be written; check its directory's permissions and the disk's free space. Until then a restart forgets what is new");
 
-# An open store stays open, since Zeek can crash in closing one that fails.
-function give_up(problem: string)
+event Muster::State::failed(kind: string)
 	{
-	if ( problem !in problems_told )
-		event Muster::State::failed(fmt("%s %s", path, problems[problem]));
+	hook failing(kind, fmt("%s %s", path, problems[kind]));
+	}
 
-	add problems_told[problem];
+# An open store stays open, since Zeek can crash in closing one that fails.
+function give_up(kind: string)
+	{
+	event failed(kind);
+	fault = kind;
 	is_kept = F;
-	retry_at = problem == "newer" ? Muster::Runtime::time_zero : current_time() +
-	    retry_interval;
+	retry_at = current_time() + retry_interval;
 	}
 
 function write_value(number: count, value: Commit): bool
@@ -142,7 +150,7 @@ hook write_commit(changes: Commit)
 	}
 
 # False if a commit cannot be read.
-function read_commits(restore: bool): bool
+function read_commits(): bool
 	{
 	local result = Storage::Sync::get(backend, 0);
 
@@ -156,9 +164,7 @@ function read_commits(restore: bool): bool
 		{
 		local changes = result$value as Commit;
 
-		if ( restore )
-			hook restoring(changes);
-
+		hook restoring(changes);
 		stored_size += changes$size + 1;
 		result = Storage::Sync::get(backend, ++next_commit);
 		}
@@ -166,71 +172,119 @@ function read_commits(restore: bool): bool
 	return result$code == Storage::KEY_NOT_FOUND;
 	}
 
-# Returns what check_store does.
-function open_store(restore: bool): string
+function open_database(file_name: string, is_exclusive: bool)
+    : Storage::OperationResult
 	{
-	local found = check_store(path, format);
-
-	if ( found != "sound" )
-		return found;
-
-	local options = Storage::Backend::SQLite::Options($database_path=path,
+	local options = Storage::Backend::SQLite::Options($database_path=file_name,
 	    $table_name="commits", $busy_timeout=200msec);
-	local result = Storage::Sync::open_backend(Storage::STORAGE_BACKEND_SQLITE,
+
+	if ( is_exclusive )
+		options$pragma_commands = table(["locking_mode"] = "exclusive");
+
+	return Storage::Sync::open_backend(Storage::STORAGE_BACKEND_SQLITE,
 	    Storage::BackendOptions($sqlite=options), count, Commit);
-
-	if ( result$code != Storage::SUCCESS )
-		return "unwritable";
-
-	backend = result$value;
-	is_open = read_commits(restore);
-
-	if ( ! is_open )
-		Storage::Sync::close_backend(backend);
-
-	return is_open ? "sound" : "damaged";
 	}
 
-# Only at start-up is the store ahead of the tables. Later it must catch up with them.
-function start_keeping(at_start: bool)
+# Returns the fault, if any.
+function open_store(): string
 	{
-	local found = is_open ? "sound" : open_store(at_start);
+	local result = open_database(path + ".lock", T);
+
+	if ( result$code != Storage::SUCCESS )
+		return "locked";
+
+	lock = result$value;
+	result = open_database(path, F);
+
+	if ( result$code == Storage::SUCCESS )
+		{
+		backend = result$value;
+		is_open = read_commits();
+
+		if ( is_open )
+			return "";
+
+		Storage::Sync::close_backend(backend);
+		}
+
+	Storage::Sync::close_backend(lock);
+	return result$code == Storage::SUCCESS ? "damaged" : "unwritable";
+	}
+
+function start_keeping()
+	{
+	is_kept = T;
+	fault = "";
+	write_value(0, Commit($head=head));
+	}
+
+# *found* is what the check has printed.
+function try_store(found: string)
+	{
+	found = found == "sound" ? open_store() : found;
 
 	if ( found == "damaged" )
 		{
-		give_up(found);
+		event failed(found);
 		set_aside(path);
-		at_start = F;
-		found = open_store(F);
+		found = open_store();
 		}
 
-	if ( found != "sound" )
-		{
+	if ( found == "" )
+		start_keeping();
+	else
 		give_up(found);
-		return;
+	}
+
+# What the store holds joins what has happened since the start, and then all is saved afresh.
+function check_again()
+	{
+	local command = Exec::Command($cmd="sh", $stdin=check_command(path,
+	    format) + "exit 0\n");
+
+	retry_at = current_time() + 2min;
+
+	when [command] ( local result = Exec::run(command) )
+		{
+		if ( zeek_is_terminating() || is_open )
+			return;
+
+		try_store(result?$stdout ? result$stdout[0] : "unwritable");
+
+		if ( is_open )
+			{
+			hook restored();
+			start_rewrite();
+			}
 		}
-
-	is_kept = T;
-	retry_at = Muster::Runtime::time_zero;
-
-	if ( write_value(0, Commit($head=head)) && ! at_start )
-		start_rewrite();
 	}
 
 hook Muster::Runtime::each_second()
 	{
-	if ( retry_at > Muster::Runtime::time_zero
-	    && current_time() >= retry_at
-	    && ! zeek_is_terminating() )
-		start_keeping(F);
+	if ( fault == "" || zeek_is_terminating() )
+		return;
+
+	event failed(fault);
+
+	# A Zeek that reads a file must not take the store from a sensor that is restarting.
+	if ( current_time() < retry_at || reading_traces() )
+		return;
+
+	if ( is_open )
+		{
+		start_keeping();
+		start_rewrite();
+		}
+	else
+		check_again();
 	}
 
 event zeek_init() &priority=500
 	{
 	path = Muster::state_dir + "/muster.sqlite";
 
-	if ( Muster::state_dir != "" )
-		start_keeping(T);
+	if ( Muster::state_dir != "" && ! Muster::Runtime::is_guest() )
+		try_store(check_store(path, format));
 
 	hook restored();
 	}
@@ -238,7 +292,11 @@ event zeek_init() &priority=500
 hook Muster::Runtime::stop_link()
 	{
 	if ( is_kept )
+		{
 		Storage::Sync::close_backend(backend);
+		unlink(path + ".lock");
+		Storage::Sync::close_backend(lock);
+		}
 
 	is_kept = F;
 	}

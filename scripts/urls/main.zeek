@@ -42,6 +42,11 @@ export {
 redef Notice::alarmed_types += {Sensitive_URL_Served};
 redef Notice::emailed_types += {Sensitive_URL_Served};
 
+redef Muster::Files::limits += {
+	["Muster::reply_timeout"] = vector(1.0, 3600.0),
+	["Muster::max_target_length"] = vector(256.0, 1e9),
+};
+
 event zeek_init() &priority=5
 	{
 	register_detector("urls", set(Sensitive_URL));

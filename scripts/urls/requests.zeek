@@ -56,6 +56,14 @@ event http_request(c: connection, method: string, original_URI: string,
 	c$http_state$muster_hosts = 0;
 	}
 
+# The head has ended. Any further Host header is in the body.
+event http_content_type(c: connection, is_orig: bool, ty: string, subty: string)
+    &group="Muster::hosts"
+	{
+	if ( is_orig && c?$http_state )
+		delete c$http_state$muster_uri;
+	}
+
 event http_header(c: connection, is_orig: bool, name: string, value: string)
     &group="Muster::hosts"
 	{
@@ -133,11 +141,7 @@ function activate_rules(contents: Muster::Files::Contents)
 
 	install_rules(rules);
 
-	# A handler for every header costs more than all the rest, so it runs only if needed.
-	if ( needs_hosts )
-		enable_event_group(host_events);
-	else
-		disable_event_group(host_events);
+	Muster::Runtime::switch_events(host_events, needs_hosts);
 	}
 
 # If neither version has any, only exemptions have changed.
@@ -151,6 +155,16 @@ hook Muster::Files::activated(contents: Muster::Files::Contents)
 		activate_rules(contents);
 
 	has_own_rules = has_own;
+	}
+
+# The alarm may have been raised before the files arrived.
+hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
+	{
+	if ( has_own_rules
+	    && alarm$note == Muster::Sensitive_URL
+	    && alarm?$rule
+	    && alarm$rule in Muster::Files::active$rules_off )
+		break;
 	}
 
 event zeek_init()

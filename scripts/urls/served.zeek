@@ -1,7 +1,7 @@
 ##! On workers: tells the manager of the sensitive requests that a local server has
 ##! served, and enough about each server to know one that answers 200 to everything.
 
-@load ./rules
+@load ./bodies
 
 module Muster::URLs;
 
@@ -72,7 +72,11 @@ function take_sample(info: HTTP::Info, code: count)
 	}
 
 event http_reply(c: connection, version: string, code: count, reason: string)
+    &group="Muster::served"
 	{
+	if ( c?$muster_sender )
+		return;
+
 	if ( code == 404 || c$id$resp_h !in fully_sampled )
 		take_sample(c$http, code);
 
@@ -98,26 +102,16 @@ function is_forwarded_out(info: HTTP::Info, alarm: Muster::Alarm): bool
 # Call it for a 2xx reply to a request that has alarmed.
 function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 	{
-	if ( alarm$dst in Site::local_nets
-	    && rule$severity != "low"
-	    && ! is_forwarded_out(info, alarm) )
-		answered += Answered($info=info, $alarm=alarm, $rule=rule,
-		    $at=network_time());
-	}
+	if ( alarm$dst !in Site::local_nets
+	    || rule$severity == "low"
+	    || is_forwarded_out(info, alarm) )
+		return;
 
-# An application gives its own page for any path or parameter, and a PHP file that
-# is run instead of shown gives nothing.
-function gave_the_file(info: HTTP::Info, rule: Rule): bool
-	{
-	if ( rule$is_page )
-		return T;
+	info$muster_body = Body();
+	answered += Answered($info=info, $alarm=alarm, $rule=rule, $at=network_time());
 
-	if ( info?$resp_mime_types && info$resp_mime_types[0] == "text/html" )
-		return F;
-
-	return info$response_body_len > 0
-	    || ! info?$uri
-	    || /^[^?]*\.php(\?|$)/i !in info$uri;
+	if ( |answered| == 1 )
+		enable_event_group(body_events);
 	}
 
 function report_served(before: time)
@@ -132,7 +126,7 @@ function report_served(before: time)
 
 		++done;
 
-		if ( ! gave_the_file(each$info, each$rule) )
+		if ( ! gave_the_file(each$info, each$alarm, each$rule) )
 			next;
 
 		local alarm = each$alarm;
@@ -146,6 +140,9 @@ function report_served(before: time)
 		}
 
 	answered = answered[done:];
+
+	if ( |answered| == 0 )
+		disable_event_group(body_events);
 
 	for ( _, report in reports )
 		Muster::observe(Muster::Activity($note=report$alarm$note,
@@ -185,4 +182,17 @@ hook Muster::Runtime::stop_detectors() &priority=-1
 	{
 	send_samples(network_time());
 	report_served(network_time());
+	}
+
+function switch_changed(name: string, on: bool): bool
+	{
+	Muster::Runtime::switch_events("Muster::served", on);
+	return on;
+	}
+
+event zeek_init() &priority=100
+	{
+	disable_event_group(body_events);
+	switch_changed("", Muster::detect_urls);
+	Option::set_change_handler("Muster::detect_urls", switch_changed);
 	}

@@ -13,6 +13,7 @@ export {
 }
 
 type Request: record {
+	c: connection;
 	info: HTTP::Info;
 	uri: string;
 	# The most severe rule that applies so far.
@@ -42,21 +43,25 @@ const reply_events = "Muster::replies";
 global awaiting_replies = 0;
 global unanswered = 0;
 
-function alarm_for(request: Request): Muster::Alarm
+function alarm_for(request: Request, status: count): Muster::Alarm
 	{
 	local info = request$info;
 	local alarm = Muster::Alarm($ts=info$ts, $note=Muster::Sensitive_URL,
-	    $src=Muster::Clients::client_of(info), $dst=info$id$resp_h,
-	    $p=info$id$resp_p, $uid=info$uid, $rule=request$rule$name,
+	    $src=info$id$orig_h, $dst=info$id$resp_h, $p=info$id$resp_p,
+	    $uid=info$uid, $rule=request$rule$name,
 	    $severity=request$rule$severity, $uri=request$uri,
 	    $technique="T1595.002", $community_id=Muster::Runtime::community_id(
 	    info$id));
 
-	if ( alarm$src != info$id$orig_h )
-		alarm$proxy = info$id$orig_h;
+	Muster::Clients::attribute_request(alarm, request$c, info);
 
-	if ( info?$host )
-		alarm$host = info$host[:255];
+	if ( status != 0 )
+		alarm$status = status;
+	else if ( alarm$evidence != "tunnel" )
+		alarm$evidence = "unconfirmed";
+
+	if ( info?$muster_host )
+		alarm$host = info$muster_host[:255];
 
 	return alarm;
 	}
@@ -67,8 +72,9 @@ function apply_rule(request: Request, rule: Rule)
 
 	request$info$muster_matched = T;
 
-	if ( Muster::Files::is_exempt(Muster::Clients::client_of(request$info),
-	    id$resp_h, id$resp_p, "urls", rule$name) )
+	# While the exemptions are awaited, the alarm itself waits for them.
+	if ( ! Muster::Delivery::is_holding
+	    && Muster::Files::is_exempt(request$c?$muster_sender ? request$c$muster_sender : Muster::Clients::requester(request$info), id$resp_h, id$resp_p, "urls", rule$name) )
 		return;
 
 	if ( ! request?$rule || outranks(rule, request$rule) )
@@ -102,16 +108,15 @@ function finish_request(request: Request, status: count)
 		if ( ! request?$rule )
 			return;
 
-		request$alarm = alarm_for(request);
-
-		if ( status != 0 )
-			request$alarm$status = status;
-
+		request$alarm = alarm_for(request, status);
 		Muster::raise(request$alarm);
 		}
 
 	# With no id, an exemption or a policy has dropped it.
-	if ( status / 100 == 2 && request$alarm?$id )
+	if ( status / 100 == 2
+	    && request$alarm?$id
+	    && ! request$c?$muster_sender
+	    && ! request$c$http_state?$muster_out_of_step )
 		{
 		request$alarm$status = status;
 		take_answer(request$info, request$alarm, request$rule);
@@ -197,7 +202,7 @@ function latest_request(c: connection, uri: string): Request
 			}
 
 		++unanswered;
-		state$muster_unanswered[number] = Request($info=c$http, $uri=uri[:
+		state$muster_unanswered[number] = Request($c=c, $info=c$http, $uri=uri[:
 		    Muster::max_logged_uri]);
 		}
 

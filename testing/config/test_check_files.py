@@ -258,3 +258,10 @@ def test_no_input_gives_a_traceback(tmp_path_factory, nodes, networks, options):
     assert all(str(each).isprintable() for each in errors(files))
     mend(files)
     assert not any(each.mended is not None for each in errors(files))
+
+
+@pytest.mark.parametrize("names", ["af_packet::eth0,af_packet::eth1", "af_packet::eth0 eth1"])
+def test_an_interface_is_one_packet_source(tmp_path, names):
+    nodes = f"[zeek]\ntype=standalone\nhost=localhost\ninterface={names}\n"
+    (finding,) = errors(written(tmp_path, nodes))
+    assert "is not one interface" in finding.message

@@ -61,9 +61,9 @@ def test_a_site_that_does_not_load_muster_fails(check_site):
     assert finding.startswith("local.zeek:2: error: Muster is not loaded")
 
 
-def test_scripts_that_do_not_parse_are_advice(check_site):
+def test_scripts_that_do_not_parse_are_an_error(check_site):
     (finding,) = check_site("not Zeek\n")
-    assert "advice: Muster's settings were not checked" in finding and "line 1" in finding
+    assert "error: the scripts do not load" in finding and "line 1" in finding
 
 
 def test_the_files_of_a_site_are_found_and_its_scripts_are_not_run(check_site, tmp_path):
@@ -87,3 +87,44 @@ def test_the_files_of_a_site_are_found_and_its_scripts_are_not_run(check_site, t
         "relative.tsv:1: error: does not exist",
     ]
     assert not (tmp_path / "ran").exists()
+
+
+def test_scripts_must_load_on_every_role(check_site):
+    (finding,) = check_site(f"""@load {SCRIPTS}
+        @if ( Cluster::local_node_type() == Cluster::WORKER )
+        redef Muster::never_block += {{ 192.0.2.7/32 }};
+        @endif
+    """)
+    assert "error: the scripts do not load: on the worker" in finding and "line 3" in finding
+
+
+def test_options_that_make_no_sense_are_errors(check_site, tmp_path):
+    lines = {
+        "Muster::block_duration 2h": "seconds with no unit",
+        "Muster::never_block 192.0.2.7/32,192.0.2.8": "such as 192.0.2.7/32",
+        "Muster::sweep_threshold\t2": "make it 3 or more",
+        "Muster::scan_treshold 30": "there is no option",
+        "Muster::max_blocks 10k": "a whole number",
+        "Muster::trusted_proxies 192.0.2.0/24,[2001:db8::]/32": None,
+        "Muster::incident_idle_timeout 7200": None,
+        "# Muster::log_only yes": None,
+    }
+    (tmp_path / "options").write_text("\n".join(lines) + "\n")
+    findings = check_site(f"""@load {SCRIPTS}
+        @load {SCRIPTS}/respond
+        redef Config::config_files += {{ "{tmp_path}/options" }};
+        redef Muster::scan_threshold = 2;
+        redef Muster::block_command = "sudo " + Muster::nft_block + " add";
+        redef Muster::unblock_command = "true";
+    """)
+    expected = [("local.zeek:4", "make it 3 or more"), ("local.zeek:5", "makes that user root")]
+    expected += [(f"options:{n}", said) for n, said in enumerate(lines.values(), 1) if said]
+    assert len(findings) == len(expected)
+    for finding, (place, said) in zip(findings, expected):
+        assert finding.startswith(f"{place}: error") and said in finding
+
+
+def test_a_file_of_millions_of_lines_is_refused(zeek, tmp_path):
+    (tmp_path / "blank").write_text("\n" * 8_000_000)
+    done = muster("check", "--exemptions", tmp_path / "blank")
+    assert done.returncode == 1 and "has over 250,000 lines" in done.stdout

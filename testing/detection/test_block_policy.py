@@ -103,3 +103,32 @@ def test_a_test_run_lets_no_plugin_or_writer_of_the_site_act(zeek, tmp_path):
     assert len(logs.alarms) == len(logs.rows("http")) == 1
     assert list(tmp_path.glob("site*")) == []
     assert [row for row in logs.rows("netcontrol") if row["cmd"] == "ADD"] == []
+
+
+def test_an_exempt_prober_gets_no_incident_and_no_block(zeek, tmp_path):
+    (tmp_path / "exempt").write_text(f"{remote(0)} - - Muster::Web_Probing -\n")
+    script = f"""
+        redef Muster::exemption_files += {{ "{tmp_path}/exempt" }};
+        redef Muster::block_notes += {{ Muster::Web_Probing }};
+    """
+    trace = with_heartbeat(Trace(), range(60))
+    for number in range(40):
+        trace.fetch(number, remote(0), SERVER, [b"/word%d" % number])
+    logs = standalone(zeek, tmp_path, trace, RESPOND + script)
+    assert logs.incidents == decisions(logs) == []
+
+
+def test_only_an_alarm_with_a_listed_note_blocks(zeek, tmp_path):
+    script = """
+        redef enum Notice::Type += { Mild, Grave };
+        redef Muster::block_notes += { Grave };
+        event zeek_init() { Muster::register_detector("own", set(Mild, Grave)); }
+        event network_time_init()
+            {
+            Muster::raise(Muster::Alarm($note=Mild, $src=198.51.100.1));
+            Muster::raise(Muster::Alarm($note=Grave, $src=198.51.100.1));
+            Muster::observe(Muster::Activity($note=Grave, $src=198.51.100.2, $probes=5));
+            }
+    """
+    logs = standalone(zeek, tmp_path, with_heartbeat(Trace(), range(5)), RESPOND + script)
+    assert decisions(logs) == [("198.51.100.1/32", "block")]

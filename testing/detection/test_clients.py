@@ -6,7 +6,7 @@ import random
 import pytest
 
 from support import SCRIPTS
-from support.logs import standalone
+from support.logs import RESPOND, standalone, would_block
 from support.traffic import REMOTE, SERVER, remote
 from support.web import ask, visit
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
@@ -43,6 +43,11 @@ FORWARDED_CASES = [
     ([XFF + VICTIM, f"Forwarded: for={REMOTE}"], REMOTE),
 ]
 NAMED_CASES = [([XFF + VICTIM, f"X-Real-IP: {REMOTE}"], REMOTE), ([XFF + REMOTE], REMOTE)]
+VIEWER_CASES = [
+    ([f"CloudFront-Viewer-Address: {client}:{port}"], client)
+    for client in (REMOTE, "2001:db8:7:2::9", "2001:db8:7:2:1:2:3:4", "2001:db8::")
+    for port in (40022, 4002)
+]
 
 
 def through_proxy(header_lists):
@@ -59,8 +64,9 @@ def through_proxy(header_lists):
         (CASES, ""),
         (FORWARDED_CASES, ""),
         (NAMED_CASES, 'redef Muster::client_header = "X-Real-IP";'),
+        (VIEWER_CASES, 'redef Muster::client_header = "CloudFront-Viewer-Address";'),
     ],
-    ids=["x-forwarded-for", "forwarded", "named"],
+    ids=["x-forwarded-for", "forwarded", "named", "with-port"],
 )
 def test_the_client_is_the_last_untrusted_hop(zeek, tmp_path, cases, script):
     trace = through_proxy(headers for headers, _ in cases)
@@ -134,3 +140,14 @@ def test_health_notices_name_unlisted_proxies_and_the_proxy_protocol(zeek, tmp_p
         ("Muster::Unseen_Proxy_Protocol", PROXY),
         ("Muster::Unseen_Proxy_Protocol", OUTER),
     ]
+
+
+def test_a_busy_proxy_that_is_not_listed_is_not_blocked(zeek, tmp_path):
+    trace = Trace()
+    for number in range(20):
+        visit(trace, number, PROXY, "/", 200, headers=[XFF + remote(number)])
+    for peer in (PROXY, REMOTE):
+        visit(trace, 30, peer, "/.env", headers=[XFF + VICTIM])
+    logs = standalone(zeek, tmp_path, trace, RESPOND)
+    assert [alarm["evidence"] for alarm in logs.alarms] == ["relay", "handshake"]
+    assert would_block(logs) == [f"{REMOTE}/32"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.costs import with_statements
 from support.logs import standalone
 from support.traffic import REMOTE, SERVER, remote
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
@@ -94,3 +95,12 @@ def test_ipv6_sources_share_an_incident_per_64(zeek, tmp_path):
         trace.fetch(len(trace), client, "2001:db8::80" if ":" in client else SERVER, [b"/.env"])
     closed = {row["src"]: row["alarms"] for row in standalone(zeek, tmp_path, trace).closed}
     assert closed == {"2001:db8:1::1": "2", "2001:db8:2::1": "1", remote(1): "1"}
+
+
+def test_a_detector_that_is_off_does_nothing_for_a_reply(zeek, tmp_path, monkeypatch):
+    trace = Trace()
+    trace.fetch(0, REMOTE, SERVER, [b"/word%d" % n for n in range(50)])
+    logs, _ = with_statements(zeek, tmp_path, monkeypatch, trace, "redef Muster::detect_urls = F;")
+    rows = (logs.directories[0] / "statements").read_text(errors="replace").splitlines()
+    of_replies = [row for row in rows if "/replies.zeek" in row or "/served.zeek" in row]
+    assert of_replies and not [row for row in of_replies if row.startswith("50\t")]

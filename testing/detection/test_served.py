@@ -1,8 +1,11 @@
 """Severity, and what an incident says about the requests that succeeded."""
 
+import json
+
+from support import muster
 from support.logs import clustered, standalone
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
-from support.web import visit
+from support.web import answered, visit
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
 
 SECRETS = ["/.env", "/.git/HEAD", "/.htpasswd", "/.aws/credentials", "/.npmrc", "/id_rsa"]
@@ -95,3 +98,36 @@ def test_a_deep_pipeline_keeps_its_statuses(zeek, tmp_path):
     logs = standalone(zeek, tmp_path, trace)
     assert [alarm["status"] for alarm in logs.alarms] == ["200"] + ["404"] * 5999
     assert len(logs.notices("Served")) == 1
+
+
+HTML, TEXT = "Content-Type: text/html", "Content-Type: text/plain"
+PASSWD, ACCOUNTS = "?file=../../../../etc/passwd", b"root:x:0:0:root:/root:/bin/bash\n"
+ZSTD = b"\x28\xb5\x2f\xfd" + bytes(range(60))
+REPLIES = {
+    "zstd page": (False, f"/{PASSWD}", [HTML, "Content-Encoding: zstd"], ZSTD),
+    "brotli page": (False, "/.env", [HTML, "Content-Encoding: br"], b"\x1b\x03abc"),
+    "head of a page": (False, f"/{PASSWD}", [HTML], PAGE, 200, "HEAD"),
+    "part of a page": (False, f"/{PASSWD}", [HTML], b"Shop", 206),
+    "fragment": (False, f"/{PASSWD}", [HTML], b"Welcome<div>to the shop</div>"),
+    "options": (False, "/.env", ["Allow: GET"], b"", 200, "OPTIONS"),
+    "image": (False, f"/logo{PASSWD}", ["Content-Type: image/png"], b"\x89PNG\r\n\x1a\n"),
+    "static file": (False, f"/robots.txt{PASSWD}", [TEXT], b"User-agent: *\n"),
+    "api": (False, f"/api/items{PASSWD}", ["Content-Type: application/json"], b"[1, 2]"),
+    "printed by a script": (True, f"/get.php{PASSWD}", [HTML], ACCOUNTS),
+    "zstd file": (True, "/.env?a=b", [TEXT, "Content-Encoding: zstd"], ZSTD),
+    "json file": (True, "/.docker/config.json?a", ["Content-Type: application/json"], b"{}"),
+}
+
+
+def test_an_ordinary_reply_is_no_leak(zeek, tmp_path):
+    trace = Trace()
+    visit(trace, 0, REMOTE, "/gone")
+    for number, (_, *exchange) in enumerate(REPLIES.values()):
+        answered(trace, 1 + number, remote(number), *exchange)
+    logs = standalone(zeek, tmp_path, trace)
+    served = {row["src"]: row["served"] == "1" for row in logs.closed}
+    assert {name: served[remote(n)] for n, name in enumerate(REPLIES)} == {
+        name: case[0] for name, case in REPLIES.items()
+    }
+    listed = json.loads(muster("incidents", logs.directories[0], "--json").stdout)
+    assert {row["src"]: row["served"] == 1 for row in listed["incidents"]} == served

@@ -1,16 +1,19 @@
 """A standalone Zeek with `state_dir` set, run twice, and stores that cannot be used."""
 
 import json
+import signal
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
-from support import SCRIPTS, TRACES
+from support import SCRIPTS, TRACES, wait_for
+from support.live import lines_in
 from support.logs import Logs, standalone
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
+from zeek_muster.cluster.process import Child
 from zeek_muster.traffic.synth import Trace
 
 FORMAT_1 = Path(__file__).with_name("state-format-1.sql")
@@ -178,3 +181,88 @@ def test_a_full_disk(zeek, namespaces, tmp_path):
     logs = Logs(tmp_path)
     assert_told_once(logs, "cannot be written")
     assert len(logs.closed) == 2
+
+
+def sensor(zeek, directory, store, script="", *arguments, env=None):
+    """A Zeek with no packets, which runs until it is stopped."""
+    directory.mkdir()
+    settings = f"""redef exit_only_after_terminate = T;
+        redef Muster::state_dir = "{store.parent}";
+        redef Muster::status_file = "status.json";
+        redef Log::flush_interval = 0.1sec;"""
+    (directory / "test.zeek").write_text(script + settings)
+    command = [zeek.binary, *arguments, SCRIPTS, TRACES / "site.zeek", "test.zeek"]
+    return Child(command, directory / "output.txt", env)
+
+
+def test_the_store_has_one_owner(zeek, run, store, tmp_path):
+    with sensor(zeek, tmp_path / "owner", store) as owner:
+        wait_for((tmp_path / "owner" / "status.json").exists)
+        for _ in range(2):
+            assert_told_once(run(attacks(0)), "is locked")
+        owner.send(signal.SIGKILL)
+        owner.wait()
+    assert run(attacks(0)).notes == ["Port_Scan", "Sensitive_URL", "Sensitive_URL_Served"]
+
+
+def test_a_zeek_that_is_no_sensor_keeps_nothing(zeek, run, store, tmp_path, monkeypatch):
+    ending = "event zeek_init() { terminate(); }"
+    with sensor(zeek, tmp_path / "supervisor", store, ending, "-j") as supervisor:
+        assert supervisor.wait(60) == 0
+    # zeekctl sets this for `process` and `scripts`.
+    monkeypatch.setenv("ZEEKCTL_DISABLE_LISTEN", "1")
+    assert run(attacks(0)).notes == run(attacks(0)).notes != []
+    assert not store.parent.exists()
+
+
+def test_a_store_that_was_locked_at_the_start_is_not_overwritten(zeek, store, tmp_path):
+    def raising(*sources):
+        alarms = (f"Muster::raise([$note=Muster::Sensitive_URL, $src={src}]);" for src in sources)
+        return f"""@load {SCRIPTS}/respond
+            redef Muster::block_command = "echo >>calls";
+            redef Muster::unblock_command = "echo >>lifted";
+            event zeek_init() {{ {" ".join(alarms)} }}"""
+
+    def placed(name):
+        return {line.split()[0] for line in lines_in(tmp_path / name / "calls")}
+
+    def faults():
+        path = tmp_path / "second" / "status.json"
+        return path.exists() and json.loads(path.read_text())["faults"]
+
+    everyone = {f"{remote(n)}/32" for n in range(3)}
+    with sensor(zeek, tmp_path / "first", store, raising(remote(0), remote(1))) as first:
+        wait_for(lambda: len(placed("first")) == 2)
+        stop(first)
+    with ExitStack() as stack, closing(sqlite3.connect(store, isolation_level=None)) as database:
+        database.execute("begin exclusive")
+        second = stack.enter_context(
+            sensor(zeek, tmp_path / "second", store, raising(remote(1), remote(2)))
+        )
+        wait_for(faults)
+        database.execute("rollback")
+        wait_for(lambda: placed("second") == everyone and not faults())
+        stop(second)
+    with sensor(zeek, tmp_path / "third", store, raising()) as third:
+        wait_for(lambda: placed("third") == everyone)
+        stop(third)
+    assert [row["reason"] for row in Logs(tmp_path / "second").closed] == ["replaced"]
+    assert not list(tmp_path.glob("*/lifted"))
+    seconds = [int(line.split()[1]) for line in lines_in(tmp_path / "third" / "calls")]
+    assert max(seconds) <= 3600
+
+
+def stop(child):
+    child.send(signal.SIGTERM)
+    assert child.wait(60) == 0
+
+
+def test_a_restored_incident_gives_a_notice_with_a_text(run):
+    def probing(start):
+        trace = with_heartbeat(Trace(), range(start, start + 30))
+        trace.fetch(start, REMOTE, SERVER, [b"/word%d" % n for n in range(20)])
+        return trace
+
+    run(probing(0))
+    (notice,) = run(probing(100), "redef Muster::incident_renotice_interval = 1min;").notices()
+    assert notice["msg"].startswith(REMOTE)

@@ -160,18 +160,18 @@ def test_a_dry_run_runs_no_command(lab, backend, tmp_path):
     assert firewall.calls == []
 
 
-def test_a_failing_command_leaves_nothing_to_undo(lab, tmp_path):
+def test_a_rule_of_the_site_stands_beside_a_block(lab, tmp_path):
     script = f"""
-        @load {SCRIPTS}/respond
-        redef Muster::block_command = "echo no route >&2; false";
-        redef Muster::unblock_command = "echo >>{tmp_path}/unblocks";
-        redef Muster::max_blocks_per_minute = 1000;
-        event zeek_init() {{ Option::set("Muster::block_dry_run", F); }}
+        {Firewall(tmp_path).script}{SECOND_PLUGIN}
+        redef Muster::status_file = "status.json";
+        event NetControl::rule_added(r: NetControl::Rule, p: NetControl::PluginState, msg: string)
+            {{
+            if ( Cluster::node == "manager" && r$location == "Muster" )
+                NetControl::drop_address({REMOTE}, 1hr, "site");
+            }}
     """
     live = lab("broker", workers=1, proxies=1, script=script)
-    live.send(requests_for([b"/.env"] * 50))
-    wait_until_equal(lambda: actions(live).count("fail"), 50)
-    live.cluster.stop()
-    reasons = {row["reason"] for row in live.logs.rows("muster_block") if row["action"] == "fail"}
-    assert reasons == {"the block command ended with 1: no route"}
-    assert len(live.logs.complaints) == 1 and not (tmp_path / "unblocks").exists()
+    command(live, "block", REMOTE)
+    wait_until_equal(lambda: other_plugin(live), [f"drops {REMOTE}/32"] * 2)
+    assert command(live, "unblock", REMOTE) == [f"unblocked {REMOTE}/32"]
+    assert len(other_plugin(live)) == 2

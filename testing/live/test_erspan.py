@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from support import SCRIPTS, muster, wait_for
+from support.live import Firewall
 from support.logs import Logs
 from support.traffic import SERVER, remote
 from zeek_muster.traffic.mirror import mirror
@@ -28,9 +29,11 @@ def feed(clients, kinds):
 
 
 @pytest.mark.soak
-def test_four_workers_share_one_tunnel(site):
+def test_four_workers_share_one_tunnel(site, tmp_path):
     site.install("--skiptests")
-    site.configure("broker")
+    firewall = Firewall(tmp_path)
+    script = firewall.script.replace(str(SCRIPTS), "muster")
+    site.configure("broker", script=script + "redef Muster::max_blocks_per_minute = 1000;")
     options = ["--workers", 4, "--capture", "erspan", "--interface", "tap", "--proxies", 1]
     assert not muster(
         "config", *options, "--cores", 0, "-o", site.path("etc"), "--force"
@@ -39,6 +42,7 @@ def test_four_workers_share_one_tunnel(site):
     site.wait_for_workers(4)
     site.send(feed(800, ["erspan2"]), rate=5000)
     wait_for(lambda: len(site.logs.alarms) >= 800)
+    wait_for(lambda: len(firewall.blocked) == 800)
     site.run("zeekctl", "stop")
     logs = site.archived_logs("muster_alarm", "notice")
     assert len(logs.alarms) == len({alarm["src"] for alarm in logs.alarms}) == 800
@@ -51,6 +55,7 @@ def test_the_shares_hold_each_connection_of_each_kind_once(zeek, tmp_path, monke
     trace = feed(120, ["erspan1", "erspan3", "gre"])
     trace.fetch(0, remote(1), SERVER, [b"/.env"])
     pcap, sources = trace.write(tmp_path / "feed.pcap"), []
+    monkeypatch.setenv("MUSTER_TRUSTED_TUNNELS", "203.0.113.253/32+192.0.2.0/24")
     for share in (1, 2, 3):
         (tmp_path / str(share)).mkdir()
         monkeypatch.setenv("MUSTER_ERSPAN_SHARE", f"{share}/3")

@@ -153,3 +153,30 @@ def test_a_hunt_of_one_request_a_minute(web):
         hosts.outside.run(sys.executable, "-c", CLIENT, feed=json.dumps(request))
     hosts.live.wait_for_alarms(1)
     assert hosts.live.finish().notes == ["Web_Probing"]
+
+
+def test_a_deployed_sensor_names_the_proxy_connections_that_it_cannot_follow(web, need):
+    need("haproxy")
+    script = """
+        redef Muster::trusted_proxies += { 203.0.113.0/28 };
+        redef Muster::status_file = "status.json";
+    """
+    hosts = web("broker", workers=1, proxies=1, script=script)
+    hosts.haproxy(hosts.outside, "haproxy", HAPROXY, "203.0.113.6:80")
+    status = hosts.live.cluster.directory / "manager" / "status.json"
+
+    def request():
+        asked = [(remote(0), "203.0.113.2", "/.env", {})]
+        hosts.outside.run(sys.executable, "-c", CLIENT, feed=json.dumps(asked))
+        return hosts.live.logs.notices("Unseen_Connections")
+
+    request()
+    hosts.live.wait_for_alarms(1)
+    hosts.live.stop("worker-1")
+    request()
+    hosts.live.start("worker-1")
+    (notice,) = wait_for(request)
+    assert "203.0.113.2 to 192.0.2.80" in notice["msg"] and "reload" in notice["msg"]
+    wait_for(lambda: json.loads(status.read_text())["faults"])
+    # HAProxy closes a connection that is idle.
+    wait_for(lambda: not json.loads(status.read_text())["faults"])

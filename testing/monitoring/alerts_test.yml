@@ -98,7 +98,7 @@ tests:
         values: 0x60 50+50x15 800x23
       - series: zeek_net_received_packets_total{job="zeek", instance="w"}
         values: 0+1000x100
-      - series: zeek_muster_notices_total{job="zeek", note="Muster::State_Not_Kept"}
+      - series: zeek_muster_faults{job="zeek", note="Muster::State_Not_Kept"}
         values: 0x90 1x9
     promql_expr_test:
       - expr: *firing
@@ -117,3 +117,25 @@ tests:
       - expr: *firing
         eval_time: 95m
         exp_samples: [{labels: '{alertname="MusterStateNotKept"}', value: 1}]
+
+  - name: faults that are there from the start, and last
+    interval: 1m
+    input_series:
+      - series: zeek_muster_alarms_pending{job="zeek", instance="m"}
+        values: 0x200
+      - series: zeek_muster_faults{job="zeek", note="Muster::State_Not_Kept"}
+        values: 1x200
+      - series: zeek_muster_faults{job="zeek", note="Muster::Block_Failed"}
+        values: 1x200
+      - series: zeek_muster_faults{job="zeek", note="Muster::Unseen_Connections"}
+        values: 1x200
+      - series: zeek_muster_capture_faults_total{job="zeek", note="Muster::Untrusted_Tunnel"}
+        values: 0+4x200
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 190m
+        exp_samples:
+          - {labels: '{alertname="MusterStateNotKept"}', value: 1}
+          - {labels: '{alertname="MusterBlocksFailing"}', value: 1}
+          - {labels: '{alertname="MusterUnseenConnections"}', value: 1}
+          - {labels: '{alertname="MusterUntrustedTunnel"}', value: 1}

@@ -98,3 +98,15 @@ def clustered(parent, trace, script="", *options, workers=4, allow_complaints=Fa
     logs = Logs(directory / "out")
     assert allow_complaints or not logs.complaints
     return logs
+
+
+# Reading a file is a dry run, and sends no mail.
+RESPOND = f"@load {SCRIPTS}/respond\n"
+
+
+def would_block(logs):
+    return [row["prefix"] for row in logs.rows("muster_block") if row["reason"] == "block"]
+
+
+def would_mail(logs):
+    return [row["note"] for row in logs.rows("notice") if "EMAIL" in row["actions"]]

@@ -33,6 +33,16 @@ _UNITS = {
 }
 _MAX_SECONDS = 365 * 86400
 
+# What people write for a duration, which must not pass for the reason.
+_DURATION = re.compile(
+    r"[-+.]?[0-9]|(for-?ever|perm(anent(ly)?)?|always|never|indefinite(ly)?|inf(init[ey])?"
+    r"|unlimited|tomorrow|(\w+ ){0,2}(second|minute|hour|day|week|month|year)s?)( |$)",
+    re.IGNORECASE,
+)
+
+# A command has 30 s, and may have to wait for another.
+_OUTCOME_SECONDS = 65
+
 
 class CommandError(Exception):
     """Its text says what is wrong, and how to fix it."""
@@ -74,7 +84,7 @@ def parse(command: str, words: list[str]) -> dict[str, Any]:
         address, *words = words
         if (command, address) != ("unblock", "all"):
             request["prefix"] = _prefix(address, command == "block")
-    if command == "block" and words and re.match(r"[-+.]?[0-9]", words[0]):
+    if command == "block" and words and _DURATION.match(" ".join(words)):
         duration, *words = words
         if words and words[0].lower().removesuffix("s") in _UNITS:
             duration += words.pop(0)
@@ -121,14 +131,38 @@ def _incident_lines(reply: dict[str, Any]) -> list[str]:
     )
 
 
-def _block_lines(blocks: list[dict[str, Any]]) -> list[str]:
+def _errors(listed: list[dict[str, Any]]) -> list[str]:
+    return [f"{each['block']['prefix']}: {each['error']}" for each in listed if "error" in each]
+
+
+def _block_lines(listed: list[dict[str, Any]]) -> list[str]:
     rows = [["prefix", "state", "since", "until", "earlier", "incident", "who", "why"]]
-    for block in sorted(blocks, key=lambda block: block["since"], reverse=True):
-        state = "dry-run" if block["dry_run"] else "blocked"
+    for each in sorted(listed, key=lambda each: each["block"]["since"], reverse=True):
+        block = each["block"]
         times = [_time(block["since"]), _time(block["until"])]
         texts = [block.get(name) or "-" for name in ("incident", "who", "why")]
-        rows.append([block["prefix"], state, *times, str(block["earlier"]), *texts])
+        rows.append([block["prefix"], each["state"], *times, str(block["earlier"]), *texts])
     return table(rows)
+
+
+def _await_firewall(
+    request: dict[str, Any], directory: Path, prefixes: set[str]
+) -> list[dict[str, Any]]:
+    """The state of these blocks once each has had its first attempt. Raises unless all worked."""
+    deadline = time.time() + _OUTCOME_SECONDS
+    while True:
+        reply = _ask({**request, "command": "blocks"}, directory)
+        listed = [each for each in reply.get("blocks", ()) if each["block"]["prefix"] in prefixes]
+        pending = [each for each in listed if each["state"] == f"{request['command']}-pending"]
+        if not pending and "error" not in reply:
+            return listed
+        errors = _errors(pending)
+        if len(errors) == len(pending) or reply["is_dry_run"] or time.time() > deadline:
+            cause = "a dry run runs no command" if reply["is_dry_run"] else "there is no answer yet"
+            raise CommandError(
+                f"{[*errors, cause][0]}. Muster goes on trying; see zeekctl muster.blocks "
+                f"({len(pending)} pending)"
+            )
 
 
 def run(request: dict[str, Any], directory: Path) -> list[str]:
@@ -138,8 +172,12 @@ def run(request: dict[str, Any], directory: Path) -> list[str]:
         raise CommandError(reply["error"])
     if request["command"] == "incidents":
         return _incident_lines(reply)
-    if request["command"] != "unblock":
+    if request["command"] == "blocks":
         return _block_lines(reply["blocks"])
-    if not reply["blocks"] and "prefix" in request:
+    prefixes = {each["block"]["prefix"] for each in reply["blocks"]}
+    if not prefixes and "prefix" in request:
         raise CommandError(f"{request['prefix']} is not blocked; see zeekctl muster.blocks")
-    return [f"unblocked {block['prefix']}" for block in reply["blocks"]] or ["nothing was blocked"]
+    listed = _await_firewall(request, directory, prefixes)
+    if request["command"] == "block":
+        return _block_lines(listed)
+    return [f"unblocked {prefix}" for prefix in sorted(prefixes)] or ["nothing was blocked"]

@@ -85,7 +85,7 @@ def _check_named_files(options: Namespace, zeek: Path) -> _Result:
     """The site's own files are read too, since an exemption may name a rule of theirs."""
     rules, exemptions = named_files(options.rules), named_files(options.exemptions)
     site, _ = site_findings(zeek, *read_leniently(_directory(options, zeek)))
-    site = replace(site, rules=(*site.rules, *rules), exemptions=exemptions)
+    site = replace(site, rules=(*site.rules, *rules), exemptions=exemptions, config_files=())
     others = {str(path) for path in site.rules if path not in rules}
     return _Result([each for each in file_findings(zeek, site) if each.place.file not in others])
 

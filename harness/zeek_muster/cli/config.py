@@ -32,6 +32,7 @@ def _wish(options: Namespace) -> Wish:
         queues=options.queues,
         libpcap=options.libpcap,
         loggers=options.loggers,
+        senders=tuple(map(str, options.sender)),
     )
 
 

@@ -34,6 +34,7 @@ class LocalCluster:
         site: Site | None = None,
         scripts: tuple[str, ...] = (),
         replaying: bool = False,
+        harmless: bool = True,
     ) -> None:
         self.directory = directory.resolve()
         self.nodes = {node.name: node for node in nodes}
@@ -51,7 +52,7 @@ class LocalCluster:
             *others,
             *([f"{muster}/replay"] if replaying else []),
             str(Path(__file__).with_name("replay.zeek" if replaying else "watch.zeek")),
-            str(write_settings(self.directory / "settings.zeek", site)),
+            *([str(write_settings(self.directory / "settings.zeek", site))] if harmless else []),
         ]
 
     def __enter__(self) -> LocalCluster:

@@ -14,6 +14,7 @@ from .workers import (
     NO_RING_VARIABLE,
     OTHER,
     PF_RING,
+    SENDERS_VARIABLE,
     SHARE_VARIABLE,
     ZC,
     Process,
@@ -99,6 +100,10 @@ def _feed_faults(feed: list[Process], settings: Settings) -> Iterator[Finding]:
     if kinds == {OTHER}:
         return
     if kinds == {ERSPAN}:
+        if doubting := next((each for each in feed if SENDERS_VARIABLE not in each.env), None):
+            message = "believes nothing in its feed, unless local.zeek sets Muster::trusted_tunnels"
+            mend = f"add {SENDERS_VARIABLE}=SWITCH/32 to each worker's env_vars"
+            yield replace(doubting.section.fault("env_vars", f"{message}; {mend}"), advice=True)
         if slots != {f"{n + 1}/{len(feed)}" for n in range(len(feed))}:
             mend = f"give its workers {SHARE_VARIABLE}=1/{len(feed)} to {len(feed)}/{len(feed)}"
             finding = duplicating(last, "env_vars", f"{last.device} is not shared out; {mend}")

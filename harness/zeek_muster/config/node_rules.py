@@ -16,6 +16,8 @@ MAX_PROCESSES = 1024
 CAPTURING_TYPES = ("worker", "standalone")
 
 _TYPES = ("logger", "manager", "proxy", *CAPTURING_TYPES)
+# PF_RING ZC takes a list of cards, as in zc:eth0,zc:eth1. No other packet source does.
+_SEVERAL = re.compile(r"[\s'\"]|^(?!(pf_ring::)?zc:).*,")
 _METHODS = ("pf_ring", "af_packet", "myricom", "custom", "interfaces")
 _KEYS = (
     *("type", "host", "interface", "aux_scripts", "zeekbase", "ether", "zone_id", "count"),
@@ -98,14 +100,14 @@ def _interface_faults(section: Section) -> Iterator[Finding]:
             yield _spelling_fault(section, "lb_interfaces", ",".join(map(respelled, names)))
     elif not interface or right.endswith("::"):
         yield section.fault("interface", "has no interface, so it sees nothing; add interface=")
+    elif "$" not in interface and _SEVERAL.search(right[:200]):
+        yield section.fault("interface", f"{quoted(interface)} is not one interface; name one")
     elif method == "af_packet" and "::" in right:
         device = right.partition("::")[2]
         message = f"lb_method=af_packet adds af_packet:: itself; write interface={device[:60]}"
         yield section.fault("interface", message, device)
     elif right != interface:
         yield _spelling_fault(section, "interface", right)
-    elif "$" not in interface and re.fullmatch(r"[^:]*([\s,'\"])[^:]*", interface[:200]):
-        yield section.fault("interface", f"{quoted(interface)} is not one interface; name one")
 
 
 def _pin_faults(section: Section) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from .addresses import as_written, is_loopback, is_this_machine, resolved
 from .capture_rules import MAX_RING_WORKERS
 from .pins import choose_pins, plain_cores
 from .probe import cpu_facts, interface_facts
-from .workers import PF_RING, ZC
+from .workers import ANY_SENDER, ERSPAN, PF_RING, SENDERS_VARIABLE, ZC
 
 # Cores left to the system, and on the manager's host also to the logger, manager and proxies.
 _RESERVED, _RESERVED_WITH_MANAGER = 1, 2
@@ -33,6 +33,12 @@ class Wish:
     queues: int | None = None
     libpcap: str | None = None
     loggers: int = 1
+    # The prefixes that an ERSPAN feed comes from.
+    senders: tuple[str, ...] = ()
+
+    @property
+    def senders_setting(self) -> str:
+        return f"{SENDERS_VARIABLE}={'+'.join(self.senders or [ANY_SENDER])}"
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,8 @@ def make_plan(wish: Wish) -> Plan:
     _refuse_the_impossible(wish)
     cpus = cpu_facts() if wish.cores is None else plain_cores(wish.cores)
     feeds, remarks = [], _logger_remarks(wish)
+    if wish.capture == ERSPAN and not wish.senders:
+        remarks.append("any feed that reaches the interface is believed; consider --sender SWITCH")
     for host in wish.hosts:
         is_here = wish.cores is None and is_this_machine(resolved(host))
         cards = [(interface_facts(name) if is_here else None) or {} for name in wish.interfaces]

@@ -51,16 +51,25 @@ def site_settings(site: SiteScripts) -> str:
 
 
 def file_findings(zeek: Path, site: SiteScripts) -> list[Finding]:
-    if not site.rules and not site.exemptions:
+    files = (*site.rules, *site.exemptions, *site.config_files)
+    if not files:
         return []
     settings = "redef exit_only_after_terminate = T;\n" + site_settings(site)
-    arguments: list[str | Path] = ["-b", packaged("scripts"), ANSWERING, "./settings.zeek"]
+    settings += redef_set("Config::config_files", site.config_files)
+    scripts = packaged("scripts")
+    arguments: list[str | Path] = ["-b", scripts, scripts / "respond", ANSWERING, "./settings.zeek"]
     try:
         return findings_in(ask_zeek(zeek, arguments, {"settings.zeek": settings}))
     except InputError as error:
         # Raising it would take the other findings away, and the plugin's refusal with them.
-        place = Place(str((*site.rules, *site.exemptions)[0]))
+        place = Place(str(files[0]))
         return [Finding(place, f"the files were not checked: {error}; try them one by one")]
+
+
+def _place_of(script: Path, pattern: str) -> Place:
+    lines = script.read_bytes().splitlines() if script.is_file() else []
+    found = (n for n, line in enumerate(lines, 1) if re.match(pattern.encode(), line))
+    return Place(str(script), next(found, 1))
 
 
 def site_findings(
@@ -73,11 +82,9 @@ def site_findings(
     try:
         site = read_site(zeek, settings, sections)
     except (InputError, OSError) as error:
-        message = f"Muster's settings were not checked: {error}; see zeekctl check"
-        return SiteScripts(), [Finding(Place(str(script)), message, advice=True)]
+        message = f"the scripts do not load: {error}; see zeekctl check"
+        return SiteScripts(), [Finding(Place(str(script)), message)]
     if site.has_muster:
-        return site, []
-    lines = script.read_bytes().splitlines() if script.is_file() else []
-    hints = (n for n, line in enumerate(lines, 1) if re.match(rb"[#\s]*@load\s+packages\b", line))
+        return site, [Finding(_place_of(script, rf".*{n}\b"), text) for n, text in site.problems]
     message = "Muster is not loaded; install it with zkg, and write @load packages here"
-    return site, [Finding(Place(str(script), next(hints, 1)), message)]
+    return site, [Finding(_place_of(script, r"[#\s]*@load\s+packages\b"), message)]

@@ -6,7 +6,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,8 @@ from .sections import Section
 from .settings import Settings
 
 _ANSWERING = Path(__file__).with_suffix(".zeek")
-_LAYOUT = """redef Cluster::nodes = {{
-[{name}] = Cluster::Node($node_type=Cluster::MANAGER, $ip=127.0.0.1, $p=1/tcp) }};
-"""
+_ROLES = ("manager", "logger", "proxy", "worker")
+_NODE = "[{name}] = Cluster::Node($node_type=Cluster::{role}, $ip=127.0.0.1, $p=1/tcp),"
 _DETECTOR = re.compile(rb'register_detector\s*\(\s*"([^"\n]+)"')
 
 
@@ -30,6 +31,9 @@ class SiteScripts:
     exemptions: tuple[Path, ...] = ()
     # The site's own notices and detectors, which an exemption may name.
     names: tuple[str, ...] = ()
+    config_files: tuple[Path, ...] = ()
+    # Options that the scripts set wrongly, each with what is wrong.
+    problems: tuple[tuple[str, str], ...] = ()
 
 
 def installed_directory(zeek: Path) -> Path:
@@ -67,9 +71,9 @@ def _detectors(directories: list[Path]) -> Iterator[str]:
             yield from map(os.fsdecode, _DETECTOR.findall(script.read_bytes()))
 
 
-def _with_config_files(zeek: Path, site: SiteScripts, config_files: list[Path]) -> SiteScripts:
+def _with_config_files(zeek: Path, site: SiteScripts) -> SiteScripts:
     settings = "redef exit_only_after_terminate = T;\n"
-    settings += redef_set("Config::config_files", config_files)
+    settings += redef_set("Config::config_files", site.config_files)
     settings += redef_set(RULES_OPTION, site.rules) + redef_set(EXEMPTIONS_OPTION, site.exemptions)
     arguments: list[str | Path] = [
         "-b",
@@ -82,27 +86,42 @@ def _with_config_files(zeek: Path, site: SiteScripts, config_files: list[Path]) 
     return replace(site, rules=_paths(answer, "rules"), exemptions=_paths(answer, "exemptions"))
 
 
-def read_site(zeek: Path, settings: Settings, sections: list[Section]) -> SiteScripts:
-    """As zeekctl would load the scripts on the manager. Raises InputError if Zeek cannot."""
+def _parse_as(
+    zeek: Path, settings: Settings, layout: dict[str, str], section: Section | None
+) -> dict[str, Any]:
+    role = section.get("type") if section else ""
     directories = site_directories(zeek, settings)
-    head = next((each for each in sections if each.get("type") in ("manager", "standalone")), None)
-    node = head.name if head and head.get("type") == "manager" else ""
     env = {
         "ZEEKPATH": ":".join([*map(str, directories), zeek_directory(zeek, "zeekpath")]),
-        "CLUSTER_NODE": node,
+        "CLUSTER_NODE": section.name if section and role in _ROLES else "",
     }
     try:
-        more = shlex.split(f"{head.get('aux_scripts') if head else ''} {settings.get('ZeekArgs')}")
+        own = section.get("aux_scripts") if section else ""
+        more = shlex.split(f"{own} {settings.get('ZeekArgs')}")
     except ValueError:
         raise InputError("ZeekArgs or aux_scripts has an unclosed quote") from None
-    layout = {"cluster-layout.zeek": _LAYOUT.format(name=zeek_string(node))}
     scripts = [*_backend_scripts(zeek, settings), *policy_scripts(settings), *more]
-    answer = ask_zeek(zeek, ["-a", *scripts, _ANSWERING], layout, env)
+    try:
+        return ask_zeek(zeek, ["-a", *scripts, _ANSWERING], layout, env)
+    except InputError as error:
+        raise InputError(f"on the {role}, {error}" if role in _ROLES else str(error)) from None
+
+
+def read_site(zeek: Path, settings: Settings, sections: list[Section]) -> SiteScripts:
+    """As zeekctl would load the scripts. Raises InputError if Zeek cannot, on any role."""
+    by_role = {each.get("type"): each for each in reversed(sections)}
+    nodes = [by_role[role] for role in _ROLES if role in by_role and "manager" in by_role]
+    lines = (_NODE.format(name=zeek_string(n.name), role=n.get("type").upper()) for n in nodes)
+    layout = {"cluster-layout.zeek": f"redef Cluster::nodes = {{ {' '.join(lines)} }};\n"}
+    with ThreadPoolExecutor() as pool:
+        parse = partial(_parse_as, zeek, settings, layout)
+        answer, *_ = pool.map(parse, nodes or [by_role.get("standalone")])
     site = SiteScripts(
         answer["has_muster"],
         _paths(answer, "rules"),
         _paths(answer, "exemptions"),
-        (*answer["notices"], *_detectors(directories)),
+        (*answer["notices"], *_detectors(site_directories(zeek, settings))),
+        tuple(path for path in _paths(answer, "config_files") if path.is_file()),
+        tuple(answer["problems"].items()),
     )
-    config_files = [path for path in _paths(answer, "config_files") if path.is_file()]
-    return _with_config_files(zeek, site, config_files) if config_files else site
+    return _with_config_files(zeek, site) if site.config_files else site

@@ -14,6 +14,7 @@ type Answer: record {
 	config_files: vector of string;
 	notices: set[string];
 	has_muster: bool &default=F;
+	problems: table[string] of string &default=table();
 };
 
 function in_hex(paths: set[string]): vector of string
@@ -34,6 +35,11 @@ function describe_site(): bool
 @ifdef ( Muster::exemption_files )
 	found$has_muster = T;
 	found$exemptions = in_hex(Muster::exemption_files);
+@endif
+@ifdef ( Muster::Files::option_problems )
+
+	for ( _, problem in Muster::Files::option_problems() )
+		found$problems[problem$place] = problem$text;
 @endif
 @ifdef ( Muster::url_rule_files )
 	found$rules = in_hex(Muster::url_rule_files);

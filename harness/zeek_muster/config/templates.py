@@ -38,8 +38,8 @@ _HEADINGS = {
 """,
     ERSPAN: """\
 # A Zeek cluster on an ERSPAN feed. Each worker has a section, and Muster gives
-# it a filter for its share of the inner address pairs. Run zeek-muster check
-# after a change.
+# it a filter for its share of the inner address pairs. MUSTER_TRUSTED_TUNNELS
+# names the switches whose feed is believed. Run zeek-muster check after a change.
 """,
 }
 
@@ -61,6 +61,8 @@ def _section(name: str, **entries: object) -> str:
 
 def _worker_sections(name: str, feed: Feed, wish: Wish) -> Iterator[str]:
     env = [f"LD_LIBRARY_PATH={wish.libpcap}"] if wish.libpcap else []
+    if wish.capture == ERSPAN or wish.senders:
+        env.append(wish.senders_setting)
     if wish.capture == ERSPAN:
         for index in range(wish.workers):
             yield _section(

@@ -18,6 +18,11 @@ from .workers import (
     ZC,
 )
 
+_STATE_LINES = (
+    "# Muster keeps incidents and blocks in this folder of each node's own directory.",
+    "args = local Muster::state_dir=muster-state",
+)
+
 
 def hash_variable(hash_type: str) -> str:
     """What PF_RING's libpcap calls one of zeekctl's hash types."""
@@ -38,6 +43,7 @@ def _interface_lines(feed: Feed, wish: Wish) -> Iterator[str]:
         ERSPAN: (feed.interface, f"{SHARE_VARIABLE}=${{worker_index}}/{wish.workers}"),
     }[wish.capture]
     env += [f"LD_LIBRARY_PATH={wish.libpcap}"] if wish.libpcap else []
+    env += [wish.senders_setting] if wish.capture == ERSPAN or wish.senders else []
     yield from ("", f"[interface feed{feed.index + 1}]", f"interface = {source}")
     yield f"workers = {wish.workers}"
     if feed.pins:
@@ -59,6 +65,7 @@ def zeek_conf_files(plan: Plan) -> dict[str, str]:
             )
     for host in hosts:
         lines = ["# Zeek 9 under systemd. Set Site::local_nets in local.zeek.", "[zeek]"]
+        lines += _STATE_LINES
         if host == wish.manager:
             lines += ["manager = 1", f"loggers = {wish.loggers}", f"proxies = {wish.proxies}"]
         if len(hosts) > 1:

@@ -20,9 +20,11 @@ from ..cluster.zeek import Zeek
 from ..config import probe
 from ..config.workers import (
     AF_PACKET,
+    ANY_SENDER,
     CLUSTER_VARIABLE,
     DEFAULT_CLUSTER_ID,
     PF_RING,
+    SENDERS_VARIABLE,
     SHARE_VARIABLE,
 )
 from ..config.zeek_conf import hash_variable
@@ -66,13 +68,14 @@ class Setup:
         return self.ring_mib << 20
 
     def capturing(self, node: Node, number: int) -> Node:
-        if self.feed == "erspan" and not self.sensor_hosts:
+        trust = {SENDERS_VARIABLE: ANY_SENDER} if self.feed == "erspan" else {}
+        if trust and not self.sensor_hosts:
             share = {SHARE_VARIABLE: f"{number}/{self.shape.workers}"}
-            return replace(node, arguments=("-i", TAP), env=share)
+            return replace(node, arguments=("-i", TAP), env={**share, **trust})
         if self.capture == PF_RING:
             cluster = {CLUSTER_VARIABLE: str(DEFAULT_CLUSTER_ID), hash_variable("2-tuple"): "1"}
-            return replace(node, arguments=("-i", TAP), env=cluster)
-        return replace(node, arguments=("-i", f"af_packet::{TAP}"))
+            return replace(node, arguments=("-i", TAP), env={**cluster, **trust})
+        return replace(node, arguments=("-i", f"af_packet::{TAP}"), env=trust)
 
     def write_feed(self, workload: Workload, pcap: Path) -> int:
         """What the sender is to send. Returns its packets."""

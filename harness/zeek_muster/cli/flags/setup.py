@@ -81,6 +81,14 @@ def add_config(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a local network; may be repeated",
     )
+    add(
+        "--sender",
+        metavar="PREFIX",
+        type=values.prefix,
+        action="append",
+        default=[],
+        help="of an ERSPAN or VXLAN mirror; may be repeated (default for ERSPAN: any)",
+    )
     add("--zeek-conf", action="store_true", help="write Zeek 9's zeek.conf instead")
     add("-o", "--out", metavar="DIR", type=Path, default=Path(), help="default: here")
     add("--force", action="store_true", help="change existing files, keeping backups")

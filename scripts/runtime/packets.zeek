@@ -1,6 +1,18 @@
-##! On workers: reads what Zeek's connections do not tell from the current packet.
+##! Reads from the current packet what Zeek's connections do not tell.
 
-module Muster::Scans;
+module Muster::Runtime;
+
+export {
+	## Returns: The packet from its transport header on, or "" if it does not go from
+	##          this originator to this responder, or is a later fragment.
+	global transport_bytes: function(id: conn_id): string;
+
+	## Returns: The same from after its TCP header.
+	global tcp_payload: function(id: conn_id): string;
+
+	## Returns: A number in network byte order. Zero past the end of the data.
+	global number_at: function(data: string, offset: int, size: count): count;
+}
 
 const ipv6_fragment = 44;
 
@@ -17,7 +29,6 @@ function address_bytes(address: addr): string
 	return hexstr_to_bytestring(hex);
 	}
 
-# Zero past the end of the data.
 function number_at(data: string, offset: int, size: count): count
 	{
 	local bytes = data[offset : offset + size];
@@ -25,7 +36,6 @@ function number_at(data: string, offset: int, size: count): count
 	return offset >= 0 && |bytes| == size ? bytestring_to_count(bytes) : 0;
 	}
 
-# The packet from its transport header on, or "" if that was in an earlier fragment.
 # The IP header is found by its addresses, since the one that Zeek parses for
 # scripts is the outer one in a tunnel.
 function transport_bytes(id: conn_id): string
@@ -58,4 +68,11 @@ function transport_bytes(id: conn_id): string
 		}
 
 	return rest;
+	}
+
+function tcp_payload(id: conn_id): string
+	{
+	local segment = transport_bytes(id);
+
+	return segment[number_at(segment, 12, 1) / 16 * 4 :];
 	}

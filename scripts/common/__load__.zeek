@@ -1,3 +1,0 @@
-##! Another load path for the runtime and the link.
-
-@load ../link

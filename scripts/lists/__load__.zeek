@@ -1,3 +1,0 @@
-##! Another load path for the framework.
-
-@load ../alarms

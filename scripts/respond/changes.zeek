@@ -1,0 +1,218 @@
+##! On the manager: the changes that a firewall has yet to make. One is pending until it
+##! has succeeded, and only the latest for a prefix counts.
+
+@load ./plugin
+@load ./rows
+
+module Muster::Respond;
+
+type Block: record {
+	prefix: subnet;
+	src: addr;
+	# Empty if an operator began it.
+	incident: string;
+	since: time;
+	until: time;
+	# How far each alarm moves the end.
+	duration: interval;
+	# The blocks that the source has had before.
+	earlier: count;
+	dry_run: bool;
+	# What its alarms found. It ends when all of that is exempt.
+	grounds: table[string] of Muster::Files::Finding &default=table();
+	extended: time &default=Muster::Runtime::time_zero;
+	who: string &optional;
+	why: string &optional;
+	# The end that the firewalls were asked for, and the one that they have taken.
+	placed_until: time &default=Muster::Runtime::time_zero;
+	confirmed_until: time &default=Muster::Runtime::time_zero;
+	# The commands that it was placed with, in Base64, since JSON would change odd bytes.
+	block_command: string &optional;
+	unblock_command: string &optional;
+};
+
+type Change: record {
+	block: Block;
+	# A block command in Base64, or empty for NetControl's plugins.
+	firewall: string;
+	lifts: bool;
+	# The firewall should have it already.
+	is_repeat: bool &default=F;
+	failures: count &default=0;
+	error: string &optional;
+	due: time &default=Muster::Runtime::time_zero;
+};
+
+# By prefix and firewall.
+global changes: table[string, string] of Change;
+
+const by_plugins = "";
+const unblock_keys = "Muster/unblock/";
+const max_retry_delay = 1min;
+
+# Runs when a change has succeeded.
+global changed: hook(change: Change);
+
+global failure_total = Telemetry::register_counter_family(Telemetry::MetricOpts(
+    $prefix="zeek", $name="muster_block_failures", $unit="",
+    $help_text="Attempts to block or unblock that failed"));
+
+function is_dry_run(): bool
+	{
+	return Muster::block_dry_run
+	    || Muster::log_only
+	    || reading_traces()
+	    || Muster::Runtime::is_guest();
+	}
+
+function by_commands(): string
+	{
+	return encode_base64(Muster::block_command);
+	}
+
+function firewalls(): vector of string
+	{
+	return ! has_commands() ? vector(by_plugins) : uses_plugins() ? vector(
+	    by_commands(), by_plugins) : vector(by_commands());
+	}
+
+function key_of(change: Change): string
+	{
+	return cat(unblock_keys, change$block$prefix, "/", fnv1a32(change$firewall));
+	}
+
+function is_pending(change: Change): bool
+	{
+	local prefix = cat(change$block$prefix);
+
+	return [prefix, change$firewall] in changes
+	    && same_object(changes[prefix, change$firewall], change);
+	}
+
+function queue_change(change: Change)
+	{
+	local prefix = cat(change$block$prefix);
+
+	if ( change$is_repeat && [prefix, change$firewall] in changes )
+		return;
+
+	changes[prefix, change$firewall] = change;
+
+	# A pending block needs no entry of its own, since all blocks are placed again at a start.
+	if ( change$lifts )
+		Muster::State::put(key_of(change), change, 3650days);
+	else
+		Muster::State::erase(key_of(change));
+	}
+
+function drop_change(change: Change)
+	{
+	delete changes[cat(change$block$prefix), change$firewall];
+	Muster::State::erase(key_of(change));
+	}
+
+function log_change(change: Change, action: string, reason: string)
+	{
+	write_row(Muster::BlockInfo($ts=Muster::Runtime::timestamp(),
+	    $incident=change$block$incident, $src=change$block$src,
+	    $prefix=change$block$prefix, $action=action, $reason=reason));
+	}
+
+function report_failures()
+	{
+	local failing: vector of Change = vector();
+
+	for ( _, change in changes )
+		if ( change?$error )
+			failing += change;
+
+	if ( |failing| > 0 )
+		Muster::Delivery::report_fault(Notice::Info($note=Muster::Block_Failed,
+		    $n=|failing|, $msg=fmt("for %s, %s. Muster goes on trying; zeekctl muster.blocks lists what is pending (%d failing now)",
+		    failing[0]$block$prefix, failing[0]$error, |failing|)), 1hr);
+	}
+
+global failures_reported = Muster::Runtime::time_zero;
+
+function fail_change(change: Change, error: string)
+	{
+	Telemetry::counter_family_inc(failure_total, vector());
+	change$error = error;
+	change$due = current_time() + min_interval(0.5sec * pow(1.5, min_count(
+	    change$failures, 20)), max_retry_delay);
+
+	if ( ++change$failures == 1 )
+		log_change(change, "fail", error);
+
+	# The next attempt may succeed before a second has passed.
+	if ( current_time() - failures_reported > 1sec )
+		{
+		failures_reported = current_time();
+		report_failures();
+		}
+	}
+
+# *error* is empty if the attempt has succeeded.
+function finish_change(change: Change, error: string)
+	{
+	if ( ! is_pending(change) )
+		return;
+
+	if ( error != "" )
+		{
+		fail_change(change, error);
+		return;
+		}
+
+	drop_change(change);
+
+	if ( change$failures > 0 )
+		log_change(change, "recover", change$lifts ? "unblock" : "block");
+
+	hook changed(change);
+	}
+
+# Unblocks go first, then new blocks, then further attempts, and repeats last.
+function due_changes(of_plugins: bool): vector of Change
+	{
+	local now = current_time();
+	local due: vector of Change = vector();
+	local ranks: vector of double = vector();
+	local sorted: vector of Change = vector();
+
+	for ( _, change in changes )
+		if ( change$due <= now && ( change$firewall == by_plugins ) == of_plugins )
+			{
+			due += change;
+			ranks += change$failures > 0 ? time_to_double(change$due) : change$lifts ? 0.0 :
+			    change$is_repeat ? 1e12 : 1.0;
+			}
+
+	for ( _, place in order(ranks, function(a: double, b: double): int
+		{
+		return a < b ? -1 : a > b ? +1 : +0;
+		}) )
+		sorted += due[place];
+
+	return sorted;
+	}
+
+hook Muster::Runtime::each_second()
+	{
+	local hopeless: vector of Change = vector();
+
+	# A firewall that the site no longer uses has ended the block by itself, if it ever will.
+	for ( _, change in changes )
+		if ( change$lifts
+		    && change$failures > 0
+		    && current_time() > change$block$until + ( change$firewall == by_commands() || change$firewall == by_plugins ? Muster::block_history_timeout : 0sec ) )
+			hopeless += change;
+
+	for ( _, change in hopeless )
+		{
+		drop_change(change);
+		log_change(change, "fail", "the unblock is given up");
+		}
+
+	report_failures();
+	}

@@ -1,0 +1,94 @@
+##! On workers: whether a 2xx reply holds what a sensitive request asked for. Most
+##! servers ignore a parameter that they do not know, and many answer any path with a page.
+
+@load ./index
+
+module Muster::URLs;
+
+type Body: record {
+	declared: string &default="";
+	# In an encoding that Zeek does not undo.
+	is_opaque: bool &default=F;
+	# Its first bytes.
+	start: string &default="";
+};
+
+redef record HTTP::Info += {
+	muster_body: Body &optional;
+};
+
+const body_events = "Muster::bodies";
+
+const page_type = /^(text\/html|application\/xhtml)/;
+const asset_type = /^(image|video|audio|font)\/|^text\/css|javascript|^application\/(pdf|font|(rss|atom)\+xml)/;
+const markup = /<(!--|!doctype|\/?(html|head|body|meta|title|div|span|p|br|a|h[1-6]|script|style|link)[ \/>])/i;
+
+# A file with one of these names is sent as it is, whatever the parameters.
+const static_path = /\.(txt|xml|json|csv|md|ico|css|js|map|zip|gz|pdf)$/;
+
+event http_header(c: connection, is_orig: bool, name: string, value: string)
+    &group="Muster::bodies"
+	{
+	if ( is_orig || ! c$http?$muster_body )
+		return;
+
+	if ( name == "CONTENT-TYPE" && c$http$muster_body$declared == "" )
+		c$http$muster_body$declared = to_lower(value[:100]);
+	else if ( name == "CONTENT-ENCODING" )
+		c$http$muster_body$is_opaque = value != /(x-)?gzip|deflate|identity/i;
+	}
+
+event file_sniff(f: fa_file, meta: fa_metadata) &group="Muster::bodies"
+	{
+	if ( f?$http && f$http?$muster_body && f?$bof_buffer && ! f$is_orig )
+		f$http$muster_body$start = f$bof_buffer[:1024];
+	}
+
+function is_page(info: HTTP::Info, status: count): bool
+	{
+	local body = info$muster_body;
+
+	if ( info?$resp_mime_types && info$resp_mime_types[0] == "text/html" )
+		return T;
+
+	# A script that prints a file calls it HTML all the same, so the bytes decide if they can.
+	return page_type in body$declared
+	    && ( body$is_opaque || body$start == "" || status == 206 || markup in body$start );
+	}
+
+function matches_path(info: HTTP::Info, path: string, rule: Rule): bool
+	{
+	for ( _, each in matching_rules(read_request(to_upper(info$method), path),
+	    to_upper(info$method)) )
+		if ( each$name == rule$name )
+			return T;
+
+	return F;
+	}
+
+function gave_the_file(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule): bool
+	{
+	local declared = info$muster_body$declared;
+	local parts = split_string1(alarm$uri, /\?/);
+
+	if ( ! info?$method
+	    || info$method == /OPTIONS|TRACE/i
+	    || alarm$status == 204 )
+		return F;
+
+	if ( rule$is_page )
+		return T;
+
+	if ( is_page(info, alarm$status)
+	    || asset_type in declared
+	    || ( info?$resp_mime_types && /^image\// in info$resp_mime_types[0] ) )
+		return F;
+
+	if ( |parts| == 2
+	    && ! matches_path(info, parts[0], rule)
+	    && ( static_path in to_lower(parts[0]) || ( "json" in declared && /\.json/i !in parts[1] ) ) )
+		return F;
+
+	# A PHP file that is run instead of shown gives nothing.
+	return info$response_body_len > 0 || /\.php$/i !in parts[0];
+	}
