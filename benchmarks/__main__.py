@@ -8,7 +8,16 @@ from zeek_muster.errors import InputError
 from .measure import Figure
 from .revisions import baseline_commit
 
-BENCHMARKS = ("manager", "restart", "web", "scans", "long_requests", "amplify", "incidents")
+BENCHMARKS = (
+    "manager",
+    "restart",
+    "writers",
+    "web",
+    "scans",
+    "long_requests",
+    "amplify",
+    "incidents",
+)
 GROUPS = {"detection": ("web", "scans")}
 
 
