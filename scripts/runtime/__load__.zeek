@@ -7,3 +7,4 @@
 @load ./detectors
 @load ./warnings
 @load ./shutdown
+@load ./caps
