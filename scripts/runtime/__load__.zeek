@@ -1,4 +1,6 @@
 @load ./node
+@load ./options
+@load ./text
 @load ./clock
 @load ./tables
 @load ./sources

@@ -1,0 +1,144 @@
+##! On the manager: keeps a copy of what the proxies hold, for a proxy that takes over and
+##! for the next run.
+
+@load ./updates
+
+module Muster::Counting;
+
+const tally_prefix = "Muster/counts/";
+
+# The keys of the tallies and services. Any that have expired go when they are next read.
+global saved_keys: set[string];
+
+function service_prefix(name: string): string
+	{
+	return cat("Muster/", name, "/service/");
+	}
+
+function sample_key(name: string): string
+	{
+	return cat("Muster/", name, "/sample");
+	}
+
+function put(key: string, value: any, lifetime: interval)
+	{
+	if ( Muster::State::put(key, value, lifetime) )
+		add saved_keys[key];
+	}
+
+# Under the proxy's name, so that one which stands in does not overwrite it.
+function save_copy(update: Update, proxy: string)
+	{
+	local key = cat(tally_prefix, update$name, "/", Muster::Runtime::source_key(
+	    update$src), "/", proxy);
+
+	if ( |update$shares| > 0 )
+		put(key, update, update$keep);
+	else
+		{
+		Muster::State::erase(key);
+		delete saved_keys[key];
+		}
+	}
+
+function import_tally(update: Update)
+	{
+	update$is_reported = update?$is_reported && update$is_reported;
+	save_copy(update, "import");
+	}
+
+hook reached_manager(batch: Batch, proxy: string)
+	{
+	for ( _, named in batch$sightings )
+		hook Muster::sighting_received(named$name, named$sighting);
+
+	if ( ! Muster::Runtime::has_proxies && Muster::state_dir == "" )
+		return;
+
+	for ( _, update in batch$copies )
+		save_copy(update, proxy);
+
+	for ( _, learned in batch$learned_copies )
+		{
+		local lifetime = decided[learned$name]$counter$service_timeout;
+
+		Muster::State::put(sample_key(learned$name), learned$sample, lifetime);
+
+		for ( _, service in learned$services )
+			put(cat(service_prefix(learned$name), service$host, "/", service$p), service,
+			    lifetime);
+		}
+	}
+
+# The samples come last, so that no proxy trusts a part of the services.
+function keys_to_restore(): vector of string
+	{
+	local keys = saved_keys as vector of string;
+
+	for ( name in decided )
+		keys += sample_key(name);
+
+	return keys;
+	}
+
+function read_copy(key: string): Batch
+	{
+	local is_tally = starts_with(key, tally_prefix);
+	local is_sample = ! is_tally && ends_with(key, "/sample");
+	local kept = is_tally ? Muster::State::get(key, Update) : is_sample ?
+	    Muster::State::get(key, Sample) : Muster::State::get(key, Service);
+
+	if ( ! kept$valid )
+		{
+		delete saved_keys[key];
+		return Batch();
+		}
+
+	if ( is_tally )
+		return Batch($updates=vector(kept$v as Update));
+
+	local learned = Learned($name=split_string(key, /\//)[1], $is_copy=T);
+
+	if ( is_sample )
+		learned$sample = kept$v as Sample;
+	else
+		learned$services += kept$v as Service;
+
+	return Batch($learned=vector(learned));
+	}
+
+# An incident whose tally was not stored goes on counting from what it has.
+function resume_incidents()
+	{
+	local stored: set[string];
+
+	for ( key in saved_keys )
+		add stored[sub(key, /\/[^\/]*$/, "")];
+
+	for ( _, info in Muster::Incidents::open_incidents([::]/0) )
+		{
+		local name = Muster::Runtime::detector_of[info$note];
+
+		if ( name in decided
+		    && cat(tally_prefix, name, "/", Muster::Runtime::source_key(info$src)) !in stored )
+			import_tally(Update($name=name, $src=info$src, $first=info$last,
+			    $last=info$last, $is_reported=T,
+			    $keep=Muster::incident_idle_timeout, $shares=table([info$id] =
+			    Share($failed=info$probes, $active=info$last))));
+		}
+	}
+
+# After the counters have been registered.
+event zeek_init() &priority=-50
+	{
+	for ( name in decided )
+		for ( _, prefix in vector(cat(tally_prefix, name, "/"), service_prefix(name)) )
+			for ( _, key in Muster::State::keys(prefix) )
+				add saved_keys[key];
+
+	resume_incidents();
+
+	if ( ! Muster::Runtime::has_proxies )
+		for ( _, key in keys_to_restore() )
+			hook reached_proxy(read_copy(key));
+	}
