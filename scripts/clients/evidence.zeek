@@ -7,9 +7,10 @@
 module Muster::Clients;
 
 export {
-	## Sets an alarm's *src* and *evidence* from a request on a connection.
-	global attribute_request: function(alarm: Muster::Alarm, c: connection,
-	    request: HTTP::Info);
+	## Like :zeek:see:`Muster::alarm_for`, for a request that may no longer be the
+	## connection's current one.
+	global alarm_for_request: function(note: Notice::Type, c: connection,
+	    request: HTTP::Info): Muster::Alarm;
 
 	## Sets the *evidence* of an alarm whose *src* is one end of a connection.
 	global attribute: function(alarm: Muster::Alarm, c: connection);
@@ -108,12 +109,26 @@ function attribute(alarm: Muster::Alarm, c: connection)
 		alarm$evidence = has_shaken_hands(c) ? "handshake" : "unconfirmed";
 	}
 
-function Muster::alarm_for(note: Notice::Type, c: connection): Muster::Alarm
+function alarm_about(note: Notice::Type, c: connection): Muster::Alarm
 	{
 	local id = c$id;
-	local alarm = Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h,
-	    $p=id$resp_p, $uid=c$uid,
-	    $community_id=Muster::Runtime::community_id(id));
+
+	return Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
+	    $uid=c$uid, $community_id=Muster::Runtime::community_id(id));
+	}
+
+function alarm_for_request(note: Notice::Type, c: connection,
+    request: HTTP::Info): Muster::Alarm
+	{
+	local alarm = alarm_about(note, c);
+
+	attribute_request(alarm, c, request);
+	return alarm;
+	}
+
+function Muster::alarm_for(note: Notice::Type, c: connection): Muster::Alarm
+	{
+	local alarm = alarm_about(note, c);
 
 	attribute(alarm, c);
 	return alarm;

@@ -26,25 +26,12 @@ function report_proxy(note: Notice::Type, id: conn_id) &is_used
 	}
 
 @if ( Muster::Runtime::is_manager )
-type Noticed: record {
-	since: time;
-	proxies: set[addr] &default=set();
-};
-
 event proxy_found(note: Notice::Type, proxy: addr, server: addr)
     &group="Muster::remote"
 	{
-	local key = cat("Muster/proxies/", note);
-	local saved = Muster::State::get(key, Noticed);
-	local noticed = saved$valid ? saved$v as Noticed : Noticed(
-	    $since=Muster::Runtime::timestamp());
-
-	if ( proxy in noticed$proxies || |noticed$proxies| >= max_notices_a_day )
+	if ( Muster::State::take_turn(cat("Muster/proxies/", note),
+	    Muster::Runtime::timestamp(), max_notices_a_day, 1day, cat(proxy)) == 0 )
 		return;
-
-	add noticed$proxies[proxy];
-	Muster::State::put(key, noticed, noticed$since + 1day -
-	    Muster::Runtime::timestamp());
 
 	local form = note == Muster::Unlisted_Proxy ? "%s forwards requests for many clients to %s, and is blamed for them all; if it is your proxy or CDN, add it to Muster::trusted_proxies"
 	    : "%s talks to %s with the PROXY protocol, so Zeek sees none of those requests; have it send X-Forwarded-For instead";

@@ -58,9 +58,13 @@ event conn_packets_threshold_crossed(c: connection, threshold: count,
 	delete packets_left[c$uid];
 	}
 
-event new_connection(c: connection)
+# It serves tunnels.zeek too, since each handler costs something on every connection.
+event new_connection(c: connection) &priority=1000
 	{
-	if ( c$history == /\^?[ADad]/ )
+	if ( c?$tunnel )
+		examine_tunnels(c, c$tunnel);
+
+	if ( c$history != "S" && c$history == /\^?[ADad]/ )
 		watch_packets(c);
 	}
 

@@ -49,7 +49,7 @@ global eviction_totals = Telemetry::register_counter_family(
 
 function current_report(): Report
 	{
-	local report = Report($ledger=copy(ledger));
+	local report = Report($ledger=copy(ledger), $unsettled=|Muster::Runtime::jobs|);
 
 	report$ledger$ts = Muster::Runtime::now();
 

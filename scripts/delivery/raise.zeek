@@ -20,8 +20,11 @@ export {
 	## Returns: False if the alarm is dropped.
 	global admit: function(alarm: Muster::Alarm): bool;
 
-	## Run on the node that raised an admitted alarm, or observed an activity.
+	## Runs on the node that raised an admitted alarm.
 	global alarm_raised: hook(alarm: Muster::Alarm);
+
+	## Runs on the node that observed an activity, and on the manager when it gets there.
+	## At priority 0 it is passed on, or counted into its incident.
 	global activity_observed: hook(activity: Muster::Activity);
 
 	## Appends a rule's name to an incident's or a group's, unless it is there or they are full.

@@ -1,15 +1,64 @@
-##! The manager sends the active contents to any node whose report shows others.
+##! The manager sends the active contents to any node whose report shows others. That
+##! node then asks for the exemptions, a few at a time.
 
-@load ./contents
+@load ./exemptions
 
 module Muster::Files;
 
 global sent_at: table[string] of time &default=Muster::Runtime::time_zero;
 
-event Muster::Files::contents_sent(contents: Contents)
+# What is on its way to this node.
+global arriving = Contents();
+
+const lines_at_once = 250;
+
+global lines_wanted: event(node: string, digest: string, first: count);
+
+function ask_or_activate()
 	{
-	if ( contents$digest != active$digest || contents$version != active$version )
-		activate(contents);
+	if ( |coming$lines| == arriving$exemptions )
+		activate(arriving);
+	else
+		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), lines_wanted,
+		    Muster::Runtime::this_node, arriving$digest, |coming$lines|);
+	}
+
+# If a message was lost, this comes again, and the node goes on where it was.
+event Muster::Files::contents_sent(contents: Contents) &group="Muster::remote"
+	{
+	if ( contents$digest == active$digest && contents$version == active$version )
+		return;
+
+	if ( contents$digest != arriving$digest || same_object(arriving, active) )
+		start_index();
+
+	arriving = contents;
+	ask_or_activate();
+	}
+
+event Muster::Files::lines_sent(digest: string, first: count, lines: vector of
+    Exemption) &group="Muster::remote"
+	{
+	if ( digest != arriving$digest
+	    || first != |coming$lines|
+	    || same_object(arriving, active) )
+		return;
+
+	for ( _, line in lines )
+		add_line(line);
+
+	ask_or_activate();
+	}
+
+event lines_wanted(node: string, digest: string, first: count)
+    &group="Muster::remote"
+	{
+	if ( digest != active$digest )
+		return;
+
+	sent_at[node] = current_time();
+	Cluster::publish(Cluster::node_topic(node), lines_sent, digest, first,
+	    index$lines[first : first + lines_at_once]);
 	}
 
 event Muster::Delivery::report_sent(report: Muster::Delivery::Report)

@@ -33,9 +33,12 @@ export {
 		## These may follow them, in this order.
 		optional_columns: vector of string &default=vector();
 		required_columns: set[string];
-		## Runs on the manager with the rows of all the files, and fills in the
-		## contents. It calls *warn* for each row that it cannot use.
-		parse: function(rows: vector of Row, contents: Contents);
+		## Runs on the manager for each row of the files, and adds it to the
+		## contents. It calls *warn* if it cannot use the row.
+		parse: function(row: Row, contents: Contents);
+		## These run before the first row and after the last, even if there are none.
+		start: function(contents: Contents) &optional;
+		finish: function(contents: Contents) &optional;
 	};
 
 	## Call it in :zeek:see:`zeek_init`, on every node. Formats are parsed in the

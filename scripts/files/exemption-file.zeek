@@ -10,6 +10,9 @@ export {
 	global naming_rules: hook(contents: Contents, names: set[string]);
 }
 
+# What the column "rule" may hold.
+global rule_names: set[string];
+
 const iso_date = /[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])/;
 const iso_time = /[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?Z?/;
 
@@ -97,8 +100,8 @@ function time_in(text: string): time
 	}
 
 # Fills in the exemption, or says what is wrong with the row.
-function read_exemption(cells: table[string] of string, names: set[string],
-    exemption: Exemption): string
+function read_exemption(cells: table[string] of string, exemption: Exemption)
+    : string
 	{
 	for ( _, side in vector("src", "dst") )
 		if ( side in cells && |prefix_in(cells[side])| == 0 )
@@ -128,7 +131,7 @@ function read_exemption(cells: table[string] of string, names: set[string],
 		{
 		exemption$rule = to_lower(cells["rule"]);
 
-		if ( exemption$rule !in names )
+		if ( exemption$rule !in rule_names )
 			return fmt("there is no rule '%s'; write the name of a rule, detector or notice, or blocks, or -",
 			    cells["rule"][:60]);
 		}
@@ -180,37 +183,54 @@ function advise_on(row: Row, exemption: Exemption)
 		    cells["until"]));
 	}
 
-function parse_exemptions(rows: vector of Row, contents: Contents)
+function start_exemptions(contents: Contents)
 	{
-	local names = set("urls", "scans", "blocks");
+	start_index();
+	rule_names = set("urls", "scans", "blocks");
 
 	for ( note in enum_names(Notice::Type) )
-		add names[to_lower(note)];
+		add rule_names[to_lower(note)];
 
 	for ( _, detector in Muster::Runtime::detector_of )
-		add names[detector];
+		add rule_names[detector];
 
-	hook naming_rules(contents, names);
+	hook naming_rules(contents, rule_names);
+	}
 
-	for ( _, row in rows )
+# A trace may be of any date, so a line that has ended is no mistake there.
+function report_if_ended(line: Exemption)
+	{
+	if ( ! line?$until
+	    || line?$has_ended
+	    || line$until > Muster::Runtime::now()
+	    || reading_traces() )
+		return;
+
+	line$has_ended = T;
+	warn(line$place, "until has passed, so the line exempts nothing; remove it, or give a later time in UTC");
+	}
+
+function parse_exemption(row: Row, contents: Contents)
+	{
+	local exemption = Exemption($place=row$place);
+	local problem = read_exemption(row$cells, exemption);
+
+	if ( problem != "" )
 		{
-		local exemption = Exemption($place=row$place);
-		local problem = read_exemption(row$cells, names, exemption);
-
-		if ( problem != "" )
-			{
-			warn(row$place, problem);
-			next;
-			}
-
-		contents$exemptions += exemption;
-		advise_on(row, exemption);
+		warn(row$place, problem);
+		return;
 		}
+
+	++contents$exemptions;
+	add_line(exemption);
+	advise_on(row, exemption);
+	report_if_ended(exemption);
 	}
 
 event zeek_init() &priority=-5
 	{
 	register(Format($paths_option="Muster::exemption_files",
-	    $parse=parse_exemptions, $columns=vector("src", "dst", "port",
-	    "rule", "until", "comment"), $required_columns=set("src")));
+	    $start=start_exemptions, $parse=parse_exemption, $columns=vector(
+	    "src", "dst", "port", "rule", "until", "comment"),
+	    $required_columns=set("src")));
 	}

@@ -46,19 +46,14 @@ type Exemption: record {
 	ports: set[port] &default=set(any_port);
 	rule: string &default="";
 	until: time &optional;
+	# Set once the operator has been told.
+	has_ended: bool &optional;
 };
 
 redef record Contents += {
-	exemptions: vector of Exemption &default=vector();
+	# How many there are. The lines themselves are in an Index.
+	exemptions: count &default=0;
 };
-
-# Places in active$exemptions, by src, dst, port and rule.
-global lines_by_key: table[subnet, subnet, port, string] of vector of count;
-global sources: set[subnet];
-global targets: set[subnet];
-
-# The IPv6 sources that are narrower than a /64, by their /64.
-global narrow_sources: table[subnet] of vector of subnet;
 
 # The narrowest thing that each line names, to turn most look-ups away at once.
 type Prefilter: record {
@@ -67,7 +62,29 @@ type Prefilter: record {
 	ports: set[port] &default=set();
 };
 
-global named_rules: set[string];
+type Lines: vector of Exemption;
+
+type Index: record {
+	lines: Lines &default=Lines();
+	# Places in *lines*: by src, dst, port and rule, and of those with an until.
+	by_key: table[subnet, subnet, port, string] of vector of count
+	    &default=table();
+	ending: vector of count &default=vector();
+	sources: set[subnet] &default=set();
+	targets: set[subnet] &default=set();
+	rules: set[string] &default=set();
+	# The IPv6 sources that are narrower than a /64, by their /64.
+	narrow_sources: table[subnet] of vector of subnet &default=table();
+	# By detector.
+	filters: table[string] of Prefilter &default=table();
+};
+
+# The next one is built line by line, and takes over when it is whole.
+global index = Index();
+global coming = Index();
+
+# The parts of earlier ones. Even freeing them all at once would hold a node up.
+global discarded: vector of any;
 
 global hits: table[string] of count &default=0;
 global hits_written = Muster::Runtime::time_zero;
@@ -78,27 +95,11 @@ function narrowness(prefix: subnet): count
 	return is_v4_subnet(prefix) ? subnet_width(prefix) : subnet_width(prefix) / 2;
 	}
 
+# One that was not registered gets a coarser filter.
 function prefilter_for(detector: string): Prefilter
 	{
-	local filter = Prefilter();
-
-	for ( _, line in active$exemptions )
-		{
-		if ( line$rule != ""
-		    && line$rule != detector
-		    && line$rule != Muster::Runtime::part_of[detector] )
-			next;
-
-		# A port counts as narrower than a site's networks, and wider than a /24.
-		if ( any_port !in line$ports
-		    && max_count(narrowness(line$src), narrowness(line$dst)) < 24 )
-			filter$ports += line$ports;
-		else if ( line$dst != any_address
-		    && narrowness(line$dst) >= narrowness(line$src) )
-			add filter$targets[line$dst];
-		else
-			add filter$sources[line$src];
-		}
+	local filter = detector in index$filters ? index$filters[detector] : Prefilter(
+	    $sources=index$sources);
 
 	# A line for an IPv4 source covers its translated addresses.
 	if ( |filter$sources| > 0 )
@@ -107,59 +108,121 @@ function prefilter_for(detector: string): Prefilter
 	return filter;
 	}
 
-# Made for each detector when it first asks.
+# Filled in for each detector when it first asks.
 global prefilters: table[string] of Prefilter &default_insert=prefilter_for;
+
+function free_some(): bool
+	{
+	if ( |discarded| == 0 )
+		return F;
+
+	if ( discarded[-1] is Lines && |discarded[-1] as Lines| > 1000 )
+		resize(discarded[-1] as Lines, |discarded[-1] as Lines| - 1000);
+	else
+		resize(discarded, |discarded| - 1);
+
+	return T;
+	}
+
+function start_index()
+	{
+	for ( _, filter in coming$filters )
+		discarded[|discarded|] = filter;
+
+	discarded[|discarded|] = coming$lines;
+	discarded[|discarded|] = coming$by_key;
+	discarded[|discarded|] = coming$sources;
+	discarded[|discarded|] = coming$targets;
+	discarded[|discarded|] = coming$narrow_sources;
+	coming = Index();
+	Muster::Runtime::in_slices("old exemptions", free_some);
+
+	for ( _, detector in Muster::Runtime::detector_of )
+		coming$filters[detector] = Prefilter();
+	}
+
+function add_to_filters(line: Exemption)
+	{
+	local src_narrowness = narrowness(line$src);
+	local dst_narrowness = narrowness(line$dst);
+
+	for ( detector, filter in coming$filters )
+		if ( line$rule != ""
+		    && line$rule != detector
+		    && line$rule != Muster::Runtime::part_of[detector] )
+			next;
+		# A port counts as narrower than a site's networks, and wider than a /24.
+		else if ( any_port !in line$ports
+		    && src_narrowness < 24
+		    && dst_narrowness < 24 )
+			filter$ports += line$ports;
+		else if ( line$dst != any_address && dst_narrowness >= src_narrowness )
+			add filter$targets[line$dst];
+		else
+			add filter$sources[line$src];
+	}
 
 function add_narrow_source(src: subnet)
 	{
 	local holder = mask_addr(subnet_to_addr(src), 64);
 
-	if ( holder in narrow_sources )
-		narrow_sources[holder] += src;
+	if ( holder in coming$narrow_sources )
+		coming$narrow_sources[holder] += src;
 	else
-		narrow_sources[holder] = vector(src);
+		coming$narrow_sources[holder] = vector(src);
+	}
+
+function add_line(line: Exemption)
+	{
+	local number = |coming$lines|;
+
+	coming$lines += line;
+	add coming$sources[line$src];
+	add coming$targets[line$dst];
+	add coming$rules[line$rule];
+	add_to_filters(line);
+
+	if ( line?$until )
+		coming$ending += number;
+
+	if ( subnet_width(line$src) > 64 )
+		add_narrow_source(line$src);
+
+	for ( p in line$ports )
+		if ( [line$src, line$dst, p, line$rule] in coming$by_key )
+			coming$by_key[line$src, line$dst, p, line$rule] += number;
+		else
+			coming$by_key[line$src, line$dst, p, line$rule] = vector(number);
+	}
+
+function swap_indexes()
+	{
+	local old = index;
+
+	index = coming;
+	coming = old;
 	}
 
 hook activated(contents: Contents) &priority=10
 	{
-	# clear_table would leave a subnet table's prefix tree pointing at freed entries.
-	lines_by_key = table();
-	sources = set();
-	targets = set();
-	narrow_sources = table();
+	swap_indexes();
 	clear_table(prefilters);
-	named_rules = set();
-
-	for ( number, line in contents$exemptions )
-		{
-		add sources[line$src];
-		add targets[line$dst];
-		add named_rules[line$rule];
-
-		if ( subnet_width(line$src) > 64 )
-			add_narrow_source(line$src);
-
-		for ( p in line$ports )
-			if ( [line$src, line$dst, p, line$rule] in lines_by_key )
-				lines_by_key[line$src, line$dst, p, line$rule] += number;
-			else
-				lines_by_key[line$src, line$dst, p, line$rule] = vector(number);
-		}
+	start_index();
 	}
 
 # The first line of this source prefix that applies, or the number of lines.
 function first_line(src: subnet, dsts: vector of subnet, p: port, rules: vector of
     string): count
 	{
-	local first = |active$exemptions|;
+	local first = |index$lines|;
 
 	for ( _, dst in dsts )
 		for ( _, each_port in vector(p, any_port) )
 			for ( _, rule in rules )
-				if ( [src, dst, each_port, rule] in lines_by_key )
-					for ( _, number in lines_by_key[src, dst, each_port, rule] )
-						if ( ! active$exemptions[number]?$until
-						    || network_time() < active$exemptions[number]$until )
+				if ( [src, dst, each_port, rule] in index$by_key )
+					for ( _, number in index$by_key[src, dst, each_port, rule] )
+						if ( ! index$lines[number]?$until
+						    || network_time() < index$lines[number]$until )
 							{
 							first = min_count(first, number);
 							break;
@@ -171,33 +234,33 @@ function first_line(src: subnet, dsts: vector of subnet, p: port, rules: vector 
 # The line that applies, or the number of lines.
 function line_for(src: addr, finding: Finding): count
 	{
-	local dsts = matching_subnets(finding$dst, targets);
+	local dsts = matching_subnets(finding$dst, index$targets);
 
-	for ( _, prefix in matching_subnets(addr_to_subnet(src), sources) )
+	for ( _, prefix in matching_subnets(addr_to_subnet(src), index$sources) )
 		{
 		local number = first_line(prefix, dsts, finding$p, finding$names);
 
-		if ( number < |active$exemptions| )
+		if ( number < |index$lines| )
 			return number;
 		}
 
 	return |src| == 128 && src in Muster::translation_prefixes ? line_for(
-	    Muster::Runtime::untranslated(src), finding) : |active$exemptions|;
+	    Muster::Runtime::untranslated(src), finding) : |index$lines|;
 	}
 
 function exempts(src: addr, finding: Finding): bool
 	{
-	return line_for(src, finding) < |active$exemptions|;
+	return line_for(src, finding) < |index$lines|;
 	}
 
 function count_hit(src: addr, finding: Finding): bool
 	{
 	local number = line_for(src, finding);
 
-	if ( number < |active$exemptions| )
-		hits[active$exemptions[number]$place] += 1;
+	if ( number < |index$lines| )
+		hits[index$lines[number]$place] += 1;
 
-	return number < |active$exemptions|;
+	return number < |index$lines|;
 	}
 
 function is_exempt(src: addr, dst: addr, p: port, detector: string,
@@ -206,7 +269,7 @@ function is_exempt(src: addr, dst: addr, p: port, detector: string,
 	local filter = prefilters[detector];
 
 	return Muster::Delivery::is_holding
-	    || ( ( src in filter$sources || dst in filter$targets || p in filter$ports || ( rule != "" && rule in named_rules ) ) && count_hit(src, Finding($dst=addr_to_subnet(dst), $p=p, $names=vector("", detector, Muster::Runtime::part_of[detector], rule))) );
+	    || ( ( src in filter$sources || dst in filter$targets || p in filter$ports || ( rule != "" && rule in index$rules ) ) && count_hit(src, Finding($dst=addr_to_subnet(dst), $p=p, $names=vector("", detector, Muster::Runtime::part_of[detector], rule))) );
 	}
 
 function finding_of(alarm: Muster::Alarm): Finding
@@ -221,11 +284,11 @@ function finding_of(alarm: Muster::Alarm): Finding
 
 function is_exempt_from_blocks(prefix: subnet): bool
 	{
-	local overlapping = matching_subnets(prefix, sources);
-	local none = |active$exemptions|;
+	local overlapping = matching_subnets(prefix, index$sources);
+	local none = |index$lines|;
 
-	if ( prefix in narrow_sources )
-		overlapping += narrow_sources[prefix];
+	if ( prefix in index$narrow_sources )
+		overlapping += index$narrow_sources[prefix];
 
 	for ( _, src in overlapping )
 		if ( first_line(src, vector(any_address), any_port, vector("", "blocks")) <
@@ -237,15 +300,15 @@ function is_exempt_from_blocks(prefix: subnet): bool
 
 hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 	{
-	if ( |lines_by_key| == 0 )
+	if ( |index$by_key| == 0 )
 		return;
 
 	local filter = prefilters[Muster::Runtime::detector_of[alarm$note]];
 
 	if ( ( alarm$src in filter$sources || ( alarm?$dst && alarm$dst in
 	    filter$targets ) || ( alarm?$p && alarm$p in filter$ports ) ||
-	    to_lower(cat(alarm$note)) in named_rules || ( alarm?$rule &&
-	    to_lower(alarm$rule) in named_rules ) )
+	    to_lower(cat(alarm$note)) in index$rules || ( alarm?$rule &&
+	    to_lower(alarm$rule) in index$rules ) )
 	    && count_hit(alarm$src, finding_of(alarm)) )
 		break;
 	}

@@ -89,26 +89,26 @@ function line_problem(name: string, value: string): string
 	return value == number ? limit_broken(name, to_double(value)) : "";
 	}
 
-function parse_config(rows: vector of Row, contents: Contents)
+function start_config(contents: Contents)
 	{
 	misconfigured = set();
+	}
 
-	for ( _, row in rows )
+function parse_setting(row: Row, contents: Contents)
+	{
+	local words = split_string1(strip(row$cells["line"]), /[ \t]+/);
+	local problem = starts_with(words[0], "Muster::") ? line_problem(words[0],
+	    |words| > 1 ? words[1] : "") : "";
+
+	if ( problem != "" )
 		{
-		local words = split_string1(strip(row$cells["line"]), /[ \t]+/);
-		local problem = starts_with(words[0], "Muster::") ? line_problem(words[0],
-		    |words| > 1 ? words[1] : "") : "";
-
-		if ( problem != "" )
-			{
-			add misconfigured[words[0]];
-			warn(row$place, problem);
-			}
+		add misconfigured[words[0]];
+		warn(row$place, problem);
 		}
 	}
 
 event zeek_init()
 	{
-	register(Format($paths_option="Config::config_files", $parse=parse_config,
-	    $columns=vector(), $required_columns=set()));
+	register(Format($paths_option="Config::config_files", $start=start_config,
+	    $parse=parse_setting, $columns=vector(), $required_columns=set()));
 	}

@@ -25,10 +25,9 @@ redef record Muster::Delivery::Status += {
 
 const max_problems_in_status = 20;
 
-# The exemptions that ended by this time have been reported.
-global ends_reported = Muster::Runtime::time_zero;
-global next_end = Muster::Runtime::time_zero;
-const never = double_to_time(1e12);
+# Lines with an end are looked at in turn, this many a second.
+const ends_checked_at_once = 2000;
+global ends_checked = 0;
 
 function problems(limit: count): Problems
 	{
@@ -44,37 +43,16 @@ function problems(limit: count): Problems
 	return result;
 	}
 
-# A trace may be of any date, so a line that has ended is no slip there.
-function report_ended_exemptions()
-	{
-	local now = Muster::Runtime::now();
-
-	if ( now < next_end || reading_traces() )
-		return;
-
-	next_end = never;
-
-	for ( _, line in active$exemptions )
-		if ( ! line?$until || line$until <= ends_reported )
-			next;
-		else if ( line$until <= now )
-			warn(line$place, "until has passed, so the line exempts nothing; remove it, or give a later time in UTC");
-		else if ( line$until < next_end )
-			next_end = line$until;
-
-	ends_reported = now;
-	}
-
-hook activated(contents: Contents) &priority=5
-	{
-	ends_reported = Muster::Runtime::time_zero;
-	next_end = Muster::Runtime::time_zero;
-	report_ended_exemptions();
-	}
-
 hook Muster::Runtime::each_second()
 	{
-	report_ended_exemptions();
+	if ( ends_checked >= |index$ending| )
+		ends_checked = 0;
+
+	for ( _, number in index$ending[ends_checked : ends_checked +
+	    ends_checked_at_once] )
+		report_if_ended(index$lines[number]);
+
+	ends_checked += ends_checked_at_once;
 	}
 
 hook Muster::Delivery::writing_status(status: Muster::Delivery::Status)

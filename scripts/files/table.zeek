@@ -4,6 +4,24 @@
 
 module Muster::Files;
 
+# A file that is being parsed.
+type Reading: record {
+	path: string;
+	text: string;
+	format: Format;
+	contents: Contents;
+	# The columns. There are none after a header that cannot be used.
+	names: vector of string;
+	header_allowed: bool &default=T;
+	# How far it has got, and the start of a line that goes on from there.
+	offset: count &default=0;
+	rest: string &default="";
+	lines: count &default=0;
+	rows: count &default=0;
+};
+
+const piece_bytes = 1024;
+
 const not_tabs =
     "the columns are not divided by tabs; save the file as tab-separated text";
 
@@ -122,63 +140,87 @@ function headerless_columns(cells: vector of string, format: Format): vector of
 	return columns;
 	}
 
-function rows_of(path: string, text: string, format: Format): vector of Row
+function read_row(reading: Reading, place: string, line: string)
 	{
-	local rows: vector of Row = vector();
-	local names = format$columns;
-	local header_allowed = T;
+	local format = reading$format;
+	local names = reading$names;
+	local row = Row($place=place, $cells=table());
+	local cells = split_cells(line, |names|);
+	local columns = same_object(names, format$columns) ? headerless_columns(cells,
+	    format) : names;
+	local is_tidy = /[ \"]/ !in line;
 
-	if ( /\x00/ in text )
+	for ( column, cell in cells[: |columns|] )
 		{
-		warn(path + ":1", "the file is UTF-16 or not text; save it as UTF-8");
-		return rows;
+		local value = is_tidy ? cell : unquote(cell);
+
+		if ( value != "" && value != "-" )
+			row$cells[columns[column]] = value;
 		}
 
-	text = remove_prefix(text, "\xef\xbb\xbf");
-	text = subst_string(subst_string(text, "\r\n", "\n"), "\r", "\n");
-
-	for ( index, line in split_string(subst_string(text, "\xc2\xa0", " "), /\n/) )
+	if ( names[0] == format$columns[0] && /[,;]/ in cells[0] && "\t" !in line )
+		warn(place, not_tabs);
+	else if ( |cells| > |columns| && cells[|columns|][0] != "#" )
+		warn(place, fmt("has %d cells for %d columns; name the others in the header",
+		    |cells|, |columns|));
+	else
 		{
-		if ( line == "" )
-			next;
-
-		local place = fmt("%s:%d", path, index + 1);
-
-		if ( |format$columns| == 0 )
-			rows += Row($place=place, $cells=table(["line"] = line));
-		else if ( ( header_allowed || line[0] == "#" ) && is_header(line, format) )
-			{
-			names = read_header(place, line, format);
-			header_allowed = |names| == 0;
-			}
-		else if ( |names| > 0 && line != /[ \t]*(\"?#.*)?/ )
-			{
-			local row = Row($place=place, $cells=table());
-			local cells = split_cells(line, |names|);
-			local columns = same_object(names, format$columns) ? headerless_columns(
-			    cells, format) : names;
-			local is_tidy = /[ \"]/ !in line;
-
-			for ( column, cell in cells[: |columns|] )
-				{
-				local value = is_tidy ? cell : unquote(cell);
-
-				if ( value != "" && value != "-" )
-					row$cells[columns[column]] = value;
-				}
-
-			if ( names[0] == format$columns[0] && /[,;]/ in cells[0] && "\t" !in line )
-				warn(place, not_tabs);
-			else if ( |cells| > |columns| && cells[|columns|][0] != "#" )
-				warn(place, fmt("has %d cells for %d columns; name the others in the header",
-				    |cells|, |columns|));
-			else
-				rows += row;
-
-			# A title may stand above the header.
-			header_allowed = header_allowed && |rows| < 3;
-			}
+		++reading$rows;
+		format$parse(row, reading$contents);
 		}
 
-	return rows;
+	# A title may stand above the header.
+	reading$header_allowed = reading$header_allowed && reading$rows < 3;
+	}
+
+function read_line(reading: Reading, line: string)
+	{
+	local format = reading$format;
+	local place = fmt("%s:%d", reading$path, ++reading$lines);
+
+	if ( line == "" )
+		return;
+
+	if ( |format$columns| == 0 )
+		format$parse(Row($place=place, $cells=table(["line"] = line)),
+		    reading$contents);
+	else if ( ( reading$header_allowed || line[0] == "#" )
+	    && is_header(line, format) )
+		{
+		reading$names = read_header(place, line, format);
+		reading$header_allowed = |reading$names| == 0;
+		}
+	else if ( |reading$names| > 0 && line != /[ \t]*(\"?#.*)?/ )
+		read_row(reading, place, line);
+	}
+
+# Parses the next few lines. False once there are none.
+function read_some(reading: Reading): bool
+	{
+	if ( reading$offset == 0 && "\x00" in reading$text )
+		{
+		warn(reading$path + ":1", "the file is UTF-16 or not text; save it as UTF-8");
+		return F;
+		}
+
+	local stop = reading$offset + max_count(piece_bytes, |reading$rest|);
+
+	if ( reading$text[stop - 1 : stop + 1] == "\r\n" )
+		++stop;
+
+	local piece = reading$rest + reading$text[reading$offset : stop];
+	local has_more = stop < |reading$text|;
+
+	if ( reading$offset == 0 )
+		piece = remove_prefix(piece, "\xef\xbb\xbf");
+
+	local lines = split_string(subst_string(piece, "\xc2\xa0", " "), /\r\n|\r|\n/);
+
+	reading$offset = stop;
+	reading$rest = lines[-1];
+
+	for ( _, line in has_more ? lines[: -1] : lines )
+		read_line(reading, line);
+
+	return has_more;
 	}

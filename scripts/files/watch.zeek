@@ -45,6 +45,56 @@ const reread_interval = 10min;
 
 global watched: table[string] of Watched;
 
+type Step: function(): bool;
+
+function steps_for(format: Format, contents: Contents): vector of Step
+	{
+	local steps: vector of Step = vector();
+
+	if ( format?$start )
+		steps += function[format, contents](): bool
+			{
+			format$start(contents);
+			return F;
+			};
+
+	for ( _, path in paths_of(format) )
+		{
+		local reading = Reading($path=path, $text=watched[path]$text, $format=format,
+		    $contents=contents, $names=format$columns);
+
+		steps += function[reading](): bool
+			{
+			return read_some(reading);
+			};
+		}
+
+	if ( format?$finish )
+		steps += function[format, contents](): bool
+			{
+			format$finish(contents);
+			return F;
+			};
+
+	return steps;
+	}
+
+# Each step is repeated until it returns false.
+function parse_some(steps: vector of Step, contents: Contents): bool
+	{
+	if ( |steps| == 0 )
+		{
+		activate(contents);
+		return F;
+		}
+
+	if ( ! steps[0]() )
+		steps[:1] = vector();
+
+	return T;
+	}
+
+# A change that comes while the last one is parsed has its turn after it.
 function activate_if_changed()
 	{
 	local digest = "";
@@ -60,25 +110,22 @@ function activate_if_changed()
 
 	digest = sha256_hash(digest);
 
-	if ( digest == active$digest )
+	if ( digest == active$digest || "files" in Muster::Runtime::jobs )
 		return;
 
 	local contents = Contents($version=active$version + 1, $digest=digest);
+	local steps: vector of Step = vector();
 
 	line_problems = vector();
 	unlisted_problems = 0;
 
 	for ( _, format in formats )
+		steps += steps_for(format, contents);
+
+	Muster::Runtime::in_slices("files", function[steps, contents](): bool
 		{
-		local rows: vector of Row = vector();
-
-		for ( _, path in paths_of(format) )
-			rows += rows_of(path, watched[path]$text, format);
-
-		format$parse(rows, contents);
-		}
-
-	activate(contents);
+		return parse_some(steps, contents);
+		});
 	}
 
 function stop_confirming(f: Watched)

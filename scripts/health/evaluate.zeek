@@ -43,17 +43,10 @@ function notice_health(note: Notice::Type, workers: vector of string,
 	{
 	Telemetry::counter_family_inc(fault_totals, vector(cat(note)));
 
-	local key = cat("Muster/health/", note);
-	local noticed = Muster::State::get(key, time);
-
-	if ( noticed$valid
-	    && Muster::Runtime::now() - ( noticed$v as time ) < Muster::incident_renotice_interval )
-		return;
-
-	Muster::State::put(key, Muster::Runtime::now(),
-	    Muster::incident_renotice_interval);
-	Muster::Delivery::raise_notice(Notice::Info($note=note, $msg=msg, $n=|workers|,
-	    $sub=join_string_vec(sort(workers, strcmp), ",")));
+	if ( Muster::State::take_turn(cat("Muster/health/", note),
+	    Muster::Runtime::now(), 1, Muster::incident_renotice_interval) > 0 )
+		Muster::Delivery::raise_notice(Notice::Info($note=note, $msg=msg, $n=|workers|,
+		    $sub=join_string_vec(sort(workers, strcmp), ",")));
 	}
 
 function mostly_faulty(score: Score, faulty: count, total: count): bool

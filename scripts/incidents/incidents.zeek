@@ -37,8 +37,9 @@ type Incident: record {
 	is_unsaved: bool &default=F;
 	# All its alarms came out of untrusted tunnels, so its notices were not mailed.
 	is_doubted: bool &default=F;
-	# Its place on the timer wheel.
+	# Where it is on the timer wheel. There is no slot 0.
 	slot: count &default=0;
+	place: count &default=0;
 };
 
 global incidents: table[string, addr] of Incident;
@@ -47,6 +48,7 @@ global unsaved: vector of Incident;
 
 # The timer wheel handles these.
 global reschedule: hook(incident: Incident);
+global unschedule: hook(incident: Incident);
 global reschedule_all: hook();
 
 global open_gauge = Telemetry::register_gauge_family(Telemetry::MetricOpts(
@@ -61,10 +63,10 @@ hook Telemetry::sync()
 function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 	{
 	local infos: vector of Muster::IncidentInfo = vector();
+	local key = Muster::Runtime::source_key(subnet_to_addr(sources));
 
 	for ( _, incident in incidents )
-		if ( incident$info$src in sources
-		    || Muster::Runtime::source_key(subnet_to_addr(sources)) == incident$key )
+		if ( incident$info$src in sources || incident$key == key )
 			infos += incident$info;
 
 	return infos;
@@ -206,23 +208,35 @@ function close_incident(incident: Incident, reason: string)
 	{
 	finish_incident(incident, reason);
 	delete incidents[incident$detector, incident$key];
+	hook unschedule(incident);
 	}
 
-function evict_incidents()
+function worth_of(entry: any): double
 	{
-	local candidates: vector of Incident = vector();
-	local weights: vector of count = vector();
+	local info = ( entry as Incident )$info;
 
-	for ( _, incident in incidents )
-		{
-		candidates += incident;
-		weights += incident$info$alarms + incident$info$probes;
-		}
+	return info$state == "closed" ? 0.0 : 1.0 + info$alarms + info$probes;
+	}
 
-	for ( _, index in Muster::Runtime::evict("incidents", weights, 10) )
-		close_incident(candidates[index], "evicted");
+function evict_incident(entry: any)
+	{
+	if ( worth_of(entry) > 0 )
+		close_incident(entry as Incident, "evicted");
+	}
 
-	hook reschedule_all();
+# The store is read before a configuration file can raise the limit.
+global is_restoring = F;
+
+global cap = Muster::Runtime::Cap($name="incidents", $worth=worth_of,
+    $drop=evict_incident, $period=2min, $is_full=function(): bool
+	{
+	return |incidents| >= Muster::max_incidents && ! is_restoring;
+	});
+
+function add_incident(incident: Incident)
+	{
+	Muster::Runtime::add_entry(cap, incident);
+	incidents[incident$detector, incident$key] = incident;
 	}
 
 # True if activity that begins at *first* belongs to an open incident.
@@ -272,15 +286,12 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 		}
 	else
 		{
-		if ( |incidents| >= Muster::max_incidents )
-			evict_incidents();
-
 		incident = Incident($detector=detector, $key=key, $noticed=last,
 		    $written=last, $heard=heard, $info=Muster::IncidentInfo(
 		    $ts=last, $id=Muster::Runtime::new_id(), $note=note,
 		    $src=src, $state="", $first=first, $last=last,
 		    $side=side_of(src)));
-		incidents[detector, key] = incident;
+		add_incident(incident);
 		}
 
 	hook reschedule(incident);
@@ -289,15 +300,17 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 
 hook Muster::Runtime::stop_incidents()
 	{
-	local closing: vector of Incident = vector();
+	for ( _, entry in cap$entries )
+		{
+		local incident = entry as Incident;
 
-	for ( _, incident in incidents )
-		closing += incident;
+		if ( incident$info$state == "closed" )
+			next;
 
-	for ( _, incident in closing )
 		if ( ! Muster::State::is_kept )
 			close_incident(incident, "shutdown");
 		else if ( incident$changed )
 			write_row(incident, "update", Muster::Runtime::later(Muster::Runtime::now(),
 			    incident$info$last));
+		}
 	}

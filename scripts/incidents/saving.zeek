@@ -35,7 +35,8 @@ redef record Muster::State::Commit += {
 	closed_incidents: vector of string &optional;
 };
 
-global to_rewrite: vector of Incident;
+# Of those that the cap lists.
+global to_rewrite = 0;
 
 # By id, while the commits are read.
 global restorable: table[string] of SavedIncident;
@@ -142,18 +143,17 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 	if ( [incident$detector, incident$key] in incidents )
 		finish_incident(incident, "replaced");
 	else
-		incidents[incident$detector, incident$key] = incident;
+		add_incident(incident);
 	}
 
 hook Muster::State::saving(changes: Muster::State::Commit)
 	{
-	local stay = |to_rewrite| - min_count(|to_rewrite|,
-	    Muster::State::rewrite_step);
+	to_rewrite = min_count(to_rewrite, |cap$entries|);
 
-	for ( _, incident in to_rewrite[stay:] )
-		mark_unsaved(incident);
+	local stay = to_rewrite - min_count(to_rewrite, Muster::State::rewrite_step);
 
-	resize(to_rewrite, stay);
+	while ( to_rewrite > stay )
+		mark_unsaved(cap$entries[--to_rewrite] as Incident);
 
 	if ( |unsaved| == 0 )
 		return;
@@ -180,15 +180,12 @@ hook Muster::State::saving(changes: Muster::State::Commit)
 
 hook Muster::State::rewriting()
 	{
-	to_rewrite = vector();
-
-	for ( _, incident in incidents )
-		to_rewrite += incident;
+	to_rewrite = |cap$entries|;
 	}
 
 hook Muster::State::rewritten()
 	{
-	if ( |to_rewrite| > 0 )
+	if ( to_rewrite > 0 )
 		break;
 	}
 
@@ -211,6 +208,8 @@ hook Muster::State::restored()
 	for ( name in enum_names(Notice::Type) )
 		notes[name] = from_json(to_json(name), Notice::Type)$v as Notice::Type;
 
+	is_restoring = T;
+
 	# An incident whose detector is no longer loaded cannot be logged.
 	for ( _, saved in restorable )
 		if ( saved$note in notes )
@@ -218,8 +217,7 @@ hook Muster::State::restored()
 		else
 			Muster::Runtime::evictions["incidents"] += 1;
 
+	is_restoring = F;
 	restorable = table();
-
-	if ( network_time() > Muster::Runtime::time_zero )
-		hook reschedule_all();
+	hook reschedule_all();
 	}

@@ -13,13 +13,23 @@ const first_update_after = 30sec;
 # After a longer jump of the clock it is quicker to look at every incident.
 const max_slots_at_once = 1000;
 
-# An entry counts only while the incident is open and its own slot agrees.
 global wheel: table[count] of vector of Incident &default_insert=vector();
-global slot_done = 0;
+global current_slot = 0;
+
+# The wheel turns up to this time.
+global wheel_time = Muster::Runtime::time_zero;
+
+# Of the incidents that the cap lists.
+global to_reschedule = 0;
 
 # The options that the wheel was filled by.
 global wheel_idle_timeout = 0sec;
 global wheel_update_interval = 0sec;
+
+function slot_at(ts: time): count
+	{
+	return double_to_count(|ts| / slot_seconds);
+	}
 
 function idle_at(incident: Incident): time
 	{
@@ -34,6 +44,23 @@ function update_at(incident: Incident): time
 	    Muster::incident_update_interval, first_update_after) );
 	}
 
+hook unschedule(incident: Incident)
+	{
+	if ( incident$slot == 0 )
+		return;
+
+	local scheduled = wheel[incident$slot];
+
+	scheduled[-1]$place = incident$place;
+	scheduled[incident$place] = scheduled[-1];
+	resize(scheduled, |scheduled| - 1);
+
+	if ( |scheduled| == 0 )
+		delete wheel[incident$slot];
+
+	incident$slot = 0;
+	}
+
 hook reschedule(incident: Incident)
 	{
 	local due = idle_at(incident);
@@ -41,64 +68,70 @@ hook reschedule(incident: Incident)
 	if ( incident$changed && update_at(incident) < due )
 		due = update_at(incident);
 
-	incident$slot = max_count(double_to_count(|due| / slot_seconds), slot_done) + 1;
+	hook unschedule(incident);
+	incident$slot = max_count(slot_at(due), current_slot) + 1;
+	incident$place = |wheel[incident$slot]|;
 	wheel[incident$slot] += incident;
 	}
 
-# Closed incidents would else stay in memory until their slot.
 hook reschedule_all()
 	{
-	clear_table(wheel);
 	wheel_idle_timeout = Muster::incident_idle_timeout;
 	wheel_update_interval = Muster::incident_update_interval;
-
-	for ( _, incident in incidents )
-		hook reschedule(incident);
+	to_reschedule = |cap$entries|;
 	}
 
-function run_slot(slot: count, now: time)
+function look_at(incident: Incident)
 	{
-	local scheduled = wheel[slot];
+	if ( incident$info$state == "closed" )
+		return;
 
-	delete wheel[slot];
-
-	for ( _, incident in scheduled )
+	if ( wheel_time > idle_at(incident) )
 		{
-		if ( incident$slot != slot || incident$info$state == "closed" )
-			next;
-
-		if ( now > idle_at(incident) )
-			{
-			close_incident(incident, "idle");
-			next;
-			}
-
-		if ( incident$changed && now >= update_at(incident) )
-			write_row(incident, "update", now);
-
-		hook reschedule(incident);
+		close_incident(incident, "idle");
+		return;
 		}
+
+	if ( incident$changed && wheel_time >= update_at(incident) )
+		write_row(incident, "update", wheel_time);
+
+	hook reschedule(incident);
+	}
+
+function turn_wheel(): bool
+	{
+	to_reschedule = min_count(to_reschedule, |cap$entries|);
+
+	if ( to_reschedule > 0 )
+		look_at(cap$entries[--to_reschedule] as Incident);
+	else if ( current_slot in wheel )
+		look_at(wheel[current_slot][-1]);
+	else if ( current_slot < slot_at(wheel_time) )
+		++current_slot;
+	else
+		return F;
+
+	return T;
 	}
 
 # After the detectors, which may still report what came before a gap in the traffic.
 hook Muster::Runtime::expire() &priority=-5
 	{
-	if ( |wheel| + |incidents| == 0 )
+	if ( |incidents| == 0 )
 		return;
 
-	local now = Muster::Runtime::now();
-	local last = double_to_count(|now| / slot_seconds);
+	wheel_time = Muster::Runtime::now();
 
-	if ( last < slot_done
-	    || last > slot_done + max_slots_at_once
+	local last = slot_at(wheel_time);
+
+	if ( last < current_slot
+	    || last > current_slot + max_slots_at_once
 	    || wheel_idle_timeout != Muster::incident_idle_timeout
 	    || wheel_update_interval != Muster::incident_update_interval )
 		{
-		slot_done = max_count(last, 1) - 1;
+		current_slot = last;
 		hook reschedule_all();
 		}
 
-	while ( slot_done < last )
-		if ( ++slot_done in wheel )
-			run_slot(slot_done, now);
+	Muster::Runtime::in_slices("incidents", turn_wheel);
 	}

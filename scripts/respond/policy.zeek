@@ -17,8 +17,7 @@ type Offender: record {
 global offenders: table[string] of Offender;
 const max_grounds = 20;
 
-# When the blocks of the last minute began.
-global recent_blocks: vector of time;
+global recent_blocks: Muster::Runtime::Turns;
 
 # An active source's block is saved, and given to the firewall again, this often at most.
 const extension_interval = 3sec;
@@ -32,15 +31,15 @@ function unblocked_key(incident: string): string
 	return "Muster/unblocked/" + incident;
 	}
 
+# If none is reached, this counts as a block.
 function limit_reached(): string
 	{
-	while ( |recent_blocks| > 0
-	    && Muster::Runtime::timestamp() - recent_blocks[0] >= 1min )
-		recent_blocks = recent_blocks[1:];
+	if ( |blocks| >= Muster::max_blocks || |changes| >= 10 * Muster::max_blocks )
+		return "table-full";
 
-	return |recent_blocks| >= Muster::max_blocks_per_minute ? "rate-limit" :
-	    |blocks| >= Muster::max_blocks || |changes| >= 10 *
-	    Muster::max_blocks ? "table-full" : "";
+	return Muster::Runtime::take_turn(recent_blocks, Muster::Runtime::Turn(
+	    $at=Muster::Runtime::timestamp()), Muster::max_blocks_per_minute, 1min) > 0
+	    ? "" : "rate-limit";
 	}
 
 function duration_after(earlier: count): interval
@@ -110,7 +109,6 @@ function block_source(offender: Offender)
 	local earlier = earlier_blocks(prefix);
 
 	offender$refusal = "";
-	recent_blocks += now;
 	place_block(Block($prefix=prefix, $src=offender$src,
 	    $incident=offender$incident, $since=now,
 	    $until=now + duration_after(earlier), $duration=duration_after(

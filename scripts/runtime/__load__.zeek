@@ -7,4 +7,6 @@
 @load ./detectors
 @load ./warnings
 @load ./shutdown
+@load ./slices
 @load ./caps
+@load ./rates

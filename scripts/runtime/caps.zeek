@@ -2,6 +2,7 @@
 ##! so that neither holds a node up. The owner keeps the table, which a Cap only lists.
 
 @load ./clock
+@load ./slices
 @load ./tables
 
 module Muster::Runtime;
@@ -18,7 +19,10 @@ export {
 		## Each entry is checked for expiry about this often.
 		period: interval &default=10min;
 
+		## When one goes, the last takes its place. So a walk from the end may pause,
+		## and misses none.
 		entries: vector of any &default=vector();
+		unchecked: count &default=0;
 		checked: count &default=0;
 		swept: time &default=time_zero;
 	};
@@ -28,7 +32,7 @@ export {
 	## entry: Its key, or its record.
 	global add_entry: function(cap: Cap, entry: any);
 
-	## Evicts entries while the table is full.
+	## Evicts entries while the table is full. If that takes long, it goes on later.
 	global make_room: function(cap: Cap);
 }
 
@@ -36,11 +40,9 @@ export {
 const sample_size = 5;
 
 const sweep_interval = 10sec;
-const max_checked_at_once = 2000;
 
 global caps: vector of Cap;
 
-# The last entry takes its place.
 function remove_entry(cap: Cap, place: count)
 	{
 	local entry = cap$entries[place];
@@ -50,31 +52,42 @@ function remove_entry(cap: Cap, place: count)
 	cap$drop(entry);
 	}
 
+# True if the table is still full.
+function evict_one(cap: Cap): bool
+	{
+	if ( |cap$entries| == 0 || ! cap$is_full() )
+		return F;
+
+	local victim = 0;
+	local least = 1e300;
+	local sampled = 0;
+
+	while ( least > 0 && ++sampled <= min_count(sample_size, |cap$entries|) )
+		{
+		local place = |cap$entries| > sample_size ? rand(|cap$entries|) : sampled - 1;
+		local worth = cap$worth(cap$entries[place]);
+
+		if ( worth < least )
+			{
+			least = worth;
+			victim = place;
+			}
+		}
+
+	if ( least > 0 )
+		evictions[cap$name] += 1;
+
+	remove_entry(cap, victim);
+	return cap$is_full();
+	}
+
 function make_room(cap: Cap)
 	{
-	while ( |cap$entries| > 0 && cap$is_full() )
-		{
-		local victim = 0;
-		local least = 1e300;
-		local sampled = 0;
-
-		while ( least > 0 && ++sampled <= sample_size )
+	if ( evict_one(cap) )
+		in_slices("evict " + cap$name, function[cap](): bool
 			{
-			local place = rand(|cap$entries|);
-			local worth = cap$worth(cap$entries[place]);
-
-			if ( worth < least )
-				{
-				least = worth;
-				victim = place;
-				}
-			}
-
-		if ( least > 0 )
-			evictions[cap$name] += 1;
-
-		remove_entry(cap, victim);
-		}
+			return evict_one(cap);
+			});
 	}
 
 function add_entry(cap: Cap, entry: any)
@@ -89,25 +102,33 @@ function add_entry(cap: Cap, entry: any)
 	cap$entries[|cap$entries|] = entry;
 	}
 
+function check_one(cap: Cap): bool
+	{
+	if ( cap$unchecked == 0 || |cap$entries| == 0 )
+		return F;
+
+	--cap$unchecked;
+	cap$checked = cap$checked % |cap$entries|;
+
+	if ( cap$worth(cap$entries[cap$checked]) > 0 )
+		++cap$checked;
+	else
+		remove_entry(cap, cap$checked);
+
+	return T;
+	}
+
 function sweep(cap: Cap)
 	{
 	local share = min_double(( now() - cap$swept ) / cap$period, 1.0);
-	local due = double_to_count(ceil(share * |cap$entries|));
-	local left = min_count(due, max_checked_at_once);
 
-	# A large table goes on in the next second.
-	cap$swept += ( now() - cap$swept ) * ( left == due ? 1.0 : 1.0 * left / due );
-
-	while ( left > 0 && |cap$entries| > 0 )
+	cap$unchecked = min_count(cap$unchecked + double_to_count(ceil(share *
+	    |cap$entries|)), |cap$entries|);
+	cap$swept = now();
+	in_slices("sweep " + cap$name, function[cap](): bool
 		{
-		--left;
-		cap$checked = cap$checked % |cap$entries|;
-
-		if ( cap$worth(cap$entries[cap$checked]) > 0 )
-			++cap$checked;
-		else
-			remove_entry(cap, cap$checked);
-		}
+		return check_one(cap);
+		});
 	}
 
 hook expire()

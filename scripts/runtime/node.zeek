@@ -37,8 +37,12 @@ export {
 	const has_proxies = clustered && |named(Cluster::PROXY)| > 0;
 	const proxies = has_proxies ? named(Cluster::PROXY) : vector(manager);
 
+	## True on the node that keeps the incidents, and in a standalone Zeek.
 	const is_manager = this_node == manager;
+
+	## True on a node that reads packets.
 	const is_worker = ! clustered || role == Cluster::WORKER;
+
 	const is_proxy = has_proxies ? role == Cluster::PROXY : is_manager;
 	const is_logger = ! clustered
 	    || role == Cluster::LOGGER

@@ -3,7 +3,9 @@
 module Muster::Runtime;
 
 export {
+	## Runs first. What a detector raises or observes here is still delivered.
 	global stop_detectors: hook();
+
 	global stop_incidents: hook();
 	global stop_delivery: hook();
 	global stop_link: hook();

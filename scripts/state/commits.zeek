@@ -27,16 +27,18 @@ export {
 	global rewriting: hook();
 	global rewritten: hook();
 
-	## Runs at start-up for each commit, the oldest first, and then *restored* runs.
-	## If the store opens only later they run again, and what is in memory must stay.
+	## Runs for each commit, the oldest first, ahead of *restored*.
 	global restoring: hook(changes: Commit);
+
+	## Runs on the manager at start-up, when the last run's values are there. If the store
+	## opens only later it runs again, and what is in memory must stay.
 	global restored: hook();
 
 	## True while commits reach the store.
 	global is_kept = F;
 
 	## Entries that one commit should rewrite.
-	const rewrite_step = 2000;
+	const rewrite_step = 500;
 }
 
 global write_commit: hook(changes: Commit);

@@ -20,8 +20,11 @@ export {
 	## Returns: Not *valid* if there is no such value.
 	global get: function(key: string, t: any): from_json_result;
 
+	## Forgets a value.
 	global erase: function(key: string);
 
+	## Returns: The keys that begin so, in order. It looks at every key, so call it
+	##          at start-up only.
 	global keys: function(prefix: string): vector of string;
 
 	const max_entries = 500000;
@@ -42,22 +45,54 @@ redef record Commit += {
 global entries: table[string] of Entry;
 global entry_bytes = 0;
 global unsaved: set[string];
-global to_rewrite: vector of string;
-global entries_expired = Muster::Runtime::time_zero;
 
-function replace_entry(entry: Entry)
+# Of those that the cap lists.
+global to_rewrite = 0;
+
+function is_live(entry: Entry): bool
 	{
-	if ( entry$key in entries )
-		entry_bytes -= |entry$key| + |entries[entry$key]$json|;
+	return entry$json != "" && entry$until > Muster::Runtime::timestamp();
+	}
+
+function worth_of(entry: any): double
+	{
+	return is_live(entry as Entry) ? 1.0 : 0.0;
+	}
+
+function forget(listed: any)
+	{
+	local entry = listed as Entry;
 
 	if ( entry$json == "" )
+		return;
+
+	entry_bytes -= |entry$key| + |entry$json|;
+	entry$json = "";
+	delete entries[entry$key];
+	}
+
+# A full table refuses new values instead. The store needs no word of those that expire.
+global cap = Muster::Runtime::Cap($name="state_entries", $worth=worth_of,
+    $drop=forget, $is_full=function(): bool
+	{
+	return F;
+	});
+
+function keep(entry: Entry)
+	{
+	if ( entry$key in entries )
 		{
-		delete entries[entry$key];
+		local kept = entries[entry$key];
+
+		entry_bytes = entry_bytes + |entry$json| - |kept$json|;
+		kept$json = entry$json;
+		kept$until = entry$until;
 		return;
 		}
 
 	entries[entry$key] = entry;
 	entry_bytes += |entry$key| + |entry$json|;
+	Muster::Runtime::add_entry(cap, entry);
 	}
 
 function put(key: string, value: any, lifetime: interval): bool
@@ -75,7 +110,7 @@ function put(key: string, value: any, lifetime: interval): bool
 		return F;
 		}
 
-	replace_entry(Entry($key=key, $json=json,
+	keep(Entry($key=key, $json=json,
 	    $until=Muster::Runtime::timestamp() + lifetime));
 	add unsaved[key];
 	return T;
@@ -83,7 +118,7 @@ function put(key: string, value: any, lifetime: interval): bool
 
 function get(key: string, t: any): from_json_result
 	{
-	if ( key !in entries || entries[key]$until <= Muster::Runtime::timestamp() )
+	if ( key !in entries || ! is_live(entries[key]) )
 		return from_json_result($valid=F);
 
 	return from_json(entries[key]$json, t);
@@ -94,7 +129,7 @@ function erase(key: string)
 	if ( key !in entries )
 		return;
 
-	replace_entry(Entry($key=key));
+	forget(entries[key]);
 	add unsaved[key];
 	}
 
@@ -112,12 +147,19 @@ function keys(prefix: string): vector of string
 # After the tables that use this one.
 hook saving(changes: Commit) &priority=-5
 	{
-	local stay = |to_rewrite| - min_count(|to_rewrite|, rewrite_step);
+	local room = rewrite_step;
 
-	for ( _, key in to_rewrite[stay:] )
-		add unsaved[key];
+	to_rewrite = min_count(to_rewrite, |cap$entries|);
 
-	resize(to_rewrite, stay);
+	while ( to_rewrite > 0 && room > 0 )
+		{
+		local entry = cap$entries[--to_rewrite] as Entry;
+
+		room -= min_count(room, 1 + |entry$json| / 1000);
+
+		if ( entry$json != "" )
+			add unsaved[entry$key];
+		}
 
 	if ( is_kept && |unsaved| > 0 )
 		{
@@ -135,15 +177,12 @@ hook saving(changes: Commit) &priority=-5
 
 hook rewriting()
 	{
-	to_rewrite = vector();
-
-	for ( key in entries )
-		to_rewrite += key;
+	to_rewrite = |cap$entries|;
 	}
 
 hook rewritten()
 	{
-	if ( |to_rewrite| > 0 )
+	if ( to_rewrite > 0 )
 		break;
 	}
 
@@ -159,27 +198,8 @@ hook restoring(changes: Commit)
 hook restored() &priority=100
 	{
 	for ( key, entry in stored )
-		if ( key !in entries )
-			replace_entry(entry);
+		if ( key !in entries && is_live(entry) )
+			keep(entry);
 
 	stored = table();
-	}
-
-hook Muster::Runtime::expire()
-	{
-	local now = Muster::Runtime::timestamp();
-
-	if ( |entries| == 0 || now - entries_expired < 10min )
-		return;
-
-	local expired: vector of string = vector();
-
-	entries_expired = now;
-
-	for ( key, entry in entries )
-		if ( entry$until <= now )
-			expired += key;
-
-	for ( _, key in expired )
-		erase(key);
 	}

@@ -28,7 +28,7 @@ function is_catch_all(address: addr, length: count): bool
 	    && |server$paths[length]| >= catch_all_paths;
 	}
 
-hook sample_seen(address: addr, sample: Sample)
+function learn_from(address: addr, sample: Sample)
 	{
 	if ( address !in servers && |servers| < max_servers )
 		servers[address] = Server();
@@ -49,7 +49,13 @@ hook sample_seen(address: addr, sample: Sample)
 		add server$paths[sample$length][sample$path];
 	}
 
-event sample_sent(server: addr, sample: Sample) &group="Muster::remote"
+# Ahead of the incident table, which must not take it for something that the server did.
+hook Muster::Delivery::activity_observed(activity: Muster::Activity)
+    &priority=100
 	{
-	hook sample_seen(server, sample);
+	if ( ! activity?$reply_sample )
+		return;
+
+	learn_from(activity$src, activity$reply_sample);
+	break;
 	}

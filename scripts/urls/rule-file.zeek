@@ -156,48 +156,49 @@ function count_needles(rule: Rule, uses: table[string] of count): string
 	return "";
 	}
 
-function parse_rules(rows: vector of Muster::Files::Row,
-    contents: Muster::Files::Contents)
+# Of the version that is being read.
+global switched_off: table[string] of string;
+global needle_uses: table[string] of count &default=0;
+global is_full = F;
+
+function parse_rule(row: Muster::Files::Row, contents: Muster::Files::Contents)
 	{
-	local switched_off: table[string] of string;
-	local names: set[string];
-	local needle_uses: table[string] of count &default=0;
-	local is_full = F;
+	if ( is_full
+	    && ( "how" !in row$cells || to_lower(row$cells["how"]) != "off" ) )
+		return;
 
-	for ( _, row in rows )
+	local rule = rule_in(row$cells);
+
+	if ( rule$how == "off" )
 		{
-		if ( is_full
-		    && ( "how" !in row$cells || to_lower(row$cells["how"]) != "off" ) )
-			next;
-
-		local rule = rule_in(row$cells);
-
-		if ( rule$how == "off" )
-			{
-			switched_off[rule$name] = row$place;
-			next;
-			}
-
-		local problem = rule_problem(rule);
-
-		is_full = |contents$url_rules| >= max_rules;
-
-		if ( is_full )
-			problem = fmt("there are %d rules already, so this one and all after it are left out; remove some",
-			    max_rules);
-
-		if ( problem == "" )
-			problem = count_needles(rule, needle_uses);
-
-		if ( problem == "" )
-			{
-			contents$url_rules += rule;
-			problem = likely_slip(rule);
-			}
-
-		if ( problem != "" )
-			Muster::Files::warn(row$place, problem);
+		switched_off[rule$name] = row$place;
+		return;
 		}
+
+	local problem = rule_problem(rule);
+
+	is_full = |contents$url_rules| >= max_rules;
+
+	if ( is_full )
+		problem = fmt("there are %d rules already, so this one and all after it are left out; remove some",
+		    max_rules);
+
+	if ( problem == "" )
+		problem = count_needles(rule, needle_uses);
+
+	if ( problem == "" )
+		{
+		contents$url_rules += rule;
+		problem = likely_slip(rule);
+		}
+
+	if ( problem != "" )
+		Muster::Files::warn(row$place, problem);
+	}
+
+function finish_rules(contents: Muster::Files::Contents)
+	{
+	local names: set[string];
 
 	if ( |switched_off| > 0 )
 		hook Muster::Files::naming_rules(contents, names);
@@ -208,14 +209,18 @@ function parse_rules(rows: vector of Muster::Files::Row,
 		else
 			Muster::Files::warn(place, fmt("there is no rule '%s' to turn off; check its spelling",
 			    name[:60]));
+
+	clear_table(switched_off);
+	clear_table(needle_uses);
+	is_full = F;
 	}
 
 event zeek_init()
 	{
 	Muster::Files::register(Muster::Files::Format(
-	    $paths_option="Muster::url_rule_files", $parse=parse_rules,
-	    $columns=vector("name", "part", "how", "value"),
-	    $required_columns=set("name", "part", "how", "value"),
+	    $paths_option="Muster::url_rule_files", $parse=parse_rule,
+	    $finish=finish_rules, $columns=vector("name", "part", "how",
+	    "value"), $required_columns=set("name", "part", "how", "value"),
 	    $optional_columns=vector("severity", "method", "host", "unless",
 	    "status", "comment")));
 	}

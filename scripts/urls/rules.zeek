@@ -34,12 +34,6 @@ type Served: record {
 	length: count;
 };
 
-# An alarm's reply may come after the alarm, and its row may be folded away.
-redef record Muster::Activity += {
-	may_be_served: Served &optional;
-	was_served: Muster::Alarm &optional;
-};
-
 # One of a local server's replies: a 404, or a 200 for a path with this hash.
 type Sample: record {
 	is_miss: bool &default=F;
@@ -47,8 +41,13 @@ type Sample: record {
 	length: count &default=0;
 };
 
-global sample_sent: event(server: addr, sample: Sample) &is_used;
-global sample_seen: hook(server: addr, sample: Sample) &is_used;
+# An alarm's reply may come after the alarm, and its row may be folded away.
+redef record Muster::Activity += {
+	may_be_served: Served &optional;
+	was_served: Muster::Alarm &optional;
+	# With this, *src* is the server, and no incident is meant.
+	reply_sample: Sample &optional;
+};
 
 const max_servers = 10000;
 

@@ -5,11 +5,6 @@
 
 module Muster::URLs;
 
-type ServedBy: record {
-	since: time;
-	rules: set[string] &default=set();
-};
-
 const served_memory = 24hr;
 
 # The requests that follow may yet show that the server answers 200 to everything.
@@ -17,30 +12,24 @@ const hold_time = 5sec;
 const max_held = 10000;
 const held_keys = "Muster/may-be-served/";
 
-# By their keys in the state store, oldest first.
-global held: table[string] of Served &ordered;
+# By their keys in the state store, and those keys by ticket, oldest first.
+global held: table[string] of Served;
+global held_order: table[count] of string;
+global first_held = 0;
 
 # False if the server has had its notice for this rule, or all its notices.
 function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 	{
-	local key = cat("Muster/served/", alarm$dst);
-	local saved = Muster::State::get(key, ServedBy);
-	local served = saved$valid ? saved$v as ServedBy : ServedBy($since=alarm$ts);
+	local number = Muster::State::take_turn(cat("Muster/served/", alarm$dst),
+	    alarm$ts, Muster::max_served_notices, served_memory, alarm$rule);
 
-	if ( alarm$ts - served$since > served_memory )
-		served = ServedBy($since=alarm$ts);
-
-	if ( alarm$rule in served$rules
-	    || |served$rules| >= Muster::max_served_notices )
+	if ( number == 0 )
 		return F;
-
-	add served$rules[alarm$rule];
-	Muster::State::put(key, served, served_memory);
 
 	local msg = fmt("%s answered %d to %s for %s", alarm$dst, alarm$status,
 	    alarm$src, shown_url(alarm));
 
-	if ( |served$rules| == Muster::max_served_notices )
+	if ( number == Muster::max_served_notices )
 		msg += "; this is the last such notice for this server today";
 
 	Muster::Delivery::raise_notice(Notice::Info($ts=alarm$ts,
@@ -64,30 +53,37 @@ hook Muster::activity_received(info: Muster::IncidentInfo,
 		Muster::Incidents::notice_again(activity$was_served);
 	}
 
-function release_held(before: time)
+function hold(key: string, report: Served)
 	{
-	local due: vector of string = vector();
+	if ( key !in held )
+		held_order[first_held + |held|] = key;
 
-	for ( key, report in held )
-		{
-		if ( report$alarm$ts > before && |held| - |due| < max_held )
-			break;
+	held[key] = report;
+	}
 
-		due += key;
-		}
+# False if none is due.
+function release_one(before: time): bool
+	{
+	if ( |held| == 0 )
+		return F;
 
-	for ( _, key in due )
-		{
-		local alarm = held[key]$alarm;
+	local key = held_order[first_held];
+	local report = held[key];
+	local alarm = report$alarm;
 
-		if ( ! is_catch_all(alarm$dst, held[key]$length) )
-			Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
-			    $last=alarm$ts, $served=held[key]$n,
-			    $was_served=alarm));
+	if ( alarm$ts > before && |held| < max_held )
+		return F;
 
-		delete held[key];
-		Muster::State::erase(key);
-		}
+	delete held[key];
+	delete held_order[first_held];
+	++first_held;
+	Muster::State::erase(key);
+
+	if ( ! is_catch_all(alarm$dst, report$length) )
+		Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
+		    $last=alarm$ts, $served=report$n, $was_served=alarm));
+
+	return T;
 	}
 
 hook Muster::Delivery::activity_observed(activity: Muster::Activity)
@@ -96,18 +92,19 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( ! activity?$may_be_served )
 		return;
 
-	local key = held_keys + Muster::Runtime::new_id();
+	local key = held_keys + activity$may_be_served$alarm$id;
 
-	held[key] = activity$may_be_served;
-
-	if ( Muster::State::is_kept )
-		Muster::State::put(key, activity$may_be_served, served_memory);
+	Muster::State::put(key, activity$may_be_served, served_memory);
+	hold(key, activity$may_be_served);
 	}
 
 hook Muster::Runtime::expire()
 	{
 	if ( |held| > 0 )
-		release_held(Muster::Runtime::now() - hold_time);
+		Muster::Runtime::in_slices("served", function(): bool
+			{
+			return release_one(Muster::Runtime::now() - hold_time);
+			});
 	}
 
 hook Muster::State::restored()
@@ -117,7 +114,7 @@ hook Muster::State::restored()
 		local saved = Muster::State::get(key, Served);
 
 		if ( saved$valid )
-			held[key] = saved$v as Served;
+			hold(key, saved$v as Served);
 		}
 	}
 
@@ -128,5 +125,6 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 
 hook Muster::Runtime::stop_detectors() &priority=-5
 	{
-	release_held(Muster::Runtime::now() + 1day);
+	while ( |held| > 0 )
+		release_one(held[held_order[first_held]]$alarm$ts);
 	}

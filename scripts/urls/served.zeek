@@ -31,11 +31,8 @@ function path_hash(uri: string): count
 
 function tell_manager(server: addr, sample: Sample)
 	{
-	if ( Muster::Runtime::is_manager )
-		hook sample_seen(server, sample);
-	else
-		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), sample_sent,
-		    server, sample);
+	Muster::observe(Muster::Activity($note=Muster::Sensitive_URL, $src=server,
+	    $reply_sample=sample));
 	}
 
 function take_sample(info: HTTP::Info, code: count)

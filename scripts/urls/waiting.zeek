@@ -46,14 +46,14 @@ global unanswered = 0;
 function alarm_for(request: Request, status: count): Muster::Alarm
 	{
 	local info = request$info;
-	local alarm = Muster::Alarm($ts=info$ts, $note=Muster::Sensitive_URL,
-	    $src=info$id$orig_h, $dst=info$id$resp_h, $p=info$id$resp_p,
-	    $uid=info$uid, $rule=request$rule$name,
-	    $severity=request$rule$severity, $uri=request$uri,
-	    $technique="T1595.002", $community_id=Muster::Runtime::community_id(
-	    info$id));
+	local alarm = Muster::Clients::alarm_for_request(Muster::Sensitive_URL,
+	    request$c, info);
 
-	Muster::Clients::attribute_request(alarm, request$c, info);
+	alarm$ts = info$ts;
+	alarm$rule = request$rule$name;
+	alarm$severity = request$rule$severity;
+	alarm$uri = request$uri;
+	alarm$technique = "T1595.002";
 
 	if ( status != 0 )
 		alarm$status = status;
@@ -171,7 +171,7 @@ function take_match(request: Request, rule: Rule)
 		return;
 
 	if ( |waiting| >= max_waiting )
-		stop_waiting_before(Muster::Runtime::time_zero);
+		stop_waiting_before(double_to_time(0));
 
 	request$ticket = ++last_ticket;
 	waiting[last_ticket] = request;
@@ -243,7 +243,7 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
 		apply_undecided(state$muster_unanswered[request_number(state)], 0);
 	}
 
-hook Muster::Runtime::tick()
+hook Muster::Runtime::expire() &priority=10
 	{
 	if ( first_ticket <= last_ticket )
 		stop_waiting_before(network_time() - Muster::reply_timeout);

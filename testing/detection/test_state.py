@@ -89,6 +89,60 @@ def test_a_detector_keeps_values_until_they_expire(run):
     assert printed == ["1\n", "2\n", "3\n", "1\n"]
 
 
+# What earlier releases stored of a turn at 1000 s, and whether it names the item 192.0.2.9.
+EARLIER_TURNS = {
+    "health": ("at", False),
+    "mails": ("vector(at)", False),
+    "served": ('[$since=at, $rules=set("192.0.2.9")]', True),
+    "proxies": ("[$since=at, $proxies=set(192.0.2.9)]", True),
+}
+
+
+@pytest.mark.parametrize("kind", EARLIER_TURNS)
+def test_turns_that_an_earlier_release_stored_still_count(run, kind):
+    stored, has_item = EARLIER_TURNS[kind]
+    script = f"""
+        function turn(seconds: double, limit: count, item: string): count
+            {{ return Muster::State::take_turn("T", double_to_time(seconds), limit, 1hr, item); }}
+        event network_time_init()
+            {{
+            local at = double_to_time(1000);
+            local stored = {stored};
+            Muster::State::put("T", stored, 1day);
+            print turn(2000, 1, "a"), turn(2000, 2, "192.0.2.9"), turn(3000, 2, "b");
+            print turn(4599, 2, "c"), turn(4601, 2, "c"), turn(4602, 3, "c");
+            }}
+    """
+    first = "0, 0, 2" if has_item else "0, 2, 0"
+    assert run(with_heartbeat(Trace(), [0]), script).output == f"{first}\n0, 2, 0\n"
+
+
+def test_a_rewrite_misses_no_value_while_others_expire(run, store):
+    """The even ones go while the store is rewritten, and the odd ones take their places."""
+    fill = """
+        event network_time_init()
+            {
+            local n = 0;
+            while ( ++n <= 60000 )
+                Muster::State::put(cat("Test/", n), n, n % 2 == 1 ? 1day : 1sec);
+            }
+    """
+    run(with_heartbeat(Trace(), range(200)), fill)
+    with closing(sqlite3.connect(store)) as database:
+        (longest,) = database.execute("select max(length(value_str)) from commits").fetchone()
+    assert longest < 1_000_000, "the first commit is still there"
+    check = """
+        event zeek_done()
+            {
+            local odd = 0;
+            for ( _, key in Muster::State::keys("Test/") )
+                odd += Muster::State::get(key, count)$valid ? 1 : 0;
+            print odd;
+            }
+    """
+    assert run(with_heartbeat(Trace(), [300]), check).output == "30000\n"
+
+
 def test_removing_a_detector_costs_only_its_own_incidents(run):
     script = """
         redef enum Notice::Type += { Gone };
