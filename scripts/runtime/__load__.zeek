@@ -9,4 +9,6 @@
 @load ./detectors
 @load ./warnings
 @load ./shutdown
+@load ./slices
 @load ./caps
+@load ./rates
