@@ -5,4 +5,5 @@
 @load ../files
 @load ../control
 @load ../clients
+@load ../counting
 @load ../notices

@@ -1,5 +1,6 @@
 ##! On proxies: looks at each tally that has changed, a moment later, and raises its alarm.
 
+@load ./count
 @load ./horizon
 @load ./report
 @load ./threshold
@@ -97,21 +98,9 @@ function save(tally: Muster::Tally, now: time)
 		return;
 		}
 
-	local update = whole(tally);
-
-	update$is_reported = tally$is_reported;
-	update$memo = tally$memo;
-	update$keep = tally$keep;
-
-	if ( tally?$alarm )
-		update$alarm = tally$alarm;
-
-	if ( tally$counts_unsure )
-		update$counts_unsure = T;
-
 	tally$is_unsaved = F;
 	tally$saved = now;
-	for_manager$copies += update;
+	for_manager$copies += copy_of(tally);
 	for_manager$size += 1 + tally$size;
 	}
 
@@ -182,6 +171,10 @@ function decide(tally: Muster::Tally, now: time)
 
 		if ( ! decision?$again && |tally$failures| >= counter$max_failures )
 			tally$failures = table();
+
+		# Its failures so far are excused, so a pause would hide the next.
+		if ( ! decision?$again )
+			tally$weight = tally$resume_at = 0;
 
 		if ( |tally$hosts| + |tally$ports| > max_unreported_targets )
 			forget_targets(tally);

@@ -171,6 +171,9 @@ export {
 	##          last minutes. It needs :zeek:see:`Muster::announced_counters`.
 	global is_reported: function(name: string, src: addr): bool;
 
+	## On the manager, in :zeek:see:`zeek_init`: takes over a tally from elsewhere.
+	global restore_tally: function(name: string, tally: Tally, keep: interval);
+
 	## Runs on the manager for each sighting of a decision.
 	global sighting_received: hook(name: string, sighting: Sighting);
 

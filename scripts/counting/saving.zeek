@@ -41,10 +41,12 @@ function save_copy(update: Update, proxy: string)
 		}
 	}
 
-function import_tally(update: Update)
+function Muster::restore_tally(name: string, tally: Muster::Tally, keep: interval)
 	{
-	update$is_reported = update?$is_reported && update$is_reported;
-	save_copy(update, "import");
+	tally$owner = decided[name];
+	tally$active = tally$last;
+	tally$keep = keep;
+	save_copy(copy_of(tally), tally$id);
 	}
 
 hook reached_manager(batch: Batch, proxy: string)
@@ -121,10 +123,7 @@ function resume_incidents()
 
 		if ( name in decided
 		    && cat(tally_prefix, name, "/", Muster::Runtime::source_key(info$src)) !in stored )
-			import_tally(Update($name=name, $src=info$src, $first=info$last,
-			    $last=info$last, $is_reported=T,
-			    $keep=Muster::incident_idle_timeout, $shares=table([info$id] =
-			    Share($failed=info$probes, $active=info$last))));
+			Muster::restore_tally(name, Muster::Tally($src=info$src, $first=info$last, $last=info$last, $is_reported=T, $failed=info$probes), Muster::incident_idle_timeout);
 		}
 	}
 

@@ -33,10 +33,6 @@ export {
 		memo: count &optional;
 		keep: interval &optional;
 	};
-
-	## On the manager, in :zeek:see:`zeek_init`: takes over a tally that was stored in
-	## another form.
-	global import_tally: function(update: Update);
 }
 
 type Service: record {
@@ -127,6 +123,24 @@ function whole(tally: Muster::Tally): Update
 		update$shares = tally$shares;
 	else
 		add_own_share(update, tally);
+
+	return update;
+	}
+
+# For the manager to keep.
+function copy_of(tally: Muster::Tally): Update
+	{
+	local update = whole(tally);
+
+	update$is_reported = tally$is_reported;
+	update$memo = tally$memo;
+	update$keep = tally$keep;
+
+	if ( tally?$alarm )
+		update$alarm = tally$alarm;
+
+	if ( tally$counts_unsure )
+		update$counts_unsure = T;
 
 	return update;
 	}

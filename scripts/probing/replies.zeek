@@ -1,59 +1,41 @@
-##! On workers: counts each client's successes, and passes on its misses.
+##! On workers: counts each client's successes and misses.
 
 @load ./weights
 
-@if ( Muster::Runtime::clustered )
-@load ./routing
-@endif
-
 module Muster::Probing;
-
-# By client. The older table is dropped when the newer is full, or a window old.
-global successes: table[addr] of count &default=0;
-global older_successes: table[addr] of count &default=0;
-global successes_since = Muster::Runtime::time_zero;
-const max_clients = 100000;
 
 const miss_statuses = set(400, 403, 404, 405, 410);
 const redirect_statuses = set(301, 302, 303, 307, 308);
 const max_path = 512;
 const max_example = 128;
 
-function rotate_successes()
+# Zeek has unescaped the URI, so a "?" that dot segments follow may have been a part of the path.
+function path_of(uri: string): string
 	{
-	older_successes = successes;
-	successes = table() &default=0;
-	successes_since = Muster::Runtime::now();
-	}
+	local parts = split_string1(uri, /\?/);
 
-hook reading_successes(client: addr, found: table[addr] of count)
-	{
-	found[client] = merge_successes(successes[client], older_successes[client]);
+	if ( |parts| == 1 || /^[^=]*(\.\.|%)/ !in parts[1] )
+		return parts[0];
+
+	local readings = Muster::URLs::read_target(subst_string(uri, "?", "%3f"))["path"] as vector of string;
+
+	return |readings| > 0 ? sort(readings, strcmp)[0] : uri;
 	}
 
 function take_miss(c: connection, client: addr)
 	{
 	local info = c$http;
-	local id = info$id;
 
 	# A request that a rule has caught is reported already.
-	if ( info?$muster_matched
-	    || info$method == "CONNECT"
-	    || client in Muster::trusted_proxies
-	    || Muster::Files::is_exempt(client, id$resp_h, id$resp_p, "probing", "") )
+	if ( info?$muster_matched || info$method == "CONNECT" || client in Muster::trusted_proxies )
 		return;
 
-	local uri = split_string1(info$uri[:max_path], /\?/)[0];
+	local uri = path_of(info$uri[:max_path]);
 	local path = to_lower(uri);
-	local miss = Miss($ts=info$ts, $client=client, $server=id$resp_h, $p=id$resp_p,
-	    $path=identity_of(info, path), $weight=weight_of(info, path),
-	    $uri=uri[:max_example], $evidence=Muster::Clients::evidence_of(c,
-	    info));
+	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
 
-	if ( client != id$orig_h )
-		miss$proxy = id$orig_h;
-
-	hook miss_seen(miss);
+	alarm$uri = uri[:max_example];
+	Muster::count_attempt("probing", alarm, identity_of(info, path), weight_of(info, path));
 	}
 
 # After the URL detector has judged the request.
@@ -69,35 +51,17 @@ event http_reply(c: connection, version: string, code: count, reason: string)
 	    Muster::Clients::requester(info);
 
 	if ( code / 100 == 2 || code == 304 )
-		{
-		local key = |client| == 32 ? client : Muster::Runtime::source_key(client);
-
-		successes[key] = ( successes[key] + one_success ) | ( 1 << ( fnv1a32(info$uri) %
-		    uri_bits ) );
-		}
+		Muster::count_success("probing", client, info$uri);
 	# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
 	else if ( code in miss_statuses
 	    || ( code in redirect_statuses && info$id$resp_h in Site::local_nets ) )
 		take_miss(c, client);
 	}
 
-hook Muster::Runtime::tick()
-	{
-	if ( |successes| >= max_clients
-	    || Muster::Runtime::now() - successes_since >= Muster::web_probing_window )
-		rotate_successes();
-	}
-
-function switch_changed(name: string, on: bool): bool
-	{
-	Muster::Runtime::switch_events("Muster::probing", on
-	    && ( name == "Muster::detect_urls" ? Muster::detect_web_probing : Muster::detect_urls ));
-	return on;
-	}
-
 event zeek_init() &priority=100
 	{
-	switch_changed("Muster::detect_urls", Muster::detect_urls);
-	Option::set_change_handler("Muster::detect_urls", switch_changed);
-	Option::set_change_handler("Muster::detect_web_probing", switch_changed);
+	Muster::Runtime::follow_options(vector("Muster::detect_urls", "Muster::detect_web_probing"), function()
+		{
+		Muster::Runtime::switch_events("Muster::probing", Muster::detect_urls && Muster::detect_web_probing);
+		});
 	}

@@ -1,7 +1,7 @@
 ##! How much a miss says about its client. Innocent clients miss too, so some misses
 ##! count for little. None counts for nothing, since a prober can imitate them all.
 
-@load ./messages
+@load ./main
 
 module Muster::Probing;
 
@@ -39,8 +39,7 @@ function weight_of(info: HTTP::Info, path: string): double
 
 # A redirect does not say that a path is missing, and a download of many files is
 # redirected many times. So those in one top-level directory count once, but for scripts.
-function identity_of(info: HTTP::Info, path: string): count
+function identity_of(info: HTTP::Info, path: string): string
 	{
-	return fnv1a32(info$status_code >= 400 || script_file in path ? path :
-	    split_string1(path[1:], /\//)[0]);
+	return info$status_code >= 400 || script_file in path ? path : "/" + split_string1(path[1:], /\//)[0];
 	}

@@ -6,8 +6,5 @@
 @if ( Muster::Runtime::clustered )
 @load ./clock
 @load ./pace
-
-@ifdef ( Muster::detect_scans )
-@load ./scans
-@endif
+@load ./counting
 @endif

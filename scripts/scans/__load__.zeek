@@ -1,33 +1,17 @@
-##! Workers pass new failed targets to the source's proxy. At a threshold the
-##! proxy queries the workers for the source's successes, and reports a scan to the
-##! manager unless they offset the failures. The manager then tells the workers,
-##! which from there on send it summaries.
-##!
-##! Proxies also learn which local services answer, and review the sources that stay
-##! under the thresholds, for early and slow detection. The manager saves both, and
-##! groups those sources into distributed scans.
+##! Workers count each source's failed and successful attempts. Its proxy sets aside the
+##! failures that innocent traffic explains, and holds the rest against three tests: the
+##! thresholds for one visit, the same over a day, and the early test.
 
 @load ./main
-@load ./messages
+@load ./counter
+@load ../campaigns
 
 @if ( Muster::Runtime::is_worker )
 @load ./tcp
 @load ./flows
 @endif
 
-@if ( Muster::Runtime::is_proxy )
-@load ./evaluate
-@endif
-
 @if ( Muster::Runtime::is_manager )
-@load ./report
-@load ./saving
-@load ./grouping
-@load ./decoys
-@endif
-
-@if ( Muster::Runtime::clustered )
-@load ./cluster
-@else
-@load ./standalone
+@load ./notices
+@load ./upgrade
 @endif

@@ -1,142 +1,151 @@
 ##! On proxies: sets aside the failures that innocent traffic explains. Each excuse
 ##! either takes a success for every few failures, or ends at a fixed number.
 
-@load ./services
+@load ./probes
 
 module Muster::Scans;
 
-# Doubtful targets that a source may have, however few its successes.
+# Doubtful targets that a source may have in one visit, however few its successes.
 const max_doubtful_targets = 100;
 
-# Doubtful targets per success, or stray answer, that are excused beyond those.
+# Doubtful targets per success, or answer, that are excused beyond those.
 const doubts_per_success = 3;
 
 # This many doubtful targets of a kind that innocent traffic lacks end the excuse.
 const telling_targets = 20;
 
-# Stray answers to random ports hit a privileged one for every 32 client ports.
-const stray_answers_per_low_port = 10;
+# Answers to forged requests hit a privileged port for every 63 others.
+const answers_per_low_port = 10;
 
-# Peers come and go, so a peer-to-peer client may fail this often per success.
+# A local client may fail this often for each success on the same port, or on any high one.
+const failures_per_server = 5;
 const failures_per_peer = 3;
+const any_high_port = 0/unknown;
 
-function is_remote_peer(dst: addr, p: port): bool
+# Servers elsewhere come and go, and so do the addresses that peers offer.
+function is_unreliable(dst: addr, p: port): bool
 	{
-	return port_to_count(p) >= 1024 && dst !in Site::local_nets;
+	return dst !in Site::local_nets || ( is_udp_port(p) && p >= 1024/udp );
 	}
 
-function shares_with_peers(src: addr, targets: Failures, reached: Targets): bool
+# Leaves out the ports on which a local source succeeds often enough.
+function beyond_its_habits(tally: Muster::Tally, probes: Probes): Probes
 	{
-	if ( src !in Site::local_nets )
-		return F;
+	local credit: table[port] of int &default=+0;
+	local left = Probes();
 
-	local balance = +0;
+	for ( [dst, p, _] in tally$successes )
+		if ( is_unreliable(dst, p) )
+			{
+			credit[p] += failures_per_server;
 
-	for ( [dst, p] in reached )
-		if ( is_remote_peer(dst, p) )
-			balance += failures_per_peer;
+			if ( port_to_count(p) >= 1024 )
+				credit[any_high_port] += failures_per_peer;
+			}
 
-	for ( [dst, p] in targets )
-		if ( is_remote_peer(dst, p) )
-			--balance;
+	for ( _, probe in probes )
+		if ( is_unreliable(probe$dst, probe$p) )
+			{
+			credit[probe$p] -= 1;
 
-	return balance >= 0;
+			if ( port_to_count(probe$p) >= 1024 )
+				credit[any_high_port] -= 1;
+			}
+
+	for ( _, probe in probes )
+		if ( ! is_unreliable(probe$dst, probe$p) || ( credit[probe$p] < 0 && ( port_to_count(probe$p) < 1024 || credit[any_high_port] < 0 ) ) )
+			left += probe;
+
+	return left;
 	}
 
-# Leaves out targets that the source reached after all, in one way or another.
-function unreached(src: addr, targets: Failures, reached: Targets): Failures
+# Leaves out the targets that the source reached after all, in one way or another.
+function unreached(tally: Muster::Tally, probes: Probes): Probes
 	{
-	if ( |reached| == 0 )
-		return targets;
-
-	local failed: Failures = table();
+	local reached = tally$successes;
 	local hosts: set[addr];
-	local is_peer = shares_with_peers(src, targets, reached);
+	local left = Probes();
 
-	for ( [dst, p] in reached )
+	for ( [dst, _, _] in reached )
 		add hosts[dst];
 
-	for ( [dst, p], probe in targets )
-		if ( ! ( [dst, p] in reached || [dst, twin_of(p)] in reached || (
-		    is_icmp_port(p) && dst in hosts ) || ( is_peer &&
-		    is_remote_peer(dst, p) ) ) )
-			failed[dst, p] = probe;
+	for ( _, probe in probes )
+		if ( probe$dst !in hosts || ! ( is_icmp_port(probe$p) || [probe$dst, probe$p, ""] in reached || [probe$dst, twin_of(probe$p), ""] in reached ) )
+			left += probe;
 
-	return failed;
+	return tally$src in Site::local_nets ? beyond_its_habits(tally, left) : left;
 	}
 
-# Passive FTP opens a port per transfer, and a firewall may refuse them all.
-function is_ftp_transfer(dst: addr, p: port, reached: Targets): bool
+function is_doubtful(tally: Muster::Tally, probe: Probe): bool
 	{
-	return is_tcp_port(p)
-	    && p >= 1024/tcp
-	    && ( [dst, 21/tcp] in reached || [dst, 990/tcp] in reached );
+	# Passive FTP opens a port per transfer, and a firewall may refuse them all.
+	if ( probe$failure$weight > 0 )
+		return is_tcp_port(probe$p) && probe$p >= 1024/tcp && ( [probe$dst, 21/tcp, ""] in tally$successes || [probe$dst, 990/tcp, ""] in tally$successes );
+
+	# A handshake with an address that has never answered anyone is forged.
+	return probe$failure$marks & unseen == 0 || probe$dst !in Site::local_nets || probe$dst in services$by_host || ! services_are_known();
 	}
 
-# A site has few privileged ports in use, and a client's port serves one connection.
-function doubts_are_a_scan(doubts: vector of Probe, answer: Answer): bool
+# A site has few privileged ports in use, a client's port serves one connection, and
+# the clients of a server do not all choose the same port.
+function doubts_are_a_scan(doubts: Probes, successes: count): bool
 	{
 	local low_ports: set[port];
-	local by_client_port: table[port] of count &default=0;
-	local most_from_one_port = 0;
+	local by_source_port: table[port] of count &default=0;
+	local by_both_ports: table[port, port] of count &default=0;
+	local is_one_visit = |since_pause(doubts, Muster::scan_idle_timeout)| == |doubts|;
+	local is_telling = F;
+	local answers = 0;
 
 	for ( _, probe in doubts )
 		{
+		local from = probe$failure$from;
+		local alike = ++by_both_ports[from, probe$p];
+
 		if ( port_to_count(probe$p) < 1024 )
 			add low_ports[probe$p];
 
-		if ( probe$outcome == STRAY
-		    && port_to_count(probe$from) >= first_client_port )
-			most_from_one_port = max_count(most_from_one_port,
-			    ++by_client_port[probe$from]);
+		if ( probe$failure$marks == answer && alike == 1 && port_to_count(probe$p) >= 1024 )
+			++answers;
+
+		if ( is_one_visit ? alike > max_doubtful_targets || ( probe$failure$marks == stray && port_to_count(from) >= first_client_port && ++by_source_port[from] >= telling_targets ) : alike >= telling_targets && from != probe$p )
+			is_telling = T;
 		}
 
-	if ( |low_ports| >= telling_targets
-	    && |low_ports| * stray_answers_per_low_port > answer$stray_answers )
+	if ( |low_ports| >= telling_targets && |low_ports| * answers_per_low_port > answers )
 		return T;
 
-	return ( |doubts| > max_doubtful_targets || most_from_one_port >=
-	    telling_targets )
-	    && |doubts| > doubts_per_success * ( |answer$reached| + answer$stray_answers );
+	return ( is_telling || ( is_one_visit && |doubts| - answers > max_doubtful_targets ) ) && |doubts| > doubts_per_success * ( successes + answers );
 	}
 
-# A handshake with an address that has never answered anyone is forged.
-function is_doubtful(probe: Probe): bool
+function unexcused(tally: Muster::Tally, probes: Probes): Probes
 	{
-	return probe$outcome in doubtful
-	    && ! ( probe$outcome == UNSEEN_REPLY && services_are_known() && probe$dst in Site::local_nets && probe$dst !in services_by_host );
-	}
+	if ( |tally$successes| > 0 )
+		probes = unreached(tally, probes);
+	else if ( tally$unsure == 0 )
+		return probes;
 
-function unexcused(src: addr, targets: Failures, answer: Answer): Failures
-	{
-	local failed = unreached(src, targets, answer$reached);
-	local doubts: vector of Probe = vector();
+	local sure = Probes();
+	local doubts = Probes();
 
-	for ( _, probe in failed )
-		if ( ( probe$outcome != FAILED && is_doubtful(probe) )
-		    || ( |answer$reached| > 0 && is_ftp_transfer(probe$dst, probe$p, answer$reached) ) )
+	for ( _, probe in probes )
+		if ( is_doubtful(tally, probe) )
 			doubts += probe;
+		else
+			sure += probe;
 
-	if ( |doubts| == 0 || doubts_are_a_scan(doubts, answer) )
-		return failed;
-
-	failed = copy(failed);
-
-	for ( _, probe in doubts )
-		delete failed[probe$dst, probe$p];
-
-	return failed;
+	return |doubts| >= telling_targets && doubts_are_a_scan(doubts, |tally$successes|) ? probes : sure;
 	}
 
 # Monitoring pings hosts that are there, and may take a while to poll them.
-function may_be_monitoring(src: addr, failed: Failures): bool
+function may_be_monitoring(src: addr, probes: Probes): bool
 	{
 	local answered = 0;
 
 	if ( src in Site::local_nets )
-		for ( _, probe in failed )
-			if ( probe$outcome == ANSWERED && is_icmp_port(probe$p) )
+		for ( _, probe in probes )
+			if ( probe$failure$answered && is_icmp_port(probe$p) )
 				++answered;
 
-	return answered * 10 >= |failed| * 9;
+	return answered * 10 >= |probes| * 9;
 	}

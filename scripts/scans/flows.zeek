@@ -10,26 +10,17 @@ redef record connection += {
 	muster_echoed: bool &optional;
 };
 
-# Zeek keeps an unanswered flow for a minute, too long to wait for. The new
-# flows of each tick are looked at after the time that a SYN is given.
-global new_flows: vector of connection;
-global flows_awaited = 0;
-const max_flows_awaited = 200000;
-
 # Echo, timestamp and address mask requests. Zeek gives an ICMP type as the source port.
 const icmp_requests = set(8/icmp, 13/icmp, 17/icmp);
 const icmp6_request = 128/icmp;
 
 const traceroute_port = 33434/udp;
 
-# Stray answers go from a service's port to a client's.
-function looks_like_answer(from: port, to: port): bool
-	{
-	return ( from < 1024/udp && to >= 1024/udp )
-	    || ( port_to_count(from) < first_client_port && port_to_count(to) >= first_client_port )
-	    || from == 53/udp
-	    || from == 123/udp;
-	}
+# A DHCP server answers a broadcast by unicast.
+const dhcp_replies: set[port, port] = {[67/udp, 68/udp], [547/udp, 546/udp]};
+
+# A DNS header. No common service answers with less.
+const min_answer_bytes = 12;
 
 function to_port_of(id: conn_id, p: port): conn_id
 	{
@@ -42,44 +33,63 @@ function to_port_of(id: conn_id, p: port): conn_id
 # The originator of *id* sent *bytes*, and got nothing back.
 function examine_lone_datagrams(id: conn_id, ts: time, bytes: count)
 	{
-	local is_answer = bytes > 0 && looks_like_answer(id$orig_p, id$resp_p);
+	local from_service = bytes > 0 && ( goes_to_client(id) || id$orig_p == 53/udp || id$orig_p == 123/udp );
 
-	if ( is_answer && has_failed(reversed(id)) )
-		record_success(reversed(id));
-	else if ( one_sidedness >= one_sided_from )
+	if ( bytes > 0 && has_failed(id$resp_h, id$orig_h, id$orig_p) )
+		count_success(reversed(id));
+	# Each end of a tunnel sends to the other's port.
+	else if ( has_failed(id$resp_h, id$orig_h, id$resp_p) || has_reached(id$resp_h, id$orig_h, id$resp_p) )
+		{
+		count_success(id);
+		count_success(to_port_of(reversed(id), id$resp_p));
+		}
+	else if ( is_one_sided() || [id$orig_p, id$resp_p] in dhcp_replies || ( bytes > 0 && has_had_contact(id) ) || ( uplink_is_silent && is_in_outage(id) ) )
 		return;
-	else if ( id$resp_p >= traceroute_port && id$resp_p < 33690/udp )
-		# A route is traced with a port for each packet, but has one target.
-		record_failure(to_port_of(id, traceroute_port), ts, EXPECTED);
-	else if ( is_answer )
-		record_stray(id, ts);
+	# A route is traced with a port for each packet, but has one target.
+	else if ( id$resp_p >= traceroute_port && id$resp_p < 33690/udp && ! from_service )
+		count_doubtful(to_port_of(id, traceroute_port), ts, often_fails);
+	else if ( from_service )
+		count_doubtful(id, ts, bytes >= min_answer_bytes || id$resp_p >= 10000/udp ? answer : stray);
 	else
-		record_failure(id, ts, FAILED);
+		count_failed(id, ts);
 	}
 
 function examine_datagrams(c: connection)
 	{
+	local id = c$id;
+
 	if ( c$resp$num_pkts == 0 )
-		examine_lone_datagrams(c$id, c$start_time, c$orig$size);
+		examine_lone_datagrams(id, c$start_time, c$orig$size);
 	else if ( c$orig$num_pkts == 0 )
-		examine_lone_datagrams(reversed(c$id), c$start_time, c$resp$size);
+		examine_lone_datagrams(reversed(id), c$start_time, c$resp$size);
 	else
 		{
-		record_success(c$id);
-		learn_service(c$id$resp_h, c$id$resp_p);
+		note_answer(id);
+		count_success(id);
+
+		# Ports do not show that this server's packet is a reply, if the request is lost.
+		if ( id$resp_p >= 1024/udp && id$resp_h !in Site::local_nets )
+			Muster::count_reached("scans", id$resp_h, id$orig_h, id$orig_p);
 		}
+	}
+
+# Many sites list only their IPv4 networks.
+function is_in_transit(id: conn_id): bool
+	{
+	return id$orig_h !in Site::local_nets && id$resp_h !in Site::local_nets && ( is_v4_addr(id$resp_h) || ! ( filter_subnet_table([2000::]/3, Site::local_nets) as set[subnet] <= Site::private_address_space ) );
 	}
 
 # It is a probe whatever comes back, since finding hosts is all that it is for.
 function examine_icmp_request(c: connection)
 	{
+	local id = to_port_of(c$id, c$id$orig_p);
 	local is_answered = c?$muster_echoed;
 
-	record_failure(to_port_of(c$id, c$id$orig_p), c$start_time, is_answered ?
-	    ANSWERED : FAILED);
-
 	if ( is_answered )
-		learn_service(c$id$resp_h, c$id$orig_p);
+		note_answer(id);
+
+	if ( ! ( is_answered ? is_in_transit(id) : uplink_is_silent && is_in_outage(id) ) )
+		count_marked(id, Muster::Failure($ts=c$start_time, $answered=is_answered));
 	}
 
 # The protocol's number stands in for the port.
@@ -88,45 +98,22 @@ function examine_other_protocol(c: connection)
 	local id = to_port_of(c$id, count_to_port(c$id$proto, unknown_transport));
 
 	if ( c$resp$num_pkts > 0 )
-		record_success(id);
-	else if ( one_sidedness < one_sided_from )
-		record_failure(id, c$start_time, FAILED);
+		count_success(id);
+	else if ( ! is_one_sided() )
+		count_failed(id, c$start_time);
 	}
 
-event Muster::Scans::flows_due(flows: vector of connection)
+# Zeek keeps an unanswered flow for a minute, too long to wait for.
+event Muster::Scans::flow_aged(c: connection)
 	{
-	if ( same_object(flows, new_flows) )
-		new_flows = vector();
+	c = Muster::Runtime::up_to_date(c);
 
-	flows_awaited -= |flows|;
-
-	for ( _, c in flows )
-		{
-		if ( c$orig$num_pkts == 0 || c$resp$num_pkts == 0 )
-			c = Muster::Runtime::up_to_date(c);
-
-		if ( c$id$proto == IPPROTO_UDP )
-			examine_datagrams(c);
-		else if ( is_icmp_port(c$id$orig_p) )
-			examine_icmp_request(c);
-		else
-			examine_other_protocol(c);
-		}
-	}
-
-function await_flow(c: connection)
-	{
-	if ( flows_awaited >= max_flows_awaited )
-		{
-		Muster::Runtime::evictions["awaited_flows"] += 1;
-		return;
-		}
-
-	if ( |new_flows| == 0 )
-		schedule tcp_attempt_delay { flows_due(new_flows) };
-
-	++flows_awaited;
-	new_flows += c;
+	if ( c$id$proto == IPPROTO_UDP )
+		examine_datagrams(c);
+	else if ( is_icmp_port(c$id$orig_p) )
+		examine_icmp_request(c);
+	else
+		examine_other_protocol(c);
 	}
 
 function is_icmp_request(c: connection): bool
@@ -135,10 +122,9 @@ function is_icmp_request(c: connection): bool
 	    && ( c$id$proto == IPPROTO_ICMP ? c$id$orig_p in icmp_requests : c$id$orig_p == icmp6_request );
 	}
 
-event new_connection(c: connection)
+event new_connection(c: connection) &group="Muster::scans"
 	{
 	if ( c$id$proto == IPPROTO_TCP
-	    || ! Muster::detect_scans
 	    || c?$muster_sender
 	    || c$id$resp_h in Muster::Runtime::multicast_and_broadcast
 	    || c$id$orig_h in Muster::Runtime::multicast_and_broadcast )
@@ -147,17 +133,11 @@ event new_connection(c: connection)
 	if ( c$id$proto == sctp )
 		examine_sctp(c, 1);
 	else if ( ! is_icmp_port(c$id$orig_p) || is_icmp_request(c) )
-		await_flow(c);
+		schedule tcp_attempt_delay { flow_aged(c) };
 	}
 
 event icmp_echo_reply(c: connection, info: icmp_info, id: count, seq: count,
-    payload: string)
+    payload: string) &group="Muster::scans"
 	{
 	c$muster_echoed = T;
-	}
-
-hook Muster::Runtime::tick()
-	{
-	if ( |new_flows| > 0 )
-		new_flows = vector();
 	}

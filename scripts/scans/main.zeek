@@ -12,11 +12,6 @@ export {
 		Port_Scan,
 		## A source probed many hosts and many ports.
 		Mixed_Scan,
-		## Many sources shared one scan, or one scanner hid among decoys.
-		Distributed_Scan,
-		## The incident of a source that took part in a distributed scan and is
-		## under every threshold itself. It never gives a notice.
-		Scan_Participant,
 	};
 
 	## Turns the scan detector on or off.
@@ -58,7 +53,7 @@ export {
 	option successes_per_failure = 5;
 
 	## A source's count towards the thresholds starts afresh when it has been quiet
-	## for this long. Lowering it also turns off the memory for slow scans.
+	## for this long.
 	option scan_idle_timeout = 15min;
 
 	## How long a remote source's probes of local targets that never answer are
@@ -66,7 +61,7 @@ export {
 	option slow_scan_timeout = 1day;
 
 	## Reports a remote source after a few probes of local addresses and services
-	## that have never answered. Raising a threshold for remote sources turns it off.
+	## that have never answered.
 	option early_scan_detection = T;
 
 	## Early detection starts when local services have been watched for this long.
@@ -74,32 +69,6 @@ export {
 
 	## A local service is forgotten when it has not answered for this long.
 	option learned_service_timeout = 30days;
-
-	## Turns the detection of distributed scans and decoys on or off.
-	option detect_distributed_scans = T;
-
-	## Sources in a few prefixes that make a distributed scan. Scattered ones must
-	## be three times as many.
-	option distributed_scan_threshold = 20;
-
-	## Sources with one or two failed targets that a node keeps.
-	option max_glimpsed_sources = 120000;
-
-	## Sources with more failed targets that a node keeps. A proxy's memory for slow
-	## scans holds as many again.
-	option max_suspects = 20000;
-
-	## The failed targets of all those sources together.
-	option max_suspect_targets = 100000;
-
-	## Sources whose successes a worker keeps.
-	option max_successful_sources = 30000;
-
-	## The successful targets of all those sources together.
-	option max_successful_targets = 300000;
-
-	## Known scanners that a worker keeps counting.
-	option max_known_scanners = 50000;
 
 	## Local services that a proxy learns. With more, early detection is off.
 	option max_learned_services = 100000;
@@ -116,8 +85,8 @@ redef Muster::Files::limits += {
 	["Muster::dark_local_scan_threshold"] = vector(3.0, 1000.0),
 	["Muster::dark_sweep_threshold"] = vector(3.0, 1000.0),
 	["Muster::successes_per_failure"] = vector(1.0, 1e9),
+	["Muster::learned_service_timeout"] = vector(10.0, 1e9),
 	["Muster::scan_idle_timeout"] = vector(10.0, 1e9),
-	["Muster::distributed_scan_threshold"] = vector(2.0, 1e9),
 };
 
 event zeek_init() &priority=5

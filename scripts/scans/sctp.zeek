@@ -24,10 +24,10 @@ function examine_sctp(c: connection, packets: count)
 	id$resp_p = count_to_port(Muster::Runtime::number_at(header, 2, 2),
 	    unknown_transport);
 
-	if ( chunk == cookie_echo_chunk && has_failed(id) )
-		record_success(id);
+	if ( chunk == cookie_echo_chunk && has_failed(id$orig_h, id$resp_h, id$resp_p) )
+		count_success(id);
 	else if ( chunk == init_chunk || chunk == cookie_echo_chunk )
-		record_failure(id, network_time(), FAILED);
+		count_failed(id, network_time());
 	else if ( packets >= sctp_packets_read )
 		return;
 
@@ -35,8 +35,8 @@ function examine_sctp(c: connection, packets: count)
 	}
 
 event conn_packets_threshold_crossed(c: connection, threshold: count,
-    is_orig: bool)
+    is_orig: bool) &group="Muster::scans"
 	{
-	if ( c$id$proto == sctp && is_orig && Muster::detect_scans )
+	if ( c$id$proto == sctp && is_orig )
 		examine_sctp(c, threshold);
 	}

@@ -2,14 +2,15 @@
 ##! packets that may be either. It goes by the letters of a connection's history.
 
 @load ./attempts
-@load ./late-acks
 
 module Muster::Scans;
 
 redef record connection += {
-	# Set if the connection gave its source a new success, or was a FIN probe.
-	muster_counted: bool &optional;
+	muster_fin_probe: bool &optional;
 };
+
+# For quiet-scans: the latest connection that was counted as a failed SYN.
+global counted_uid = "";
 
 # SYNs, with any payload or further flags, that got no reply or a refusal.
 const failed_syn = /[SQ][SQTWwrRX]*/;
@@ -31,43 +32,55 @@ const null_probe = /W?(w?r+)?w?/;
 # With no SYN, Zeek guesses the direction by port, and may get it wrong.
 const flipped = /\^[adftwrWR]*/;
 
+# Zeek takes what follows a slow server's SYN-ACK for a new connection. Where that is not
+# captured, the ACK is the only sign of success. A closed port answers a forged one with a RST.
+const late_ack = /[AD][^r]*/ | /[AD].*[ad].*/;
+
 const other_attempt = half_open | aborted | unseen_reply | lone_packets |
     null_probe | flipped | late_ack;
 
+# Both end before the decision on a failure.
+const abort_patience = 2sec;
+const late_ack_patience = 2.5sec;
+
+event Muster::Scans::handshake_aged(c: connection)
+	{
+	if ( Muster::Runtime::up_to_date(c)$history != aborted )
+		count_success(c$id);
+	}
+
+# Local load balancers check their servers by connecting and resetting.
+function is_inbound(id: conn_id): bool
+	{
+	return id$resp_h in Site::local_nets && id$orig_h !in Site::local_nets;
+	}
+
 # Unlike connection_established, this does not fire for half-open probes, and
 # does fire when only the client's packets are captured.
-event connection_first_ACK(c: connection)
+event connection_first_ACK(c: connection) &group="Muster::scans"
 	{
+	local id = c$id;
+
 	if ( c?$muster_sender )
 		return;
 
 	if ( c$resp$state == TCP_INACTIVE )
-		one_sidedness = min_count(one_sidedness + 1, 2 * one_sided_from);
+		add_witness(one_sided, id$resp_h, min_one_sided_hosts);
 	else if ( c$resp$state != TCP_RESET || "h" in c$history )
 		{
-		if ( record_success(c$id) )
-			c$muster_counted = T;
+		note_answer(id);
 
-		learn_service(c$id$resp_h, c$id$resp_p);
-
-		if ( one_sidedness > 0 )
-			--one_sidedness;
+		if ( is_inbound(id) && ! has_reached(id$orig_h, id$resp_h, id$resp_p) )
+			schedule abort_patience { handshake_aged(c) };
+		else
+			count_success(id);
 		}
 	}
 
-function examine_answered(c: connection)
+event Muster::Scans::syn_aged(id: conn_id)
 	{
-	local id = c$id;
-
-	# Local load balancers check their servers by connecting and resetting.
-	if ( c?$muster_counted
-	    && id$orig_h !in Site::local_nets
-	    && id$resp_h in Site::local_nets )
-		retract_success(id$orig_h, id$resp_h, id$resp_p);
-	else if ( c$history == aborted )
-		return;
-
-	record_failure(id, c$start_time, ANSWERED);
+	if ( connection_exists(id) && lookup_connection(id)$history == late_ack )
+		count_success(id);
 	}
 
 function examine_unseen_reply(c: connection)
@@ -75,33 +88,34 @@ function examine_unseen_reply(c: connection)
 	local was_accepted = /[ad]/ in c$history;
 
 	if ( "r" in c$history && ! was_accepted )
-		record_failure(c$id, c$start_time, FAILED);
+		{
+		one_sided$last_answer = network_time();
+		count_failed(c$id, c$start_time);
+		}
 	else if ( /[DF]/ in c$history || ( was_accepted && "A" in c$history ) )
-		record_success(c$id);
+		count_success(c$id);
 	else if ( ! was_accepted )
-		record_failure(c$id, c$start_time, UNSEEN_REPLY);
+		count_doubtful(c$id, c$start_time, unseen);
 	}
 
 # *id* and *history* have the sender as their originator.
 function examine_without_syn(c: connection, id: conn_id, history: string,
     sender: endpoint)
 	{
-	if ( history == late_ack && has_failed(id) )
-		record_success(id);
+	if ( history == late_ack && has_failed(id$orig_h, id$resp_h, id$resp_p) )
+		count_success(id);
 	else if ( history == null_probe && sender$num_pkts > 0 && sender$size == 0 )
-		record_failure(id, c$start_time, FAILED);
-	else if ( history == lone_packets
-	    && ! c?$muster_counted
-	    && ( "r" in history || one_sidedness < one_sided_from ) )
-		record_stray(id, c$start_time);
+		count_failed(id, c$start_time);
+	else if ( history == lone_packets && ! c?$muster_fin_probe && ! goes_to_client(id) && ( "r" in history || ! is_one_sided() ) && ! has_had_contact(id) )
+		count_doubtful(id, c$start_time, stray);
 	}
 
 function examine_other_attempt(c: connection)
 	{
 	local history = c$history;
 
-	if ( history == half_open || history == aborted )
-		examine_answered(c);
+	if ( history == half_open || ( history == aborted && is_inbound(c$id) ) )
+		count_marked(c$id, Muster::Failure($ts=c$start_time, $answered=T));
 	else if ( history == unseen_reply )
 		examine_unseen_reply(c);
 	else if ( history == flipped )
@@ -110,17 +124,34 @@ function examine_other_attempt(c: connection)
 		examine_without_syn(c, c$id, history, c$orig);
 	}
 
-event connection_state_remove(c: connection) &priority=-10
+# Before the connection is logged.
+event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 	{
-	if ( c?$muster_sender )
+	if ( c$history != failed_syn )
+		{
+		if ( c$history == other_attempt && c$id$proto == IPPROTO_TCP && ! c?$muster_sender )
+			examine_other_attempt(c);
+
+		return;
+		}
+
+	local id = c$id;
+
+	if ( c?$muster_sender || ( uplink_is_silent && "r" !in c$history && is_in_outage(id) ) )
 		return;
 
 	# An FTP server calls back from port 20, also to clients that it cannot reach.
-	if ( c$history == failed_syn )
-		record_failure(c$id, c$start_time, c$id$orig_p == 20/tcp && c$id$resp_p >=
-		    1024/tcp ? EXPECTED : FAILED);
-	else if ( c$history == other_attempt && c$id$proto == IPPROTO_TCP )
-		examine_other_attempt(c);
+	if ( id$orig_p == 20/tcp && id$resp_p >= 1024/tcp )
+		count_doubtful(id, c$start_time, often_fails);
+	else if ( hook Muster::scan_policy(id$orig_h, id$resp_h, id$resp_p) )
+		{
+		local counted = Muster::count_probe("scans", id, c$start_time);
+
+		if ( counted == Muster::COUNTED )
+			counted_uid = c$uid;
+		else if ( counted == Muster::COUNTED_AS_NEW && "r" !in c$history )
+			schedule late_ack_patience { syn_aged(id) };
+		}
 	}
 
 # A late FIN has the ACK flag and a probe has not. Nor does a closing connection
@@ -132,7 +163,7 @@ function is_bare_fin(id: conn_id): bool
 	return ( flags & ( TH_SYN | TH_RST | TH_ACK ) ) == 0;
 	}
 
-event conn_weird(name: string, c: connection, addl: string, source: string)
+event conn_weird(name: string, c: connection, addl: string, source: string) &group="Muster::scans"
 	{
 	if ( name != "spontaneous_FIN" || c?$muster_sender )
 		return;
@@ -141,7 +172,7 @@ event conn_weird(name: string, c: connection, addl: string, source: string)
 
 	if ( c$history == /W?F|\^w?f/ && is_bare_fin(id) )
 		{
-		c$muster_counted = T;
-		record_failure(id, c$start_time, FAILED);
+		c$muster_fin_probe = T;
+		count_failed(id, c$start_time);
 		}
 	}

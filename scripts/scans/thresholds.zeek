@@ -1,28 +1,21 @@
 ##! Holds a source's failed targets against the fixed thresholds.
 
-@load ./messages
+@load ./probes
 
 module Muster::Scans;
 
 const never = 1000000;
-
-# Which threshold the targets cross, or how many more it takes at least.
-type Standing: record {
-	crossed: string &default="";
-	missing: count &default=1;
-};
 
 # Both of the options that give a subnet its own threshold.
 global own_thresholds: table[subnet] of count;
 
 const threshold_entry = /[0-9a-fA-F:.\[\]]+\/[0-9]{1,3} *= *[0-9]{1,9}/;
 
-function gather_own_thresholds(by_subnet: table[subnet] of count, entries: set[
-    string])
+function gather_own_thresholds()
 	{
-	own_thresholds = copy(by_subnet);
+	own_thresholds = copy(Muster::subnet_scan_thresholds);
 
-	for ( entry in entries )
+	for ( entry in Muster::subnet_scan_threshold_list )
 		{
 		local parts = split_string(strip(entry), / *= */);
 
@@ -34,96 +27,82 @@ function gather_own_thresholds(by_subnet: table[subnet] of count, entries: set[
 		}
 	}
 
-function subnet_table_changed(name: string, value: table[subnet] of count)
-    : table[subnet] of count
-	{
-	gather_own_thresholds(value, Muster::subnet_scan_threshold_list);
-	return value;
-	}
-
-function subnet_list_changed(name: string, value: set[string]): set[string]
-	{
-	gather_own_thresholds(Muster::subnet_scan_thresholds, value);
-	return value;
-	}
-
 event zeek_init() &priority=100
 	{
-	gather_own_thresholds(Muster::subnet_scan_thresholds,
-	    Muster::subnet_scan_threshold_list);
-	Option::set_change_handler("Muster::subnet_scan_thresholds",
-	    subnet_table_changed);
-	Option::set_change_handler("Muster::subnet_scan_threshold_list",
-	    subnet_list_changed);
+	Muster::Runtime::follow_options(vector("Muster::subnet_scan_thresholds", "Muster::subnet_scan_threshold_list"), gather_own_thresholds);
 	}
 
 function pair_limit(src: addr): count
 	{
-	return min_count(max_targets_per_source, src in own_thresholds ?
+	return min_count(max_targets, src in own_thresholds ?
 	    own_thresholds[src] : src in Site::local_nets ?
 	    Muster::local_scan_threshold : Muster::scan_threshold);
 	}
 
-# The address that a source used last, of the many in an IPv6 /64.
-function source_among(key: addr, targets: Failures): addr &is_used
+function local_sweep_limit(): count
 	{
-	local src = key;
-	local last = Muster::Runtime::time_zero;
-
-	if ( is_v6_addr(key) )
-		for ( _, probe in targets )
-			if ( probe$ts >= last )
-				{
-				src = probe$src;
-				last = probe$ts;
-				}
-
-	return src;
+	return max_count(Muster::local_scan_threshold * 2 / 5, Muster::sweep_threshold);
 	}
 
-function standing_of(src: addr, targets: Failures): Standing &is_used
+# The ports on which a local source's failures are no sweep.
+function ports_in_use(tally: Muster::Tally): set[port]
 	{
-	local pairs = |targets|;
-	local limit = pair_limit(src);
+	local ports: set[port];
 
-	if ( src in own_thresholds )
-		return pairs >= limit ? Standing($crossed="subnet") : Standing(
-		    $missing=limit - pairs);
+	for ( [_, p, _] in tally$successes )
+		add ports[p];
 
+	return ports;
+	}
+
+# Only *surprising* probes count for slow scans. A service that is down counts for none.
+function cross_thresholds(tally: Muster::Tally, probes: Probes, only_surprising: bool): Finding
+	{
+	local is_local = tally$src in Site::local_nets;
+	local has_own = tally$src in own_thresholds;
+	local limit = pair_limit(tally$src);
+	local sweep_limit = has_own ? never : is_local ? local_sweep_limit() : Muster::sweep_threshold;
+	local in_use: set[port] = is_local ? ports_in_use(tally) : set();
+	local offset = |tally$successes| / Muster::successes_per_failure;
 	local hosts_by_port: table[port] of count &default=0;
 	local dark_hosts: set[addr];
+	local prefix = "";
+	local pairs = 0;
 	local widest = 0;
-	local is_local = src in Site::local_nets;
-	local sweep_limit = is_local ? never : Muster::sweep_threshold;
+	local ts = Muster::Runtime::time_zero;
+	local has_crossed = F;
 
-	if ( pairs < limit || |Muster::dark_nets| > 0 )
-		for ( [dst, p] in targets )
+	for ( _, probe in probes )
+		{
+		local dst = probe$dst;
+
+		if ( probe$failure$answered ? only_surprising : dst in services$by_host && ( only_surprising ? is_expected(probe) : [dst, probe$p] in services$answered ) )
+			next;
+
+		if ( ( ! is_local || ( is_tcp_port(probe$p) && probe$p !in in_use && dst !in Site::local_nets ) ) && ++hosts_by_port[probe$p] > widest )
+			++widest;
+
+		if ( dst in Muster::dark_nets && ! has_own )
 			{
-			if ( ++hosts_by_port[p] > widest )
-				widest = hosts_by_port[p];
+			add dark_hosts[dst];
 
-			if ( dst in Muster::dark_nets )
-				add dark_hosts[dst];
+			if ( |dark_hosts| >= Muster::dark_host_threshold )
+				{
+				prefix = "dark-";
+				limit = min_count(limit, is_local ? Muster::dark_local_scan_threshold : Muster::dark_scan_threshold);
+				sweep_limit = is_local ? sweep_limit : min_count(sweep_limit, Muster::dark_sweep_threshold);
+				}
 			}
 
-	local is_dark = |dark_hosts| >= Muster::dark_host_threshold;
+		if ( ! has_crossed && probe$failure$ts > ts )
+			ts = probe$failure$ts;
 
-	if ( is_dark )
-		{
-		limit = min_count(limit, is_local ? Muster::dark_local_scan_threshold :
-		    Muster::dark_scan_threshold);
-		sweep_limit = is_local ? never : min_count(sweep_limit,
-		    Muster::dark_sweep_threshold);
+		if ( ++pairs > offset && ( pairs >= limit || widest >= sweep_limit ) )
+			has_crossed = T;
 		}
 
-	if ( pairs >= limit || widest >= sweep_limit )
-		return Standing($crossed=cat(is_dark ? "dark-" : "", pairs >= limit ? "pairs" :
-		    "sweep"));
+	if ( ! has_crossed )
+		return nothing;
 
-	local missing = min_count(limit - pairs, sweep_limit - widest);
-
-	if ( |Muster::dark_nets| > 0 && ! is_dark )
-		missing = min_count(missing, Muster::dark_host_threshold - |dark_hosts|);
-
-	return Standing($missing=missing);
+	return Finding($rule=cat(only_surprising ? "slow-" : "", has_own ? "subnet" : prefix + ( pairs >= limit ? "pairs" : "sweep" )), $ts=ts, $probes=probes);
 	}

@@ -10,8 +10,6 @@ const crowding = to_double(getenv("MUSTER_CROWDING"));
 
 redef Muster::Runtime::heartbeat_interval = Muster::Runtime::heartbeat_interval *
     crowding;
-redef Muster::Scans::ask_again_after = Muster::Scans::ask_again_after *
-    crowding;
 
 @if ( ! Muster::Runtime::is_worker )
 redef Muster::Runtime::tick_interval = Muster::Runtime::tick_interval *

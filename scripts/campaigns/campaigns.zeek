@@ -1,10 +1,12 @@
 ##! On the manager: distributed scans. Each is one incident, filed under one of its
 ##! sources, and each source has an incident that names it in the column campaign.
 
-@load ../state
-@load ./messages
+@load ../scans/main
+@load ./main
 
-module Muster::Scans;
+module Muster::Campaigns;
+
+const scan_notes = set(Muster::Address_Scan, Muster::Port_Scan, Muster::Mixed_Scan);
 
 type Campaign: record {
 	# What ties its sources together: "prefix", "port", "host" or "decoys".
@@ -19,11 +21,15 @@ type Campaign: record {
 	side: string &default="remote";
 	founded: time;
 	last: time;
+	# For scattered sources: how often the noise brings one that matches, and until when
+	# further ones join.
+	usual_gap: interval &default=10min;
+	recruits_until: time &optional;
 	# Its incident's id, from its notice on.
 	id: string &optional;
 };
 
-type TrackedCampaign: record {
+type Tracked: record {
 	campaign: Campaign;
 	net_index: set[subnet] &default=set();
 	# Its sources' activities that the incidents have not counted yet.
@@ -41,16 +47,15 @@ const max_participants_per_hour = 20000;
 
 # The notice waits for the sources that are still to come, but not for ever.
 const campaign_pause = 3min;
-const decoy_pause = decision_delay + 5sec;
+const decoy_pause = 13sec;
 const max_notice_delay = 15min;
 
 const campaign_prefix = "Muster/scans/campaign/";
 
 # By the source_key of the source that each is filed under.
-global campaigns: table[addr] of TrackedCampaign;
+global campaigns: table[addr] of Tracked;
 
-global participants_this_hour = 0;
-global participants_since = Muster::Runtime::time_zero;
+global logged_participants: Muster::Runtime::Turns;
 
 function network_of(src: addr): subnet
 	{
@@ -65,18 +70,50 @@ function has_room_for_campaign(): bool
 	return |campaigns| < max_campaigns;
 	}
 
-function open_campaign(campaign: Campaign): TrackedCampaign
+function tracking(campaign: Campaign): Tracked
+	{
+	return Tracked($campaign=campaign, $net_index=campaign$nets as set[subnet]);
+	}
+
+function open_campaign(campaign: Campaign): Tracked
 	{
 	local key = Muster::Runtime::source_key(campaign$src);
 
 	if ( key !in campaigns )
-		campaigns[key] = TrackedCampaign($campaign=campaign,
-		    $net_index=campaign$nets as set[subnet]);
+		campaigns[key] = tracking(campaign);
 
 	return campaigns[key];
 	}
 
-function join(tracked: TrackedCampaign, activity: Muster::Activity,
+# Scattered sources join for a day at most, and while they come twice as often as the noise.
+function is_recruiting(campaign: Campaign, ts: time): bool
+	{
+	local patience = ts + min_interval(Muster::incident_idle_timeout, 15 * campaign$usual_gap);
+
+	if ( campaign$rule == "prefix" )
+		return T;
+
+	if ( ts - campaign$founded > 1day || ( campaign?$recruits_until && ts > campaign$recruits_until ) )
+		return F;
+
+	if ( campaign?$recruits_until && campaign$recruits_until + campaign$usual_gap / 2 < patience )
+		campaign$recruits_until += campaign$usual_gap / 2;
+	else
+		campaign$recruits_until = patience;
+
+	return T;
+	}
+
+function cover(activity: Muster::Activity, first: time, last: time)
+	{
+	if ( ! activity?$first || first < activity$first )
+		activity$first = first;
+
+	if ( ! activity?$last || last > activity$last )
+		activity$last = last;
+	}
+
+function join(tracked: Tracked, activity: Muster::Activity,
     is_new_source: bool)
 	{
 	local campaign = tracked$campaign;
@@ -96,15 +133,8 @@ function join(tracked: TrackedCampaign, activity: Muster::Activity,
 
 	campaign$last = Muster::Runtime::later(campaign$last, activity$last);
 
-	if ( activity$last - participants_since >= 1hr )
-		{
-		participants_this_hour = 0;
-		participants_since = activity$last;
-		}
-
 	# A campaign needs one activity for its notice.
-	if ( ++participants_this_hour <= max_participants_per_hour
-	    || |tracked$unlogged| == 0 )
+	if ( Muster::Runtime::take_turn(logged_participants, Muster::Runtime::Turn($at=Muster::Runtime::now()), max_participants_per_hour, 1hr) > 0 || |tracked$unlogged| == 0 )
 		tracked$unlogged += activity;
 	else
 		Muster::Runtime::evictions["scan_participants"] += 1;
@@ -114,10 +144,10 @@ function join(tracked: TrackedCampaign, activity: Muster::Activity,
 function listing(names: vector of string, noun: string): string
 	{
 	return |names| > 5 ? fmt("%s%s", |names| >= max_seen ? "at least " : "",
-	    plural(|names|, noun)) : join_string_vec(sort(names, strcmp), ", ");
+	    Muster::Runtime::plural(|names|, noun)) : join_string_vec(sort(names, strcmp), ", ");
 	}
 
-function describe_campaign(tracked: TrackedCampaign, hosts: count,
+function describe_campaign(tracked: Tracked, hosts: count,
     duration: interval): string
 	{
 	local campaign = tracked$campaign;
@@ -130,39 +160,35 @@ function describe_campaign(tracked: TrackedCampaign, hosts: count,
 	for ( p in tracked$seen_ports )
 		ports += cat(p);
 
-	return fmt("%s in %s scanned %s on %s in %.0f s%s", plural(campaign$sources,
-	    "source"), listing(nets, "network"), plural(hosts, "host"), listing(
+	return fmt("%s in %s scanned %s on %s in %.0f s%s", Muster::Runtime::plural(campaign$sources,
+	    "source"), listing(nets, "network"), Muster::Runtime::plural(hosts, "host"), listing(
 	    ports, "port"), duration, campaign$rule == "decoys" ?
 	    "; all but one may be decoys" : "");
 	}
 
-function sum_of(tracked: TrackedCampaign): Muster::Activity
+function sum_of(tracked: Tracked): Muster::Activity
 	{
-	local sum = empty_activity(Muster::Distributed_Scan, tracked$campaign$src,
-	    tracked$unlogged[0]$last);
+	local sum = Muster::Activity($note=Muster::Distributed_Scan, $src=tracked$campaign$src, $hosts=set(), $ports=set());
 
 	for ( _, activity in tracked$unlogged )
 		{
 		sum$probes += max_count(activity$probes, activity$min_probes);
 		sum$hosts += activity$hosts;
 		sum$ports += activity$ports;
-		sum$last = Muster::Runtime::later(sum$last, activity$last);
-
-		if ( activity$first < sum$first )
-			sum$first = activity$first;
+		cover(sum, activity$first, activity$last);
 		}
 
 	return sum;
 	}
 
-function log_campaign(key: addr, tracked: TrackedCampaign)
+function log_campaign(key: addr, tracked: Tracked)
 	{
 	local campaign = tracked$campaign;
 	local sum = sum_of(tracked);
 
 	sum$alarm = Muster::Alarm($ts=sum$last, $note=sum$note, $src=sum$src,
 	    $evidence="unconfirmed", $rule=campaign$rule, $sub=campaign$side,
-	    $technique=technique_of(campaign$side), $msg=describe_campaign(
+	    $technique=campaign$side == "local" ? "T1046" : "T1595.001", $msg=describe_campaign(
 	    tracked, |sum$hosts|, sum$last - sum$first));
 
 	if ( |tracked$seen_ports| == 1 )

@@ -2,41 +2,37 @@
 ##! their addresses at once, with the same source port. They share one notice.
 
 @load ./campaigns
-@load ./report
 
-module Muster::Scans;
+module Muster::Campaigns;
 
 # Sources that sent the same probes.
 type Twins: record {
 	sources: count &default=1;
 	# From the first of them that is reported on.
-	tracked: TrackedCampaign &optional;
+	tracked: Tracked &optional;
 };
 
 const min_shared_probes = 2;
 const min_twins = 3;
 const twin_gap = 1sec;
 
-# By target and source port. Only the newer of two generations is added to.
-global openings: table[addr, port, port] of Probe;
-global old_openings: table[addr, port, port] of Probe;
-global openings_since = Muster::Runtime::time_zero;
+const max_openings = 20000;
 
+type Opening: record {
+	key: addr;
+	ts: time;
+};
+
+# By target and source port.
+global openings: table[addr, port, port] of Opening &write_expire=1min;
 global twins_of: table[addr] of Twins &create_expire=10min;
-
-function turn_openings()
-	{
-	old_openings = openings;
-	openings = table();
-	openings_since = Muster::Runtime::now();
-	}
 
 function make_twins(key: addr, other: addr)
 	{
 	if ( key in twins_of && other in twins_of )
 		return;
 
-	if ( |twins_of| >= Muster::max_suspects )
+	if ( |twins_of| >= max_openings )
 		{
 		Muster::Runtime::evictions["decoys"] += 1;
 		return;
@@ -50,39 +46,31 @@ function make_twins(key: addr, other: addr)
 	twins_of[other] = twins;
 	}
 
-function take_opening(probes: vector of Probe)
+hook Muster::sighting_received(name: string, sighting: Muster::Sighting)
 	{
-	local key = Muster::Runtime::source_key(probes[0]$src);
+	if ( name != "scans" || sighting$kind != "opening" )
+		return;
+
+	local key = Muster::Runtime::source_key(sighting$src);
 	local shared: table[addr] of count &default=0;
 
-	for ( _, probe in probes )
-		{
-		local generation = [probe$dst, probe$p, probe$from] in old_openings ?
-		    old_openings : openings;
+	# Decoys come within a second of each other, so few of them lose anything.
+	if ( |openings| >= max_openings )
+		clear_table(openings);
 
-		if ( [probe$dst, probe$p, probe$from] in generation
-		    && |probe$ts - generation[probe$dst, probe$p, probe$from]$ts| <= |twin_gap| )
-			++shared[Muster::Runtime::source_key(generation[probe$dst, probe$p,
-			    probe$from]$src)];
-		else if ( port_to_count(probe$from) > 0 && ! is_icmp_port(probe$from) )
-			{
-			delete old_openings[probe$dst, probe$p, probe$from];
-			openings[probe$dst, probe$p, probe$from] = probe;
-			}
+	for ( [dst, p, _], failure in sighting$failures )
+		{
+		local from = failure$from;
+
+		if ( [dst, p, from] in openings && |failure$ts - openings[dst, p, from]$ts| <= |twin_gap| )
+			++shared[openings[dst, p, from]$key];
+		else if ( port_to_count(from) > 0 && ! is_icmp_port(from) )
+			openings[dst, p, from] = Opening($key=key, $ts=failure$ts);
 		}
 
 	for ( other, number in shared )
 		if ( other != key && number >= min_shared_probes )
 			make_twins(key, other);
-
-	if ( |openings| * 2 >= Muster::max_suspects )
-		turn_openings();
-	}
-
-hook update_arrived(proxy: string, update: Update)
-	{
-	for ( _, probes in update$openings )
-		take_opening(probes);
 	}
 
 function is_decoy(key: addr): bool
@@ -118,11 +106,4 @@ hook Muster::activity_received(info: Muster::IncidentInfo,
 	    $first=activity$first, $last=activity$last, $min_probes=info$probes,
 	    $hosts=copy(activity$hosts), $ports=copy(activity$ports)), T);
 	delete twins_of[key];
-	}
-
-hook Muster::Runtime::expire()
-	{
-	if ( |openings| + |old_openings| > 0
-	    && Muster::Runtime::now() - openings_since >= 1min )
-		turn_openings();
 	}

@@ -1,30 +1,11 @@
-##! On the manager: completes scan notices, and tells the workers of known scanners.
+##! On the manager: completes scan notices, and mails those about local sources.
 
-@load ./messages
+@load ./counter
 
 module Muster::Scans;
 
 const scan_notes = set(Muster::Address_Scan, Muster::Port_Scan,
     Muster::Mixed_Scan);
-
-function scanner_of(info: Muster::IncidentInfo): Scanner
-	{
-	return Scanner($src=info$src, $note=info$note, $last=info$last);
-	}
-
-hook Muster::activity_received(info: Muster::IncidentInfo,
-    activity: Muster::Activity)
-	{
-	if ( activity?$alarm && info$note in scan_notes )
-		hook send_scanner(scanner_of(info));
-	}
-
-# Workers that the scan has not reached lately would forget the scanner.
-event Muster::incident_logged(info: Muster::IncidentInfo)
-	{
-	if ( info$note in scan_notes && info$state == "update" )
-		hook send_scanner(scanner_of(info));
-	}
 
 hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
     n: Notice::Info) &priority=10

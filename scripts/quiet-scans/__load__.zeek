@@ -1,0 +1,15 @@
+##! Leaves a reported scanner's unanswered and refused SYNs out of conn.log. Its incident
+##! counts each of them.
+
+@load base/protocols/conn
+@load ../scans
+
+redef Muster::announced_counters += {"scans"};
+
+@if ( Muster::Runtime::is_worker )
+hook Conn::log_policy(rec: Conn::Info, id: Log::ID, filter: Log::Filter)
+	{
+	if ( rec$uid == Muster::Scans::counted_uid && Muster::is_reported("scans", rec$id$orig_h) )
+		break;
+	}
+@endif
