@@ -20,9 +20,12 @@ function sample_key(name: string): string
 	return cat("Muster/", name, "/sample");
 	}
 
+# Anyone can add sources, and they must leave room in the store for blocks.
 function put(key: string, value: any, lifetime: interval)
 	{
-	if ( Muster::State::put(key, value, lifetime) )
+	if ( key !in saved_keys && ( |Muster::State::entries| > Muster::State::max_entries * 3 / 4 || Muster::State::entry_bytes > Muster::State::max_entry_bytes * 3 / 4 ) )
+		Muster::Runtime::evictions["count_copies"] += 1;
+	else if ( Muster::State::put(key, value, lifetime) )
 		add saved_keys[key];
 	}
 

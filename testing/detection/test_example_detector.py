@@ -4,8 +4,13 @@ import os
 import re
 import subprocess
 
-from support import PROJECT, SCRIPTS, TRACES
+import pytest
+
+from support import PROJECT, SCRIPTS, TRACES, sizes
 from support.logs import clustered
+from support.scans import read
+from support.traffic import SERVER, remote
+from zeek_muster.traffic.synth import Trace
 
 PAGE = (PROJECT / "docs" / "extending.md").read_text()
 DETECTOR = re.search(r"```zeek\n(.*?)```", PAGE, re.S)[1]
@@ -31,3 +36,20 @@ def test_it_works_unchanged_in_a_cluster(zeek, tmp_path):
     assert sorted(int(row["p"]) for row in ours) == [23, 135, 139]
     notes = sorted(row["note"] for row in logs.rows("notice"))
     assert notes == ["Muster::Port_Scan", "Tripwire::Touched"]
+
+
+@pytest.mark.parametrize("workers", sizes(0, 4))
+def test_the_counting_detector(zeek, tmp_path, workers):
+    counter = re.findall(r"```zeek\n(.*?)```", PAGE, re.S)[1]
+    assert len(counter.splitlines()) < 30
+    trace = Trace()
+    for client, codes in enumerate([[550] * 5, [550] * 4, [250] * 6 + [550] * 6]):
+        for number, code in enumerate(codes):
+            mail = trace.connection(number, remote(client), SERVER, 25).open().reply(b"220 x\r\n")
+            for command in (b"HELO x", b"MAIL FROM:<a@example.com>"):
+                mail.request(command + b"\r\n").reply(b"250 x\r\n")
+            mail.request(b"RCPT TO:<%d@example.org>\r\n" % number).reply(b"%d x\r\n" % code).close()
+    logs = read(zeek, tmp_path, trace, workers, counter.replace("@load muster", f"@load {SCRIPTS}"))
+    assert [(alarm["src"], alarm["note"]) for alarm in logs.alarms] == [
+        (remote(0), "Harvest::Guessing_Recipients")
+    ]

@@ -31,7 +31,7 @@ def test_a_flood_of_ten_times_the_cap_hides_no_scanner(zeek, tmp_path):
             zeek, tmp_path, trace, script + "redef Muster::slow_scan_timeout = 0sec;"
         )
 
-    logs, capped = flood(10_000, "redef Muster::max_glimpsed_sources = 200;")
+    logs, capped = flood(10_000, "redef Muster::max_counted_sources = 200;")
     assert [notice["src"] for notice in logs.notices()] == [REMOTE]
     assert logs.ledger("evicted") >= 9700
     _, full = flood(200)
@@ -47,7 +47,7 @@ def test_sources_with_a_few_probes_each_push_out_no_scanner(zeek, tmp_path):
             trace.probe(0 if port < 10 else port, REMOTE, SERVER, 100 + port)
         return with_growth(zeek, tmp_path, trace, script)
 
-    logs, capped = crowd(1000, "redef Muster::max_suspects = 50;")
+    logs, capped = crowd(1000, "redef Muster::max_counted_sources = 50;")
     assert [(row["src"], row["probes"]) for row in logs.closed] == [(REMOTE, "30")]
     assert 0 < capped.peak <= 1.1 * crowd(50)[1].peak
 
@@ -56,8 +56,7 @@ def test_sources_that_await_a_decision_stop_at_the_cap(zeek, tmp_path):
     """All of them cross the threshold before the first decision is due."""
     script = """
         redef Muster::scan_threshold = 3;
-        redef Muster::max_suspects = 50;
-        redef Muster::max_known_scanners = 50;
+        redef Muster::max_counted_sources = 50;
         redef Muster::max_incidents = 50;
     """
 
@@ -87,7 +86,7 @@ def test_successes_stop_at_their_cap(zeek, tmp_path):
         trace = probing(sources, lambda _: 1, 1.5, "connected")
         return with_growth(zeek, tmp_path, trace, script)
 
-    logs, capped = connect(500, "redef Muster::max_successful_sources = 50;")
+    logs, capped = connect(500, "redef Muster::max_counted_sources = 50;")
     _, full = connect(50)
     assert 0 < 0.8 * full.peak <= capped.peak <= 1.2 * full.peak
     assert logs.ledger("evicted") >= 450

@@ -89,8 +89,6 @@ def test_the_notice_follows_the_fourth_probe_within_ten_seconds(zeek, tmp_path):
     "setting",
     [
         "early_scan_detection = F",
-        "sweep_threshold = 21",
-        pytest.param("scan_threshold = 26", marks=pytest.mark.soak),
         f"subnet_scan_thresholds += {{ [{REMOTE}/32] = 10 }}",
         pytest.param("scan_learning_period = 2hr", marks=pytest.mark.soak),
         f"max_learned_services = {len(SERVERS) - 1}",
@@ -99,6 +97,12 @@ def test_the_notice_follows_the_fourth_probe_within_ten_seconds(zeek, tmp_path):
 def test_settings_that_rule_out_early_notices(zeek, tmp_path, setting):
     trace = short_sweep(ordinary_hour(Trace()), HOUR)
     assert not read(zeek, tmp_path, trace, 0, f"redef Muster::{setting};").alarms
+
+
+def test_raised_thresholds_leave_early_detection_on(zeek, tmp_path):
+    script = "redef Muster::sweep_threshold = 21; redef Muster::scan_threshold = 26;"
+    logs = read(zeek, tmp_path, short_sweep(ordinary_hour(Trace()), HOUR), 0, script)
+    assert [alarm["rule"] for alarm in logs.alarms] == ["early"]
 
 
 def test_a_quiet_hour_teaches_too_little(zeek, tmp_path):

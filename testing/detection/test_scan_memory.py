@@ -20,7 +20,7 @@ from zeek_muster.traffic.synth import Trace
 @pytest.mark.parametrize("workers", sizes(0, 4))
 def test_a_flood_and_a_restart_halfway(zeek, tmp_path, workers):
     """The flood has ten times the sources that are kept. Some probes come amid it."""
-    run = restarting(zeek, tmp_path, workers, "redef Muster::max_suspects = 300;")
+    run = restarting(zeek, tmp_path, workers, "redef Muster::max_counted_sources = 300;")
     first = slow_scans(range(13))
     for number in range(3000):
         first.probe(12 * HOUR + 90 + number / 100, remote(70000 + number), SERVER, 80)
@@ -70,9 +70,13 @@ def test_a_slow_scanner_gets_one_notice_a_day(zeek, tmp_path):
     [
         ("slow_scan_timeout = 1day", 25 * HOUR),
         ("slow_scan_timeout = 0sec", HOUR),
-        ("scan_idle_timeout = 10min", HOUR),
         ("scan_threshold = 26", HOUR),
     ],
 )
 def test_the_limits_of_the_memory(zeek, tmp_path, setting, gap):
     assert not read(zeek, tmp_path, hourly(25, gap), 0, f"redef Muster::{setting};").alarms
+
+
+def test_a_shorter_idle_timeout_leaves_the_memory_on(zeek, tmp_path):
+    logs = read(zeek, tmp_path, hourly(25), 0, "redef Muster::scan_idle_timeout = 10min;")
+    assert [alarm["rule"] for alarm in logs.alarms] == ["slow-pairs"]

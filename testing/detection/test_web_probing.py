@@ -29,6 +29,7 @@ HUNTS = {
     "forbidden": words(25, status=403),
     "redirected": words(25, status=301),
     "scripts in one directory, redirected": words(25, "/a/word{}.php", 302),
+    "behind an escaped question mark": words(25, "/%3f/../word{}"),
     "some found": words(20) + words(5, "/found{}", 200),
     "padded with one page": interleaved(words(80), words(80, "/", 200)),
     "as a browser": words(100, headers=REFERER),

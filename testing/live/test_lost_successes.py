@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from support import wait_for
 from support.scans import visit
 from support.traffic import SERVER, port_scans, remote
 from zeek_muster.traffic.synth import Trace
@@ -14,9 +13,6 @@ SCRIPT = """
 redef Muster::scan_threshold = 3;
 redef Muster::local_scan_threshold = 3;
 redef tcp_attempt_delay = 0.5sec;
-
-module Muster::Scans;
-hook send_query(query: Query, workers: set[string]) { close(open("asked")); }
 """
 
 SCANNERS = [remote(number) for number in range(20)]
@@ -43,11 +39,8 @@ def busy_client(failures, successes):
 
 
 def send_until_undecided(live, trace):
-    asked = live.cluster.directory / "proxy-1" / "asked"
-    asked.unlink(missing_ok=True)
     live.send(trace)
-    wait_for(asked.exists)
-    time.sleep(1)
+    time.sleep(2.5)
 
 
 def restart_worker(live, end):
