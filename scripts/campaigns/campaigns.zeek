@@ -6,7 +6,8 @@
 
 module Muster::Campaigns;
 
-const scan_notes = set(Muster::Address_Scan, Muster::Port_Scan, Muster::Mixed_Scan);
+const scan_notes = set(Muster::Address_Scan, Muster::Port_Scan,
+    Muster::Mixed_Scan);
 
 type Campaign: record {
 	# What ties its sources together: "prefix", "port", "host" or "decoys".
@@ -88,15 +89,18 @@ function open_campaign(campaign: Campaign): Tracked
 # Scattered sources join for a day at most, and while they come twice as often as the noise.
 function is_recruiting(campaign: Campaign, ts: time): bool
 	{
-	local patience = ts + min_interval(Muster::incident_idle_timeout, 15 * campaign$usual_gap);
+	local patience = ts + min_interval(Muster::incident_idle_timeout, 15 *
+	    campaign$usual_gap);
 
 	if ( campaign$rule == "prefix" )
 		return T;
 
-	if ( ts - campaign$founded > 1day || ( campaign?$recruits_until && ts > campaign$recruits_until ) )
+	if ( ts - campaign$founded > 1day
+	    || ( campaign?$recruits_until && ts > campaign$recruits_until ) )
 		return F;
 
-	if ( campaign?$recruits_until && campaign$recruits_until + campaign$usual_gap / 2 < patience )
+	if ( campaign?$recruits_until
+	    && campaign$recruits_until + campaign$usual_gap / 2 < patience )
 		campaign$recruits_until += campaign$usual_gap / 2;
 	else
 		campaign$recruits_until = patience;
@@ -113,8 +117,7 @@ function cover(activity: Muster::Activity, first: time, last: time)
 		activity$last = last;
 	}
 
-function join(tracked: Tracked, activity: Muster::Activity,
-    is_new_source: bool)
+function join(tracked: Tracked, activity: Muster::Activity, is_new_source: bool)
 	{
 	local campaign = tracked$campaign;
 
@@ -134,7 +137,9 @@ function join(tracked: Tracked, activity: Muster::Activity,
 	campaign$last = Muster::Runtime::later(campaign$last, activity$last);
 
 	# A campaign needs one activity for its notice.
-	if ( Muster::Runtime::take_turn(logged_participants, Muster::Runtime::Turn($at=Muster::Runtime::now()), max_participants_per_hour, 1hr) > 0 || |tracked$unlogged| == 0 )
+	if ( Muster::Runtime::take_turn(logged_participants, Muster::Runtime::Turn(
+	    $at=Muster::Runtime::now()), max_participants_per_hour, 1hr) > 0
+	    || |tracked$unlogged| == 0 )
 		tracked$unlogged += activity;
 	else
 		Muster::Runtime::evictions["scan_participants"] += 1;
@@ -144,11 +149,12 @@ function join(tracked: Tracked, activity: Muster::Activity,
 function listing(names: vector of string, noun: string): string
 	{
 	return |names| > 5 ? fmt("%s%s", |names| >= max_seen ? "at least " : "",
-	    Muster::Runtime::plural(|names|, noun)) : join_string_vec(sort(names, strcmp), ", ");
+	    Muster::Runtime::plural(|names|, noun)) : join_string_vec(sort(
+	    names, strcmp), ", ");
 	}
 
-function describe_campaign(tracked: Tracked, hosts: count,
-    duration: interval): string
+function describe_campaign(tracked: Tracked, hosts: count, duration: interval)
+    : string
 	{
 	local campaign = tracked$campaign;
 	local nets: vector of string = vector();
@@ -160,15 +166,17 @@ function describe_campaign(tracked: Tracked, hosts: count,
 	for ( p in tracked$seen_ports )
 		ports += cat(p);
 
-	return fmt("%s in %s scanned %s on %s in %.0f s%s", Muster::Runtime::plural(campaign$sources,
-	    "source"), listing(nets, "network"), Muster::Runtime::plural(hosts, "host"), listing(
-	    ports, "port"), duration, campaign$rule == "decoys" ?
-	    "; all but one may be decoys" : "");
+	return fmt("%s in %s scanned %s on %s in %.0f s%s", Muster::Runtime::plural(
+	    campaign$sources, "source"), listing(nets, "network"),
+	    Muster::Runtime::plural(hosts, "host"), listing(ports, "port"),
+	    duration, campaign$rule == "decoys" ? "; all but one may be decoys" :
+	    "");
 	}
 
 function sum_of(tracked: Tracked): Muster::Activity
 	{
-	local sum = Muster::Activity($note=Muster::Distributed_Scan, $src=tracked$campaign$src, $hosts=set(), $ports=set());
+	local sum = Muster::Activity($note=Muster::Distributed_Scan,
+	    $src=tracked$campaign$src, $hosts=set(), $ports=set());
 
 	for ( _, activity in tracked$unlogged )
 		{
@@ -188,8 +196,8 @@ function log_campaign(key: addr, tracked: Tracked)
 
 	sum$alarm = Muster::Alarm($ts=sum$last, $note=sum$note, $src=sum$src,
 	    $evidence="unconfirmed", $rule=campaign$rule, $sub=campaign$side,
-	    $technique=campaign$side == "local" ? "T1046" : "T1595.001", $msg=describe_campaign(
-	    tracked, |sum$hosts|, sum$last - sum$first));
+	    $technique=campaign$side == "local" ? "T1046" : "T1595.001",
+	    $msg=describe_campaign(tracked, |sum$hosts|, sum$last - sum$first));
 
 	if ( |tracked$seen_ports| == 1 )
 		for ( p in tracked$seen_ports )

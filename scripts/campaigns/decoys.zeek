@@ -62,7 +62,8 @@ hook Muster::sighting_received(name: string, sighting: Muster::Sighting)
 		{
 		local from = failure$from;
 
-		if ( [dst, p, from] in openings && |failure$ts - openings[dst, p, from]$ts| <= |twin_gap| )
+		if ( [dst, p, from] in openings
+		    && |failure$ts - openings[dst, p, from]$ts| <= |twin_gap| )
 			++shared[openings[dst, p, from]$key];
 		else if ( port_to_count(from) > 0 && ! is_icmp_port(from) )
 			openings[dst, p, from] = Opening($key=key, $ts=failure$ts);

@@ -69,12 +69,18 @@ function freshness(last: time): double
 	}
 
 global waiting_cap = Muster::Runtime::Cap($name="waiting_participants",
-    $is_full=function(): bool { return |waiting_cap$entries| >= max_waiting; },
-    $worth=function(entry: any): double { return is_waiting(entry) ? freshness(( entry as Participant )$activity$last) : 0.0; },
-    $drop=function(entry: any)
+    $is_full=function(): bool
+	{
+	return |waiting_cap$entries| >= max_waiting;
+	}, $worth=function(entry: any): double
+	{
+	return is_waiting(entry) ? freshness(( entry as Participant )$activity$last) :
+	    0.0;
+	}, $drop=function(entry: any)
 	{
 	if ( is_waiting(entry) )
-		stop_waiting(Muster::Runtime::source_key(( entry as Participant )$activity$src));
+		stop_waiting(Muster::Runtime::source_key(( entry as Participant
+		    )$activity$src));
 	});
 
 function drop_group(entry: any)
@@ -91,8 +97,13 @@ function drop_group(entry: any)
 	}
 
 global groups_cap = Muster::Runtime::Cap($name="scan_traits", $drop=drop_group,
-    $is_full=function(): bool { return |groups| >= max_groups; },
-    $worth=function(entry: any): double { return ( entry as Group )$arrivals * freshness(( entry as Group )$last); });
+    $is_full=function(): bool
+	{
+	return |groups| >= max_groups;
+	}, $worth=function(entry: any): double
+	{
+	return ( entry as Group )$arrivals * freshness(( entry as Group )$last);
+	});
 
 function file_under(participant: Participant, rule: string, trait: string)
 	{
@@ -100,11 +111,12 @@ function file_under(participant: Participant, rule: string, trait: string)
 
 	if ( trait !in groups )
 		{
-		local group = Group($trait=trait, $rule=rule, $first=last, $last=last, $first_serial=serial);
+		local group = Group($trait=trait, $rule=rule, $first=last, $last=last,
+		    $first_serial=serial);
 
 		Muster::Runtime::add_entry(groups_cap, group);
 		groups[trait] = group;
-		prefixes += |rule == "prefix"|;
+		prefixes += rule == "prefix" ? 1 : 0;
 		}
 
 	participant$groups += groups[trait];
@@ -113,7 +125,7 @@ function file_under(participant: Participant, rule: string, trait: string)
 	if ( participant$is_new )
 		{
 		++groups[trait]$arrivals;
-		prefix_arrivals += |rule == "prefix"|;
+		prefix_arrivals += rule == "prefix" ? 1 : 0;
 		}
 	}
 
@@ -124,7 +136,8 @@ function file_by_traits(participant: Participant)
 
 	if ( is_faint(participant) )
 		{
-		file_under(participant, "prefix", cat(net, " ", ( activity$ports as vector of port )[0]));
+		file_under(participant, "prefix", cat(net, " ", ( activity$ports as vector of
+		    port )[0]));
 		return;
 		}
 
@@ -146,7 +159,9 @@ function latest(keys: vector of addr, number: count): Participants
 	local first = |keys| - number;
 	local found = Participants();
 
-	while ( first > 0 && |keys| - first < 4 * number && Muster::Runtime::now() - waiting[keys[first - 1]]$activity$last < 2 * min_past )
+	while ( first > 0
+	    && |keys| - first < 4 * number
+	    && Muster::Runtime::now() - waiting[keys[first - 1]]$activity$last < 2 * min_past )
 		--first;
 
 	for ( _, key in keys[first:] )
@@ -177,7 +192,9 @@ function enlist(tracked: Tracked, members: Participants)
 
 function draft(rule: string, members: Participants): Campaign
 	{
-	return Campaign($rule=rule, $src=members[0]$activity$src, $founded=members[-1]$activity$last, $last=members[-1]$activity$last);
+	return Campaign($rule=rule, $src=members[0]$activity$src,
+	    $founded=members[-1]$activity$last,
+	    $last=members[-1]$activity$last);
 	}
 
 # True if the members are more of a campaign that is known, from new prefixes or to new ports.
@@ -188,7 +205,9 @@ function continues(tracked: Tracked, members: Participants): bool
 	if ( known$rule != "prefix" || |known$nets| + |known$ports| >= max_seen )
 		return F;
 
-	return |known$ports| > 0 ? mostly_probe(members, tracked$seen_ports) : members[0]$activity$src in mask_addr(known$src, is_v4_addr(known$src) ? 16 : 32);
+	return |known$ports| > 0 ? mostly_probe(members, tracked$seen_ports) :
+	    members[0]$activity$src in mask_addr(known$src, is_v4_addr(
+	    known$src) ? 16 : 32);
 	}
 
 function widen(tracked: Tracked, found: Campaign)
@@ -248,13 +267,15 @@ function check_prefixes(members: Participants): bool
 function check_surge(group: Group, members: Participants)
 	{
 	local began = members[0]$activity$last;
-	local past = max_interval(min_past, began - Muster::Runtime::later(watched_since, group$first - memory()));
+	local past = max_interval(min_past, began - Muster::Runtime::later(
+	    watched_since, group$first - memory()));
 	local earlier = group$arrivals - min_count(group$arrivals, |members|);
 	# A few more, since a short past may have had none by chance.
 	local usual_gap = past / ( earlier + 3 );
 	local found = draft(group$rule, members);
 
-	if ( rate_factor * ( found$last - began ) > |members| * usual_gap || ! covers_enough(members) )
+	if ( rate_factor * ( found$last - began ) > |members| * usual_gap
+	    || ! covers_enough(members) )
 		return;
 
 	if ( group$rule == "host" )
@@ -269,7 +290,9 @@ function check_surge(group: Group, members: Participants)
 	local since = serial - before + 1;
 	local matching = waiting_for(tracking(found), before);
 
-	if ( |matching| < most * |members| || ( |matching| < most * since && |members| * before < share_factor * ( earlier + 3 ) * since ) || ! has_room_for_campaign() )
+	if ( |matching| < most * |members|
+	    || ( |matching| < most * since && |members| * before < share_factor * ( earlier + 3 ) * since )
+	    || ! has_room_for_campaign() )
 		return;
 
 	found$src = matching[0]$activity$src;
@@ -286,18 +309,22 @@ function check_group(group: Group)
 	local needed = threshold * sources_needed[group$rule];
 	local size = |group$members|;
 
-	if ( size < threshold || ( size % threshold != 0 && group$arrivals % max_count(threshold / 4, 1) != 0 ) )
+	if ( size < threshold
+	    || ( size % threshold != 0 && group$arrivals % max_count(threshold / 4, 1) != 0 ) )
 		return;
 
 	# Where the noise comes from few prefixes, each of them has many sources.
-	if ( group$rule == "prefix" && group$arrivals * prefixes < 5 * prefix_arrivals && group$arrivals * 20 < prefix_arrivals )
+	if ( group$rule == "prefix"
+	    && group$arrivals * prefixes < 5 * prefix_arrivals
+	    && group$arrivals * 20 < prefix_arrivals )
 		return;
 
 	local keys = group$members as vector of addr;
 
 	if ( group$rule == "prefix" )
 		check_prefixes(latest(keys, min_count(size, 10 * threshold)));
-	else if ( ! ( size <= needed && check_prefixes(latest(keys, size)) ) && size >= needed )
+	else if ( ! ( size <= needed && check_prefixes(latest(keys, size)) )
+	    && size >= needed )
 		check_surge(group, latest(keys, needed));
 	}
 
@@ -315,7 +342,8 @@ function take_participant(participant: Participant)
 		}
 
 	for ( _, tracked in campaigns )
-		if ( matches(tracked, participant) && is_recruiting(tracked$campaign, participant$activity$last) )
+		if ( matches(tracked, participant)
+		    && is_recruiting(tracked$campaign, participant$activity$last) )
 			{
 			join(tracked, participant$activity, participant$is_new);
 			return;
@@ -337,7 +365,8 @@ hook Muster::sighting_received(name: string, sighting: Muster::Sighting)
 	if ( name != "scans" || sighting$kind != "participant" )
 		return;
 
-	local activity = Muster::Activity($note=Muster::Scan_Participant, $src=sighting$src, $probes=sighting$n, $hosts=set(), $ports=set());
+	local activity = Muster::Activity($note=Muster::Scan_Participant,
+	    $src=sighting$src, $probes=sighting$n, $hosts=set(), $ports=set());
 
 	for ( [dst, p, _], failure in sighting$failures )
 		{
@@ -346,14 +375,16 @@ hook Muster::sighting_received(name: string, sighting: Muster::Sighting)
 		cover(activity, failure$ts, failure$last);
 		}
 
-	take_participant(Participant($activity=activity, $failures=sighting$failures, $is_new=sighting$n == |sighting$failures|, $serial=++serial));
+	take_participant(Participant($activity=activity, $failures=sighting$failures,
+	    $is_new=sighting$n == |sighting$failures|, $serial=++serial));
 	}
 
 # A source that is reported by itself founds no campaign.
 hook Muster::activity_received(info: Muster::IncidentInfo,
     activity: Muster::Activity)
 	{
-	if ( info$note in scan_notes && Muster::Runtime::source_key(info$src) in waiting )
+	if ( info$note in scan_notes
+	    && Muster::Runtime::source_key(info$src) in waiting )
 		stop_waiting(Muster::Runtime::source_key(info$src));
 	}
 

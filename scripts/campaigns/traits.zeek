@@ -68,7 +68,8 @@ function matches(tracked: Tracked, participant: Participant): bool
 	}
 
 # The networks with three or more of the members, if those are most of them.
-function shared_nets(members: Participants, net_of: function(src: addr): subnet): vector of subnet
+function shared_nets(members: Participants, net_of: function(src: addr): subnet)
+    : vector of subnet
 	{
 	local by_net: table[string] of count &default=0;
 	local nets: vector of subnet = vector();

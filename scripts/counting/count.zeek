@@ -204,7 +204,8 @@ function Muster::count_marked_probe(name: string, id: conn_id,
 	return add_failure(tallies, id$orig_h, id$resp_h, id$resp_p, "", failure);
 	}
 
-function Muster::count_probe(name: string, id: conn_id, ts: time): Muster::Counted
+function Muster::count_probe(name: string, id: conn_id, ts: time)
+    : Muster::Counted
 	{
 	local tallies = counted[name];
 

@@ -42,9 +42,9 @@ function take_activity(tally: Muster::Tally): Muster::Activity
 			add answered[dst, p];
 
 	local activity = Muster::Activity($note=tally$owner$counter$note,
-	    $src=tally$src, $first=tally$first, $last=tally$last,
-	    $hosts=hosts, $ports=ports, $min_probes=tally$failed + (
-	    tally$counts_unsure ? tally$unsure : 0 ));
+	    $src=tally$src, $first=tally$first, $last=tally$last, $hosts=hosts,
+	    $ports=ports, $min_probes=tally$failed + ( tally$counts_unsure ?
+	    tally$unsure : 0 ));
 
 	if ( |answered| > 0 )
 		activity$answered = answered;

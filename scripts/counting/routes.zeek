@@ -39,7 +39,8 @@ const buckets = 256;
 # A paused or full tally is begun again after this long.
 const min_sender_memory = 1min;
 
-const reaches_proxies = Muster::Runtime::is_worker || Muster::Runtime::is_manager;
+const reaches_proxies = Muster::Runtime::is_worker
+    || Muster::Runtime::is_manager;
 
 global routes: table[string] of Route;
 global route_of_bucket: vector of Route;
@@ -418,7 +419,8 @@ event zeek_init() &priority=1000
 	    Muster::Runtime::manager) )
 		routes[peer] = Route($outbox=Muster::Link::open_outbox(Muster::Link::Outbox(
 		    $link="counts", $peer=peer, $transmit=transmit,
-		    $on_answer=peer_answered, $polls_when_idle=reaches_proxies)));
+		    $on_answer=peer_answered,
+		    $polls_when_idle=reaches_proxies)));
 
 	assign_buckets();
 

@@ -23,7 +23,8 @@ function sample_key(name: string): string
 # Anyone can add sources, and they must leave room in the store for blocks.
 function put(key: string, value: any, lifetime: interval)
 	{
-	if ( key !in saved_keys && ( |Muster::State::entries| > Muster::State::max_entries * 3 / 4 || Muster::State::entry_bytes > Muster::State::max_entry_bytes * 3 / 4 ) )
+	if ( key !in saved_keys
+	    && ( |Muster::State::entries| > Muster::State::max_entries * 3 / 4 || Muster::State::entry_bytes > Muster::State::max_entry_bytes * 3 / 4 ) )
 		Muster::Runtime::evictions["count_copies"] += 1;
 	else if ( Muster::State::put(key, value, lifetime) )
 		add saved_keys[key];
@@ -44,7 +45,8 @@ function save_copy(update: Update, proxy: string)
 		}
 	}
 
-function Muster::restore_tally(name: string, tally: Muster::Tally, keep: interval)
+function Muster::restore_tally(name: string, tally: Muster::Tally,
+    keep: interval)
 	{
 	tally$owner = decided[name];
 	tally$active = tally$last;
@@ -126,7 +128,10 @@ function resume_incidents()
 
 		if ( name in decided
 		    && cat(tally_prefix, name, "/", Muster::Runtime::source_key(info$src)) !in stored )
-			Muster::restore_tally(name, Muster::Tally($src=info$src, $first=info$last, $last=info$last, $is_reported=T, $failed=info$probes), Muster::incident_idle_timeout);
+			Muster::restore_tally(name, Muster::Tally($src=info$src, $first=info$last,
+			    $last=info$last, $is_reported=T,
+			    $failed=info$probes),
+			    Muster::incident_idle_timeout);
 		}
 	}
 
@@ -134,7 +139,8 @@ function resume_incidents()
 event zeek_init() &priority=-50
 	{
 	for ( name in decided )
-		for ( _, prefix in vector(cat(tally_prefix, name, "/"), service_prefix(name)) )
+		for ( _, prefix in vector(cat(tally_prefix, name, "/"), service_prefix(
+		    name)) )
 			for ( _, key in Muster::State::keys(prefix) )
 				add saved_keys[key];
 

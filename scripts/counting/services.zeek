@@ -76,14 +76,14 @@ hook Muster::Runtime::expire()
 function services_cap(tallies: Tallies): Muster::Runtime::Cap
 	{
 	local services = tallies$services;
-	local worth = function [tallies](entry: any): double
+	local worth = function[tallies](entry: any): double
 		{
 		local service = entry as Service;
 
 		return horizon - tallies$services$answered[service$host, service$p] >
 		    tallies$counter$service_timeout ? 0.0 : 1.0;
 		};
-	local drop_entry = function [services](entry: any)
+	local drop_entry = function[services](entry: any)
 		{
 		local service = entry as Service;
 
@@ -94,7 +94,10 @@ function services_cap(tallies: Tallies): Muster::Runtime::Cap
 		};
 
 	return Muster::Runtime::Cap($name="learned_services", $period=6hr,
-	    $is_full=function(): bool { return F; }, $worth=worth, $drop=drop_entry);
+	    $is_full=function(): bool
+		{
+		return F;
+		}, $worth=worth, $drop=drop_entry);
 	}
 
 # True if the manager's copy is now out of date.

@@ -128,16 +128,16 @@ function is_on(entry: any, shelf: Shelf): bool
 
 function open_shelf(name: string, shelf: Shelf, period: interval)
 	{
-	local is_full = function [shelf](): bool
+	local is_full = function[shelf](): bool
 		{
 		return shelf$sources >= Muster::max_counted_sources
 		    || shelf$items > Muster::max_counted_items;
 		};
-	local worth = function [shelf](entry: any): double
+	local worth = function[shelf](entry: any): double
 		{
 		return is_on(entry, shelf) ? worth_of(entry as Muster::Tally) : 0.0;
 		};
-	local drop_entry = function [shelf](entry: any)
+	local drop_entry = function[shelf](entry: any)
 		{
 		if ( is_on(entry, shelf) )
 			drop(entry as Muster::Tally);
@@ -150,7 +150,8 @@ function open_shelf(name: string, shelf: Shelf, period: interval)
 function new_tallies(name: string, counter: Muster::Counter, are_decided: bool)
     : Tallies
 	{
-	local tallies = Tallies($name=name, $counter=counter, $are_decided=are_decided);
+	local tallies = Tallies($name=name, $counter=counter,
+	    $are_decided=are_decided);
 	local period = are_decided ? 30min : 5min;
 
 	open_shelf(name + "_sources", tallies$failing, period);
@@ -216,7 +217,9 @@ function merge_failure(known: Muster::Failure, failure: Muster::Failure)
 
 function Muster::register_counter(name: string, counter: Muster::Counter)
 	{
-	if ( counter$threshold <= 0 || counter$window <= 0sec || name != /[a-z0-9_-]+/ )
+	if ( counter$threshold <= 0
+	    || counter$window <= 0sec
+	    || name != /[a-z0-9_-]+/ )
 		Reporter::fatal(fmt("Muster: the counter '%s' needs a name of small letters, digits, - and _, and a threshold and a window above 0",
 		    name));
 

@@ -40,14 +40,15 @@ function threshold_alarm(tally: Muster::Tally, failures: vector of
     Muster::Failure): Muster::Alarm
 	{
 	local counter = tally$owner$counter;
-	local alarm = tally?$example ? tally$example : Muster::Alarm($note=counter$note,
-	    $src=tally$src);
+	local alarm = tally?$example ? tally$example : Muster::Alarm(
+	    $note=counter$note, $src=tally$src);
 	local evidence = main_evidence(failures);
 
 	alarm$ts = failures[-1]$last;
 	alarm$note = counter$note;
-	alarm$msg = fmt("%s failed at %s in %.0f s", alarm$src, Muster::Runtime::plural(
-	    |failures|, "item"), alarm$ts - failures[0]$last);
+	alarm$msg = fmt("%s failed at %s in %.0f s", alarm$src,
+	    Muster::Runtime::plural(|failures|, "item"), alarm$ts -
+	    failures[0]$last);
 
 	if ( evidence != "" )
 		alarm$evidence = evidence;

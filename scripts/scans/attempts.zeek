@@ -32,7 +32,8 @@ function has_failed(src: addr, dst: addr, p: port): bool
 	{
 	local failures = Muster::own_tally("scans", src)$failures;
 
-	return [dst, p, ""] in failures && ( failures[dst, p, ""]$weight > 0 || failures[dst, p, ""]$marks & ( stray | answer ) == 0 );
+	return [dst, p, ""] in failures
+	    && ( failures[dst, p, ""]$weight > 0 || failures[dst, p, ""]$marks & ( stray | answer ) == 0 );
 	}
 
 function reversed(id: conn_id): conn_id
@@ -47,13 +48,15 @@ function goes_to_client(id: conn_id): bool
 	local from = port_to_count(id$orig_p);
 	local to = port_to_count(id$resp_p);
 
-	return from < 1024 ? to >= 1024 : from < first_client_port && to >= 10000 && to > from;
+	return from < 1024 ? to >= 1024 : from < first_client_port && to >= 10000 && to >
+	    from;
 	}
 
 # One of the two has reached the other at its port in this packet.
 function has_had_contact(id: conn_id): bool
 	{
-	return has_reached(id$orig_h, id$resp_h, id$resp_p) || has_reached(id$resp_h, id$orig_h, id$orig_p);
+	return has_reached(id$orig_h, id$resp_h, id$resp_p)
+	    || has_reached(id$resp_h, id$orig_h, id$orig_p);
 	}
 
 event zeek_init() &priority=100

@@ -89,7 +89,9 @@ function at_local_targets(probes: Probes): Probes
 # A slow scanner's incident closes between its probes, and it would soon be found again.
 function was_found_lately(tally: Muster::Tally): bool
 	{
-	return tally?$alarm && tally$alarm$rule == /early|slow-.*/ && tally$last - tally$alarm$ts < Muster::incident_renotice_interval;
+	return tally?$alarm
+	    && tally$alarm$rule == /early|slow-.*/
+	    && tally$last - tally$alarm$ts < Muster::incident_renotice_interval;
 	}
 
 function takes_part(tally: Muster::Tally, probes: Probes): bool
@@ -106,14 +108,20 @@ function takes_part(tally: Muster::Tally, probes: Probes): bool
 		}
 
 	# A client's successes are on other ports than its mistakes.
-	return surprising > |tally$successes| && ports_in_use(tally) <= ports && tally$src !in own_thresholds;
+	return surprising > |tally$successes|
+	    && ports_in_use(tally) <= ports
+	    && tally$src !in own_thresholds;
 	}
 
 # The tally's memo is the number of probes that the manager has been shown.
-function show_participant(tally: Muster::Tally, probes: Probes, decision: Muster::Decision, now: time)
+function show_participant(tally: Muster::Tally, probes: Probes,
+    decision: Muster::Decision, now: time)
 	{
 	# In IPv6, an address for each probe costs nothing.
-	if ( ! Muster::detect_distributed_scans || |probes| <= tally$memo || ( |probes| + |tally$successes| < min_attempts && is_v4_addr(tally$src) ) || ! takes_part(tally, probes) )
+	if ( ! Muster::detect_distributed_scans
+	    || |probes| <= tally$memo
+	    || ( |probes| + |tally$successes| < min_attempts && is_v4_addr(tally$src) )
+	    || ! takes_part(tally, probes) )
 		return;
 
 	if ( now < tally$last + participant_pause )
@@ -122,17 +130,23 @@ function show_participant(tally: Muster::Tally, probes: Probes, decision: Muster
 		return;
 		}
 
-	decision$sighting = Muster::Sighting($kind="participant", $src=tally$src, $failures=failures_of(probes), $n=|probes| - tally$memo);
+	decision$sighting = Muster::Sighting($kind="participant", $src=tally$src,
+	    $failures=failures_of(probes), $n=|probes| - tally$memo);
 	tally$memo = |probes|;
 	}
 
-function conclude(tally: Muster::Tally, finding: Finding, decision: Muster::Decision, now: time)
+function conclude(tally: Muster::Tally, finding: Finding,
+    decision: Muster::Decision, now: time)
 	{
-	local due = finding$ts + ( may_be_monitoring(tally$src, finding$probes) ? monitoring_patience : decision_delay );
+	local due = finding$ts + ( may_be_monitoring(tally$src, finding$probes) ?
+	    monitoring_patience : decision_delay );
 
-	if ( ! tally$has_opened && Muster::detect_distributed_scans && finding$rule != /slow-.*/ )
+	if ( ! tally$has_opened
+	    && Muster::detect_distributed_scans
+	    && finding$rule != /slow-.*/ )
 		{
-		decision$sighting = Muster::Sighting($kind="opening", $src=tally$src, $failures=failures_of(finding$probes[:opening_size]));
+		decision$sighting = Muster::Sighting($kind="opening", $src=tally$src,
+		    $failures=failures_of(finding$probes[:opening_size]));
 		tally$has_opened = T;
 		}
 
@@ -144,10 +158,12 @@ function conclude(tally: Muster::Tally, finding: Finding, decision: Muster::Deci
 
 	keep_only(tally, finding$probes);
 	tally$has_opened = F;
-	decision$alarm = Muster::Alarm($ts=finding$ts, $note=Muster::Mixed_Scan, $src=tally$src, $rule=finding$rule);
+	decision$alarm = Muster::Alarm($ts=finding$ts, $note=Muster::Mixed_Scan,
+	    $src=tally$src, $rule=finding$rule);
 	}
 
-function examine(tally: Muster::Tally, memory: interval, decision: Muster::Decision, now: time)
+function examine(tally: Muster::Tally, memory: interval,
+    decision: Muster::Decision, now: time)
 	{
 	local remembered = since_pause(probes_of(tally), memory);
 	local visit = since_pause(remembered, Muster::scan_idle_timeout);
@@ -160,15 +176,19 @@ function examine(tally: Muster::Tally, memory: interval, decision: Muster::Decis
 		tally$memo = 0;
 		}
 
-	if ( tally$src !in Site::local_nets && ! tally$amid_flood && ! was_found_lately(tally) )
+	if ( tally$src !in Site::local_nets
+	    && ! tally$amid_flood
+	    && ! was_found_lately(tally) )
 		{
 		local is_one_visit = |visit| == |remembered|;
-		local inbound = at_local_targets(is_one_visit ? counted : unexcused(tally, remembered));
+		local inbound = at_local_targets(is_one_visit ? counted : unexcused(tally,
+		    remembered));
 		local early = cross_early(tally, inbound);
 
 		# A fast scan passes a threshold too while the early test's decision waits.
 		if ( finding$rule == "" )
-			finding = early$rule != "" || is_one_visit ? early : cross_thresholds(tally, inbound, T);
+			finding = early$rule != "" || is_one_visit ? early : cross_thresholds(tally,
+			    inbound, T);
 		else if ( early$rule != "" && early$ts < finding$ts )
 			finding$ts = early$ts;
 
@@ -190,10 +210,13 @@ function decide(tally: Muster::Tally, now: time): Muster::Decision
 	local successes = |tally$successes|;
 	# Desktops fail at hundreds of targets in a day.
 	local is_local = tally$src in Site::local_nets;
-	local memory = is_local ? Muster::scan_idle_timeout : max_interval(Muster::scan_idle_timeout, Muster::slow_scan_timeout);
+	local memory = is_local ? Muster::scan_idle_timeout : max_interval(
+	    Muster::scan_idle_timeout, Muster::slow_scan_timeout);
 	local decision = Muster::Decision($keep=memory + 1min, $save=! is_local);
 
-	if ( failures == 0 || ( failures + successes < min_attempts && is_v4_addr(tally$src) ) || ( failures * Muster::successes_per_failure <= successes && failures < max_targets ) )
+	if ( failures == 0
+	    || ( failures + successes < min_attempts && is_v4_addr(tally$src) )
+	    || ( failures * Muster::successes_per_failure <= successes && failures < max_targets ) )
 		return decision;
 
 	if ( tally?$rests_until && now < tally$rests_until )

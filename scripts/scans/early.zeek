@@ -43,7 +43,8 @@ function cross_early(tally: Muster::Tally, probes: Probes): Finding
 		{
 		if ( ! is_expected(probe) )
 			weight += probe$dst in tried || is_callback(probe$p) ? further_port_weight :
-			    probe$dst in services$by_host ? unused_service_weight : unused_address_weight;
+			    probe$dst in services$by_host ?
+			    unused_service_weight : unused_address_weight;
 
 		add tried[probe$dst];
 		ts = Muster::Runtime::later(ts, probe$failure$ts);

@@ -53,7 +53,8 @@ function beyond_its_habits(tally: Muster::Tally, probes: Probes): Probes
 			}
 
 	for ( _, probe in probes )
-		if ( ! is_unreliable(probe$dst, probe$p) || ( credit[probe$p] < 0 && ( port_to_count(probe$p) < 1024 || credit[any_high_port] < 0 ) ) )
+		if ( ! is_unreliable(probe$dst, probe$p)
+		    || ( credit[probe$p] < 0 && ( port_to_count(probe$p) < 1024 || credit[any_high_port] < 0 ) ) )
 			left += probe;
 
 	return left;
@@ -70,7 +71,8 @@ function unreached(tally: Muster::Tally, probes: Probes): Probes
 		add hosts[dst];
 
 	for ( _, probe in probes )
-		if ( probe$dst !in hosts || ! ( is_icmp_port(probe$p) || [probe$dst, probe$p, ""] in reached || [probe$dst, twin_of(probe$p), ""] in reached ) )
+		if ( probe$dst !in hosts
+		    || ! ( is_icmp_port(probe$p) || [probe$dst, probe$p, ""] in reached || [probe$dst, twin_of(probe$p), ""] in reached ) )
 			left += probe;
 
 	return tally$src in Site::local_nets ? beyond_its_habits(tally, left) : left;
@@ -80,10 +82,15 @@ function is_doubtful(tally: Muster::Tally, probe: Probe): bool
 	{
 	# Passive FTP opens a port per transfer, and a firewall may refuse them all.
 	if ( probe$failure$weight > 0 )
-		return is_tcp_port(probe$p) && probe$p >= 1024/tcp && ( [probe$dst, 21/tcp, ""] in tally$successes || [probe$dst, 990/tcp, ""] in tally$successes );
+		return is_tcp_port(probe$p)
+		    && probe$p >= 1024/tcp
+		    && ( [probe$dst, 21/tcp, ""] in tally$successes || [probe$dst, 990/tcp, ""] in tally$successes );
 
 	# A handshake with an address that has never answered anyone is forged.
-	return probe$failure$marks & unseen == 0 || probe$dst !in Site::local_nets || probe$dst in services$by_host || ! services_are_known();
+	return probe$failure$marks & unseen == 0
+	    || probe$dst !in Site::local_nets
+	    || probe$dst in services$by_host
+	    || ! services_are_known();
 	}
 
 # A site has few privileged ports in use, a client's port serves one connection, and
@@ -93,7 +100,8 @@ function doubts_are_a_scan(doubts: Probes, successes: count): bool
 	local low_ports: set[port];
 	local by_source_port: table[port] of count &default=0;
 	local by_both_ports: table[port, port] of count &default=0;
-	local is_one_visit = |since_pause(doubts, Muster::scan_idle_timeout)| == |doubts|;
+	local is_one_visit = |since_pause(doubts, Muster::scan_idle_timeout)| ==
+	    |doubts|;
 	local is_telling = F;
 	local answers = 0;
 
@@ -105,17 +113,25 @@ function doubts_are_a_scan(doubts: Probes, successes: count): bool
 		if ( port_to_count(probe$p) < 1024 )
 			add low_ports[probe$p];
 
-		if ( probe$failure$marks == answer && alike == 1 && port_to_count(probe$p) >= 1024 )
+		if ( probe$failure$marks == answer
+		    && alike == 1
+		    && port_to_count(probe$p) >= 1024 )
 			++answers;
 
-		if ( is_one_visit ? alike > max_doubtful_targets || ( probe$failure$marks == stray && port_to_count(from) >= first_client_port && ++by_source_port[from] >= telling_targets ) : alike >= telling_targets && from != probe$p )
+		if ( is_one_visit ? alike > max_doubtful_targets || ( probe$failure$marks ==
+		    stray && port_to_count(from) >= first_client_port &&
+		    ++by_source_port[from] >= telling_targets ) : alike >=
+		    telling_targets && from != probe$p )
 			is_telling = T;
 		}
 
-	if ( |low_ports| >= telling_targets && |low_ports| * answers_per_low_port > answers )
+	if ( |low_ports| >= telling_targets
+	    && |low_ports| * answers_per_low_port > answers )
 		return T;
 
-	return ( is_telling || ( is_one_visit && |doubts| - answers > max_doubtful_targets ) ) && |doubts| > doubts_per_success * ( successes + answers );
+	return ( is_telling || ( is_one_visit && |doubts| - answers >
+	    max_doubtful_targets ) )
+	    && |doubts| > doubts_per_success * ( successes + answers );
 	}
 
 function unexcused(tally: Muster::Tally, probes: Probes): Probes
@@ -134,7 +150,8 @@ function unexcused(tally: Muster::Tally, probes: Probes): Probes
 		else
 			sure += probe;
 
-	return |doubts| >= telling_targets && doubts_are_a_scan(doubts, |tally$successes|) ? probes : sure;
+	return |doubts| >= telling_targets && doubts_are_a_scan(doubts,
+	    |tally$successes|) ? probes : sure;
 	}
 
 # Monitoring pings hosts that are there, and may take a while to poll them.

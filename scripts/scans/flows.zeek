@@ -17,7 +17,10 @@ const icmp6_request = 128/icmp;
 const traceroute_port = 33434/udp;
 
 # A DHCP server answers a broadcast by unicast.
-const dhcp_replies: set[port, port] = {[67/udp, 68/udp], [547/udp, 546/udp]};
+const dhcp_replies: set[port, port] = {
+	[67/udp, 68/udp],
+	[547/udp, 546/udp]
+};
 
 # A DNS header. No common service answers with less.
 const min_answer_bytes = 12;
@@ -33,23 +36,31 @@ function to_port_of(id: conn_id, p: port): conn_id
 # The originator of *id* sent *bytes*, and got nothing back.
 function examine_lone_datagrams(id: conn_id, ts: time, bytes: count)
 	{
-	local from_service = bytes > 0 && ( goes_to_client(id) || id$orig_p == 53/udp || id$orig_p == 123/udp );
+	local from_service = bytes > 0
+	    && ( goes_to_client(id) || id$orig_p == 53/udp || id$orig_p == 123/udp );
 
 	if ( bytes > 0 && has_failed(id$resp_h, id$orig_h, id$orig_p) )
 		count_success(reversed(id));
 	# Each end of a tunnel sends to the other's port.
-	else if ( has_failed(id$resp_h, id$orig_h, id$resp_p) || has_reached(id$resp_h, id$orig_h, id$resp_p) )
+	else if ( has_failed(id$resp_h, id$orig_h, id$resp_p)
+	    || has_reached(id$resp_h, id$orig_h, id$resp_p) )
 		{
 		count_success(id);
 		count_success(to_port_of(reversed(id), id$resp_p));
 		}
-	else if ( is_one_sided() || [id$orig_p, id$resp_p] in dhcp_replies || ( bytes > 0 && has_had_contact(id) ) || ( uplink_is_silent && is_in_outage(id) ) )
+	else if ( is_one_sided()
+	    || [id$orig_p, id$resp_p] in dhcp_replies
+	    || ( bytes > 0 && has_had_contact(id) )
+	    || ( uplink_is_silent && is_in_outage(id) ) )
 		return;
 	# A route is traced with a port for each packet, but has one target.
-	else if ( id$resp_p >= traceroute_port && id$resp_p < 33690/udp && ! from_service )
+	else if ( id$resp_p >= traceroute_port
+	    && id$resp_p < 33690/udp
+	    && ! from_service )
 		count_doubtful(to_port_of(id, traceroute_port), ts, often_fails);
 	else if ( from_service )
-		count_doubtful(id, ts, bytes >= min_answer_bytes || id$resp_p >= 10000/udp ? answer : stray);
+		count_doubtful(id, ts, bytes >= min_answer_bytes || id$resp_p >= 10000/udp ?
+		    answer : stray);
 	else
 		count_failed(id, ts);
 	}
@@ -76,7 +87,9 @@ function examine_datagrams(c: connection)
 # Many sites list only their IPv4 networks.
 function is_in_transit(id: conn_id): bool
 	{
-	return id$orig_h !in Site::local_nets && id$resp_h !in Site::local_nets && ( is_v4_addr(id$resp_h) || ! ( filter_subnet_table([2000::]/3, Site::local_nets) as set[subnet] <= Site::private_address_space ) );
+	return id$orig_h !in Site::local_nets
+	    && id$resp_h !in Site::local_nets
+	    && ( is_v4_addr(id$resp_h) || ! ( filter_subnet_table([2000::]/3, Site::local_nets) as set[subnet] <= Site::private_address_space ) );
 	}
 
 # It is a probe whatever comes back, since finding hosts is all that it is for.

@@ -42,7 +42,8 @@ function add_witness(suspicion: Suspicion, host: addr, enough: count)
 
 function is_borne_out(suspicion: Suspicion, enough: count): bool
 	{
-	return |suspicion$witnesses| >= enough && suspicion$since > suspicion$last_answer;
+	return |suspicion$witnesses| >= enough
+	    && suspicion$since > suspicion$last_answer;
 	}
 
 # For a connection of which both sides were seen.
@@ -58,7 +59,8 @@ function note_answer(id: conn_id)
 
 function is_one_sided(): bool
 	{
-	return is_borne_out(one_sided, min_one_sided_hosts) && network_time() - one_sided$last_answer > 1min;
+	return is_borne_out(one_sided, min_one_sided_hosts)
+	    && network_time() - one_sided$last_answer > 1min;
 	}
 
 # For an attempt that met silence.
@@ -77,5 +79,6 @@ function is_in_outage(id: conn_id): bool
 
 hook Muster::Runtime::expire()
 	{
-	uplink_is_silent = outage$last_answer > Muster::Runtime::time_zero && network_time() - outage$last_answer > tcp_attempt_delay;
+	uplink_is_silent = outage$last_answer > Muster::Runtime::time_zero &&
+	    network_time() - outage$last_answer > tcp_attempt_delay;
 	}

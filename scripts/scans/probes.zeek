@@ -34,7 +34,8 @@ type Finding: record {
 	probes: Probes;
 };
 
-global nothing = Finding($rule="", $ts=Muster::Runtime::time_zero, $probes=Probes());
+global nothing = Finding($rule="", $ts=Muster::Runtime::time_zero,
+    $probes=Probes());
 
 # The local services that have answered.
 global services = Muster::Services();
@@ -70,7 +71,8 @@ function since_pause(probes: Probes, pause: interval): Probes
 	if ( probes[-1]$failure$last - probes[0]$failure$last <= pause )
 		return probes;
 
-	while ( first > 0 && probes[first]$failure$last - probes[first - 1]$failure$last <= pause )
+	while ( first > 0
+	    && probes[first]$failure$last - probes[first - 1]$failure$last <= pause )
 		--first;
 
 	return probes[first:];

@@ -24,7 +24,8 @@ function examine_sctp(c: connection, packets: count)
 	id$resp_p = count_to_port(Muster::Runtime::number_at(header, 2, 2),
 	    unknown_transport);
 
-	if ( chunk == cookie_echo_chunk && has_failed(id$orig_h, id$resp_h, id$resp_p) )
+	if ( chunk == cookie_echo_chunk
+	    && has_failed(id$orig_h, id$resp_h, id$resp_p) )
 		count_success(id);
 	else if ( chunk == init_chunk || chunk == cookie_echo_chunk )
 		count_failed(id, network_time());

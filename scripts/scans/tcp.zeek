@@ -106,7 +106,11 @@ function examine_without_syn(c: connection, id: conn_id, history: string,
 		count_success(id);
 	else if ( history == null_probe && sender$num_pkts > 0 && sender$size == 0 )
 		count_failed(id, c$start_time);
-	else if ( history == lone_packets && ! c?$muster_fin_probe && ! goes_to_client(id) && ( "r" in history || ! is_one_sided() ) && ! has_had_contact(id) )
+	else if ( history == lone_packets
+	    && ! c?$muster_fin_probe
+	    && ! goes_to_client(id)
+	    && ( "r" in history || ! is_one_sided() )
+	    && ! has_had_contact(id) )
 		count_doubtful(id, c$start_time, stray);
 	}
 
@@ -129,7 +133,9 @@ event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 	{
 	if ( c$history != failed_syn )
 		{
-		if ( c$history == other_attempt && c$id$proto == IPPROTO_TCP && ! c?$muster_sender )
+		if ( c$history == other_attempt
+		    && c$id$proto == IPPROTO_TCP
+		    && ! c?$muster_sender )
 			examine_other_attempt(c);
 
 		return;
@@ -137,7 +143,8 @@ event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 
 	local id = c$id;
 
-	if ( c?$muster_sender || ( uplink_is_silent && "r" !in c$history && is_in_outage(id) ) )
+	if ( c?$muster_sender
+	    || ( uplink_is_silent && "r" !in c$history && is_in_outage(id) ) )
 		return;
 
 	# An FTP server calls back from port 20, also to clients that it cannot reach.
@@ -163,7 +170,8 @@ function is_bare_fin(id: conn_id): bool
 	return ( flags & ( TH_SYN | TH_RST | TH_ACK ) ) == 0;
 	}
 
-event conn_weird(name: string, c: connection, addl: string, source: string) &group="Muster::scans"
+event conn_weird(name: string, c: connection, addl: string, source: string)
+    &group="Muster::scans"
 	{
 	if ( name != "spontaneous_FIN" || c?$muster_sender )
 		return;

@@ -29,19 +29,21 @@ function gather_own_thresholds()
 
 event zeek_init() &priority=100
 	{
-	Muster::Runtime::follow_options(vector("Muster::subnet_scan_thresholds", "Muster::subnet_scan_threshold_list"), gather_own_thresholds);
+	Muster::Runtime::follow_options(vector("Muster::subnet_scan_thresholds",
+	    "Muster::subnet_scan_threshold_list"), gather_own_thresholds);
 	}
 
 function pair_limit(src: addr): count
 	{
-	return min_count(max_targets, src in own_thresholds ?
-	    own_thresholds[src] : src in Site::local_nets ?
-	    Muster::local_scan_threshold : Muster::scan_threshold);
+	return min_count(max_targets, src in own_thresholds ? own_thresholds[src] : src in
+	    Site::local_nets ? Muster::local_scan_threshold :
+	    Muster::scan_threshold);
 	}
 
 function local_sweep_limit(): count
 	{
-	return max_count(Muster::local_scan_threshold * 2 / 5, Muster::sweep_threshold);
+	return max_count(Muster::local_scan_threshold * 2 / 5,
+	    Muster::sweep_threshold);
 	}
 
 # The ports on which a local source's failures are no sweep.
@@ -56,12 +58,14 @@ function ports_in_use(tally: Muster::Tally): set[port]
 	}
 
 # Only *surprising* probes count for slow scans. A service that is down counts for none.
-function cross_thresholds(tally: Muster::Tally, probes: Probes, only_surprising: bool): Finding
+function cross_thresholds(tally: Muster::Tally, probes: Probes,
+    only_surprising: bool): Finding
 	{
 	local is_local = tally$src in Site::local_nets;
 	local has_own = tally$src in own_thresholds;
 	local limit = pair_limit(tally$src);
-	local sweep_limit = has_own ? never : is_local ? local_sweep_limit() : Muster::sweep_threshold;
+	local sweep_limit = has_own ? never : is_local ? local_sweep_limit() :
+	    Muster::sweep_threshold;
 	local in_use: set[port] = is_local ? ports_in_use(tally) : set();
 	local offset = |tally$successes| / Muster::successes_per_failure;
 	local hosts_by_port: table[port] of count &default=0;
@@ -76,10 +80,14 @@ function cross_thresholds(tally: Muster::Tally, probes: Probes, only_surprising:
 		{
 		local dst = probe$dst;
 
-		if ( probe$failure$answered ? only_surprising : dst in services$by_host && ( only_surprising ? is_expected(probe) : [dst, probe$p] in services$answered ) )
+		if ( probe$failure$answered ? only_surprising : dst in services$by_host && (
+		    only_surprising ? is_expected(probe) : [dst, probe$p] in
+		    services$answered ) )
 			next;
 
-		if ( ( ! is_local || ( is_tcp_port(probe$p) && probe$p !in in_use && dst !in Site::local_nets ) ) && ++hosts_by_port[probe$p] > widest )
+		if ( ( ! is_local || ( is_tcp_port(probe$p) && probe$p !in in_use && dst !in
+		    Site::local_nets ) )
+		    && ++hosts_by_port[probe$p] > widest )
 			++widest;
 
 		if ( dst in Muster::dark_nets && ! has_own )
@@ -89,8 +97,10 @@ function cross_thresholds(tally: Muster::Tally, probes: Probes, only_surprising:
 			if ( |dark_hosts| >= Muster::dark_host_threshold )
 				{
 				prefix = "dark-";
-				limit = min_count(limit, is_local ? Muster::dark_local_scan_threshold : Muster::dark_scan_threshold);
-				sweep_limit = is_local ? sweep_limit : min_count(sweep_limit, Muster::dark_sweep_threshold);
+				limit = min_count(limit, is_local ? Muster::dark_local_scan_threshold :
+				    Muster::dark_scan_threshold);
+				sweep_limit = is_local ? sweep_limit : min_count(sweep_limit,
+				    Muster::dark_sweep_threshold);
 				}
 			}
 
@@ -104,5 +114,7 @@ function cross_thresholds(tally: Muster::Tally, probes: Probes, only_surprising:
 	if ( ! has_crossed )
 		return nothing;
 
-	return Finding($rule=cat(only_surprising ? "slow-" : "", has_own ? "subnet" : prefix + ( pairs >= limit ? "pairs" : "sweep" )), $ts=ts, $probes=probes);
+	return Finding($rule=cat(only_surprising ? "slow-" : "", has_own ? "subnet" :
+	    prefix + ( pairs >= limit ? "pairs" : "sweep" )), $ts=ts,
+	    $probes=probes);
 	}

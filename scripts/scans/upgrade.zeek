@@ -25,13 +25,17 @@ type StoredHistory: record {
 
 function tally_from(history: StoredHistory): Muster::Tally
 	{
-	local tally = Muster::Tally($src=history$key, $first=history$last, $last=history$last, $succeeded=history$successes, $memo=history$told);
+	local tally = Muster::Tally($src=history$key, $first=history$last,
+	    $last=history$last, $succeeded=history$successes,
+	    $memo=history$told);
 
 	for ( _, probe in history$probes )
 		{
 		tally$src = probe$src;
 		tally$failed += probe$tries;
-		tally$failures[probe$dst, probe$p, ""] = Muster::Failure($ts=probe$ts, $last=probe$ts, $from=probe$from, $answered=ends_with(probe$outcome, "ANSWERED"));
+		tally$failures[probe$dst, probe$p, ""] = Muster::Failure($ts=probe$ts,
+		    $last=probe$ts, $from=probe$from, $answered=ends_with(
+		    probe$outcome, "ANSWERED"));
 		}
 
 	# Only their number was stored.
@@ -39,7 +43,8 @@ function tally_from(history: StoredHistory): Muster::Tally
 		tally$successes[[::], 0/unknown, cat(|tally$successes|)] = history$last;
 
 	if ( history?$reported )
-		tally$alarm = Muster::Alarm($ts=history$reported, $note=Muster::Mixed_Scan, $src=tally$src, $rule="early");
+		tally$alarm = Muster::Alarm($ts=history$reported, $note=Muster::Mixed_Scan,
+		    $src=tally$src, $rule="early");
 
 	return tally;
 	}
@@ -51,7 +56,8 @@ event zeek_init()
 		local kept = Muster::State::get(key, StoredHistory);
 
 		if ( kept$valid )
-			Muster::restore_tally("scans", tally_from(kept$v as StoredHistory), Muster::slow_scan_timeout);
+			Muster::restore_tally("scans", tally_from(kept$v as StoredHistory),
+			    Muster::slow_scan_timeout);
 
 		Muster::State::erase(key);
 		}
