@@ -1,4 +1,4 @@
-@load ./main
+@load ./counter
 
 @if ( Muster::Runtime::is_worker )
 @load ./replies

@@ -17,7 +17,8 @@ function path_of(uri: string): string
 	if ( |parts| == 1 || /^[^=]*(\.\.|%)/ !in parts[1] )
 		return parts[0];
 
-	local readings = Muster::URLs::read_target(subst_string(uri, "?", "%3f"))["path"] as vector of string;
+	local readings = Muster::URLs::read_target(subst_string(uri, "?",
+	    "%3f"))["path"] as vector of string;
 
 	return |readings| > 0 ? sort(readings, strcmp)[0] : uri;
 	}
@@ -27,7 +28,9 @@ function take_miss(c: connection, client: addr)
 	local info = c$http;
 
 	# A request that a rule has caught is reported already.
-	if ( info?$muster_matched || info$method == "CONNECT" || client in Muster::trusted_proxies )
+	if ( info?$muster_matched
+	    || info$method == "CONNECT"
+	    || client in Muster::trusted_proxies )
 		return;
 
 	local uri = path_of(info$uri[:max_path]);
@@ -35,7 +38,8 @@ function take_miss(c: connection, client: addr)
 	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
 
 	alarm$uri = uri[:max_example];
-	Muster::count_attempt("probing", alarm, identity_of(info, path), weight_of(info, path));
+	Muster::count_attempt("probing", alarm, identity_of(info, path), weight_of(
+	    info, path));
 	}
 
 # After the URL detector has judged the request.
@@ -60,8 +64,10 @@ event http_reply(c: connection, version: string, code: count, reason: string)
 
 event zeek_init() &priority=100
 	{
-	Muster::Runtime::follow_options(vector("Muster::detect_urls", "Muster::detect_web_probing"), function()
+	Muster::Runtime::follow_options(vector("Muster::detect_urls",
+	    "Muster::detect_web_probing"), function()
 		{
-		Muster::Runtime::switch_events("Muster::probing", Muster::detect_urls && Muster::detect_web_probing);
+		Muster::Runtime::switch_events("Muster::probing", Muster::detect_urls
+		    && Muster::detect_web_probing);
 		});
 	}

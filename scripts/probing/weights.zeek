@@ -41,5 +41,6 @@ function weight_of(info: HTTP::Info, path: string): double
 # redirected many times. So those in one top-level directory count once, but for scripts.
 function identity_of(info: HTTP::Info, path: string): string
 	{
-	return info$status_code >= 400 || script_file in path ? path : "/" + split_string1(path[1:], /\//)[0];
+	return info$status_code >= 400 || script_file in path ? path : "/" +
+	    split_string1(path[1:], /\//)[0];
 	}
