@@ -5,14 +5,75 @@
 
 module Reference;
 
-const introduction = "# Reference\n\nThese are all the public names of the module `Muster`. The page is made from the comments in the\nscripts by `make reference`. You set an option in local.zeek, as in\n`redef Muster::log_only = T;`, or at run time through Zeek's configuration framework. Those marked\n*fixed* change only with a deploy. The names from `respond/` need `@load muster/respond`.\n[logs.md](logs.md) describes the logs and their columns.";
+const introduction = "# Reference\n\nThese are all the public names, without their `Muster::`. The page is made from the comments in the\nscripts by `make reference`. You set an option in local.zeek, as in\n`redef Muster::log_only = T;`, or at run time through Zeek's configuration framework. Those marked\n*fixed* change only with a deploy. The names from `respond/` need `@load muster/respond`.\n[logs.md](logs.md) describes the logs and their columns.";
 
-const sections = vector("Notices", "Options", "Hooks and events", "Functions");
+const sections = vector("Notices", "Options", "Hooks and events", "Functions",
+    "Types and constants", "Helpers for detectors");
 
-function section_of(id: script_id): string
+# All that the module Muster exports is public. Of its inner modules, and of the fields
+# that they add to Zeek's records, these are. A detector's folder may use no others.
+const helpers: set[string] = {
+	"Muster::Clients::alarm_for_request",
+	"Muster::Clients::requester",
+	"Muster::Delivery::Report",
+	"Muster::Delivery::activity_observed",
+	"Muster::Delivery::raise_notice",
+	"Muster::Delivery::reporting",
+	"Muster::Files::Contents",
+	"Muster::Files::Format",
+	"Muster::Files::Row",
+	"Muster::Files::activated",
+	"Muster::Files::is_exempt",
+	"Muster::Files::limits",
+	"Muster::Files::naming_rules",
+	"Muster::Files::register",
+	"Muster::Files::warn",
+	"Muster::Incidents::notice_again",
+	"Muster::Runtime::Cap",
+	"Muster::Runtime::add_entry",
+	"Muster::Runtime::evictions",
+	"Muster::Runtime::expire",
+	"Muster::Runtime::follow_options",
+	"Muster::Runtime::in_slices",
+	"Muster::Runtime::is_local",
+	"Muster::Runtime::is_manager",
+	"Muster::Runtime::is_proxy",
+	"Muster::Runtime::is_worker",
+	"Muster::Runtime::later",
+	"Muster::Runtime::multicast_and_broadcast",
+	"Muster::Runtime::now",
+	"Muster::Runtime::number_at",
+	"Muster::Runtime::plural",
+	"Muster::Runtime::source_key",
+	"Muster::Runtime::stop_detectors",
+	"Muster::Runtime::switch_events",
+	"Muster::Runtime::time_zero",
+	"Muster::Runtime::transport_bytes",
+	"Muster::Runtime::warn",
+	"Muster::State::erase",
+	"Muster::State::get",
+	"Muster::State::keys",
+	"Muster::State::put",
+	"Muster::State::restored",
+	"Muster::State::take_turn",
+	"Muster::URLs::is_users_file",
+	"Muster::URLs::read_target",
+	"HTTP::Info$muster_host",
+	"HTTP::Info$muster_matched",
+	"HTTP::State$muster_out_of_step",
+	"connection$muster_sender",
+};
+
+function section_of(name: string, id: script_id): string
 	{
+	if ( name in helpers )
+		return "Helpers for detectors";
+
+	if ( name != /Muster::[^:]+/ || id$type_name == "Log::ID" )
+		return "";
+
 	if ( id$enum_constant )
-		return id$type_name == "Notice::Type" ? "Notices" : "";
+		return id$type_name == "Notice::Type" ? "Notices" : "Types and constants";
 
 	if ( /^(hook|event)\(|PolicyHook/ in id$type_name )
 		return "Hooks and events";
@@ -20,34 +81,48 @@ function section_of(id: script_id): string
 	if ( /^function\(/ in id$type_name )
 		return "Functions";
 
-	return id$redefinable ? "Options" : "";
+	return id$redefinable ? "Options" : "Types and constants";
 	}
 
 function cell(text: string): string
 	{
+	text = gsub(text, /:zeek:see:|Muster::/, "");
 	return subst_string(strip(gsub(text, /[ \t\n]+/, " ")), "|", "\\|");
+	}
+
+function arguments_of(signature: string): string
+	{
+	local names: vector of string = vector();
+
+	for ( _, found in find_all_ordered(signature, /[( ][a-z_]+:[^:]/) )
+		names += found[1 : -2];
+
+	return fmt("(%s)", join_string_vec(names, ", "));
 	}
 
 function default_of(id: script_id): string
 	{
-	local text = subst_string(gsub(cat(id$value), /[{}]|Muster::/, ""), ".0 ",
-	    " ");
+	local text = subst_string(gsub(cat(id$value), /[{}]/, ""), ".0 ", " ");
 
 	return fmt("%s%s", cell(text) == "" ? "empty" : fmt("`%s`", cell(text)),
 	    id$option_value ? "" : ", fixed");
 	}
 
+function folder_of(script: string): string
+	{
+	return split_string(script, /\//)[-2];
+	}
+
 function row_of(name: string, id: script_id): string
 	{
-	local section = section_of(id);
-	local text = cell(gsub(get_identifier_comments(name), /:zeek:see:|Muster::/,
-	    ""));
+	local section = section_of(name, id);
+	local text = cell(get_identifier_comments(name));
 
 	# The arguments' names begin paragraphs.
 	for ( _, argument in find_all_ordered(text, /\. [a-z]+: /) )
 		text = subst_string(text, argument, fmt(". *%s*: ", argument[2 : -2]));
 
-	local folder = split_string(get_identifier_declaring_script(name), /\//)[-2];
+	local folder = folder_of(get_identifier_declaring_script(name));
 	local short = name[|"Muster::"| :];
 
 	if ( section == "Options" )
@@ -55,8 +130,8 @@ function row_of(name: string, id: script_id): string
 
 	if ( "PolicyHook" in id$type_name )
 		short += "(rec, id, filter)";
-	else if ( section != "Notices" )
-		short += gsub(find_first(id$type_name, /\(.*\)/), /:[^,)]*/, "");
+	else if ( /^(hook|event|function)\(/ in id$type_name )
+		short += arguments_of(id$type_name);
 
 	return fmt("| `%s` | %s/ | %s |", short, folder, text);
 	}
@@ -70,9 +145,19 @@ event zeek_init() &priority=10000
 	{
 	local rows: table[string] of vector of string &default_insert=vector();
 
-	for ( name, id in global_ids() )
-		if ( name == /Muster::[^:]+/ && id$exported && section_of(id) != "" )
-			rows[section_of(id)] += row_of(name, id);
+	local ids = global_ids();
+
+	for ( name, id in ids )
+		if ( id$exported && section_of(name, id) != "" )
+			rows[section_of(name, id)] += row_of(name, id);
+
+	for ( name in helpers )
+		if ( "$" in name )
+			rows["Helpers for detectors"] += fmt("| `%s` | %s/ | %s |", name, folder_of(
+			    get_record_field_declaring_script(name)), cell(
+			    get_record_field_comments(name)));
+		else if ( name !in ids || ! ids[name]$exported )
+			Reporter::fatal(fmt("%s is promised, but no script exports it", name));
 
 	print_raw(introduction, "\n");
 

@@ -2,7 +2,6 @@
 ##! "served" all go by an alarm's *evidence*.
 
 @load ./framing
-@load ./unlisted
 
 module Muster::Clients;
 

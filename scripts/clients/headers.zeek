@@ -1,6 +1,7 @@
 ##! Keeps the headers of a request that tell who is behind it.
 
 @load ./hops
+@load ./unlisted
 @load ./writers
 
 module Muster::Clients;
@@ -29,8 +30,8 @@ export {
 }
 
 const max_header_length = 2048;
-const browser_headers = set("ACCEPT", "ACCEPT-ENCODING", "ACCEPT-LANGUAGE",
-    "SEC-FETCH-SITE");
+const usual_headers = set("HOST", "ACCEPT", "ACCEPT-ENCODING",
+    "ACCEPT-LANGUAGE", "SEC-FETCH-SITE", "FORWARDED", "X-FORWARDED-FOR");
 
 global named_header = "";
 global header_names: set[string];
@@ -57,6 +58,9 @@ function named_client(info: HTTP::Info): addr
 	if ( info?$muster_named )
 		return in_list(named_header in headers_with_port ? sub(info$muster_named,
 		    /:[0-9]+[ \t]*$/, "") : info$muster_named, peer);
+
+	if ( named_header == "FORWARDED" )
+		delete info$muster_forwarded_for;
 
 	if ( ! info?$muster_forwarded )
 		{
@@ -137,43 +141,30 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 			c$http$muster_fetch_site = value;
 			break;
 		default:
-			if ( ! c$http?$muster_client && c$id$orig_h in Muster::trusted_proxies )
+			if ( c$id$orig_h !in Muster::trusted_proxies )
+				{
+				if ( name == "X-FORWARDED-FOR" || name == "FORWARDED" )
+					watch_unlisted(c$http, value);
+				}
+			else if ( ! c$http?$muster_client )
 				keep_proxy_header(c$http, name, value);
 
 			break;
 		}
 	}
 
-function choose_headers(header: string, has_proxies: bool)
+function choose_headers()
 	{
-	named_header = to_upper(strip(header));
-	header_names = browser_headers | set("HOST");
+	local has_proxies = |Muster::trusted_proxies| > 0;
 
-	if ( has_proxies )
-		header_names += set("FORWARDED", named_header, "CONTENT-LENGTH",
-		    "TRANSFER-ENCODING");
-
-	if ( has_proxies && named_header != "FORWARDED" )
-		add header_names["X-FORWARDED-FOR"];
-
+	named_header = to_upper(strip(Muster::client_header));
+	header_names = has_proxies ? usual_headers | set(named_header,
+	    "CONTENT-LENGTH", "TRANSFER-ENCODING") : usual_headers;
 	Muster::Runtime::switch_events("Muster::forwarding", has_proxies);
-	}
-
-function header_changed(name: string, header: string): string
-	{
-	choose_headers(header, |Muster::trusted_proxies| > 0);
-	return header;
-	}
-
-function proxies_changed(name: string, proxies: set[subnet]): set[subnet]
-	{
-	choose_headers(Muster::client_header, |proxies| > 0);
-	return proxies;
 	}
 
 event zeek_init() &priority=100
 	{
-	choose_headers(Muster::client_header, |Muster::trusted_proxies| > 0);
-	Option::set_change_handler("Muster::client_header", header_changed);
-	Option::set_change_handler("Muster::trusted_proxies", proxies_changed);
+	Muster::Runtime::follow_options(vector("Muster::client_header",
+	    "Muster::trusted_proxies"), choose_headers);
 	}

@@ -4,10 +4,10 @@
 
 module Muster::Clients;
 
-export {
-	## Call it for a successful request that has http.log's *proxied*.
-	global count_forwarded: function(info: HTTP::Info);
-}
+redef record HTTP::Info += {
+	# The hash of the client that an untrusted peer has named.
+	muster_unlisted: count &optional;
+};
 
 const busy_clients = 20;
 const max_peers = 2000;
@@ -20,28 +20,54 @@ function is_busy_proxy(peer: addr): bool
 	return peer in named_by && |named_by[peer]| >= busy_clients;
 	}
 
-function count_forwarded(info: HTTP::Info)
+# Replies are looked at only while such requests keep coming.
+const unlisted_events = "Muster::unlisted";
+global watched_until = Muster::Runtime::time_zero;
+
+# Call it for a header in which an untrusted peer names a client.
+function watch_unlisted(info: HTTP::Info, header: string)
 	{
-	local peer = info$id$orig_h;
-
-	if ( peer in Muster::trusted_proxies )
+	if ( info?$muster_unlisted || info$id$resp_h !in Site::local_nets )
 		return;
 
-	if ( peer in named_by ? |named_by[peer]| >= busy_clients : ( |named_by| >=
-	    max_peers || info$id$resp_h !in Site::local_nets ) )
+	if ( watched_until == Muster::Runtime::time_zero )
+		enable_event_group(unlisted_events);
+
+	watched_until = network_time() + 10min;
+	info$muster_unlisted = fnv1a32(header);
+	}
+
+event http_reply(c: connection, version: string, code: count, reason: string)
+    &group="Muster::unlisted"
+	{
+	if ( ! c$http?$muster_unlisted || code != 200 || c?$muster_sender )
 		return;
 
-	for ( header in info$proxied )
-		if ( /^(X-FORWARDED-FOR|FORWARDED) / in header )
-			{
-			if ( peer !in named_by )
-				named_by[peer] = set();
+	local peer = c$id$orig_h;
 
-			add named_by[peer][fnv1a32(header)];
+	if ( peer !in named_by && |named_by| < max_peers )
+		named_by[peer] = set();
 
-			if ( |named_by[peer]| == busy_clients )
-				report_proxy(Muster::Unlisted_Proxy, info$id);
+	if ( peer !in named_by || is_busy_proxy(peer) )
+		return;
 
-			return;
-			}
+	add named_by[peer][c$http$muster_unlisted];
+
+	if ( is_busy_proxy(peer) )
+		report_proxy(Muster::Unlisted_Proxy, c$id);
+	}
+
+hook Muster::Runtime::expire()
+	{
+	if ( watched_until == Muster::Runtime::time_zero
+	    || network_time() < watched_until )
+		return;
+
+	watched_until = Muster::Runtime::time_zero;
+	disable_event_group(unlisted_events);
+	}
+
+event zeek_init()
+	{
+	disable_event_group(unlisted_events);
 	}

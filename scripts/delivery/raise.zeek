@@ -24,7 +24,7 @@ export {
 	global alarm_raised: hook(alarm: Muster::Alarm);
 
 	## Runs on the node that observed an activity, and on the manager when it gets there.
-	## At priority 0 it is passed on, or counted into its incident.
+	## At priority 0 it is passed on, or counted into its incident. Break to take it.
 	global activity_observed: hook(activity: Muster::Activity);
 
 	## Appends a rule's name to an incident's or a group's, unless it is there or they are full.
@@ -50,8 +50,14 @@ function add_rule(rules: vector of string, rule: string)
 		rules += rule;
 	}
 
-# Alarms and activities, in their order.
-global held: vector of any;
+# Alarms and activities, by their turn.
+global held: table[count] of any;
+global released = 0;
+
+function hold(each: any)
+	{
+	held[released + |held|] = each;
+	}
 
 function complete(alarm: Muster::Alarm)
 	{
@@ -77,26 +83,37 @@ function admit(alarm: Muster::Alarm): bool
 
 function Muster::raise(alarm: Muster::Alarm)
 	{
-	if ( is_holding && |held| < Muster::max_backlog )
+	if ( ( is_holding || |held| > 0 ) && |held| < Muster::max_backlog )
 		{
 		complete(alarm);
-		held += copy(alarm);
+		hold(copy(alarm));
 		}
 	else if ( admit(alarm) )
 		hook alarm_raised(copy(alarm));
 	}
 
+function release_one(): bool
+	{
+	if ( |held| == 0 )
+		return F;
+
+	local each = held[released];
+
+	delete held[released];
+	++released;
+
+	if ( each is Muster::Activity )
+		hook activity_observed(each as Muster::Activity);
+	else if ( hook Muster::alarm_policy(each as Muster::Alarm) )
+		hook alarm_raised(each as Muster::Alarm);
+
+	return T;
+	}
+
 function stop_holding()
 	{
 	is_holding = F;
-
-	for ( _, each in held )
-		if ( each is Muster::Activity )
-			hook activity_observed(each as Muster::Activity);
-		else if ( hook Muster::alarm_policy(each as Muster::Alarm) )
-			hook alarm_raised(each as Muster::Alarm);
-
-	held = vector();
+	Muster::Runtime::in_slices("held alarms", release_one);
 	}
 
 hook reporting(report: Report)
@@ -106,7 +123,10 @@ hook reporting(report: Report)
 
 hook Muster::Runtime::stop_detectors() &priority=100
 	{
-	stop_holding();
+	is_holding = F;
+
+	while ( |held| > 0 )
+		release_one();
 	}
 
 function Muster::observe(activity: Muster::Activity)
@@ -120,8 +140,8 @@ function Muster::observe(activity: Muster::Activity)
 	if ( activity?$alarm && ! activity$alarm?$node )
 		activity$alarm$node = Muster::Runtime::this_node;
 
-	if ( is_holding && |held| < Muster::max_backlog )
-		held += activity;
+	if ( ( is_holding || |held| > 0 ) && |held| < Muster::max_backlog )
+		hold(activity);
 	else
 		hook activity_observed(activity);
 	}

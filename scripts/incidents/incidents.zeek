@@ -43,6 +43,7 @@ type Incident: record {
 };
 
 global incidents: table[string, addr] of Incident;
+global detectors: set[string];
 
 global unsaved: vector of Incident;
 
@@ -65,9 +66,16 @@ function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 	local infos: vector of Muster::IncidentInfo = vector();
 	local key = Muster::Runtime::source_key(subnet_to_addr(sources));
 
-	for ( _, incident in incidents )
-		if ( incident$info$src in sources || incident$key == key )
-			infos += incident$info;
+	if ( subnet_width(sources) == |key| )
+		{
+		for ( detector in detectors )
+			if ( [detector, key] in incidents )
+				infos += incidents[detector, key]$info;
+		}
+	else
+		for ( _, incident in incidents )
+			if ( incident$info$src in sources || incident$key == key )
+				infos += incident$info;
 
 	return infos;
 	}
@@ -236,6 +244,7 @@ global cap = Muster::Runtime::Cap($name="incidents", $worth=worth_of,
 function add_incident(incident: Incident)
 	{
 	Muster::Runtime::add_entry(cap, incident);
+	add detectors[incident$detector];
 	incidents[incident$detector, incident$key] = incident;
 	}
 

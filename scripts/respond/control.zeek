@@ -87,8 +87,6 @@ function block_by_request(request: Muster::Control::Request,
 function unblock_by_request(request: Muster::Control::Request,
     reply: Muster::Control::Reply)
 	{
-	local lifted: set[subnet];
-
 	for ( _, change in changes )
 		if ( change$lifts && is_meant(change$block, request) )
 			{
@@ -103,13 +101,12 @@ function unblock_by_request(request: Muster::Control::Request,
 			{
 			block$who = request$who;
 			block$why = request$why;
-			add lifted[block$prefix];
 			end_block(block, "unblocked");
-			}
 
-	for ( _, info in Muster::Incidents::open_incidents([::]/0) )
-		if ( info$src in lifted )
-			Muster::State::put(unblocked_key(info$id), T, 3650days);
+			for ( _, info in Muster::Incidents::open_incidents(addr_to_subnet(
+			    block$src)) )
+				Muster::State::put(unblocked_key(info$id), T, 3650days);
+			}
 	}
 
 hook Muster::Control::handle(request: Muster::Control::Request,

@@ -8,6 +8,8 @@
 module Muster::Runtime;
 
 export {
+	## Keeps a table to its size and expires its entries, a few at a time. Its owner
+	## sets *name*, *is_full*, *worth* and *drop*.
 	type Cap: record {
 		## What the metric of evictions calls the table.
 		name: string;

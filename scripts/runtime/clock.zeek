@@ -11,7 +11,7 @@ export {
 	## Runs on every node several times a second.
 	global tick: hook();
 
-	## Runs after a tick, at least once a second of network time.
+	## Runs on every node, at least once a second of network time.
 	global expire: hook();
 
 	## Runs last in a tick, to send the open batches. Break to let them fill.
@@ -25,12 +25,14 @@ export {
 	## Under a second, since it is looked at on ticks.
 	const heartbeat_interval = 0.9sec &redef;
 
-	## ZAM takes a local that starts as double_to_time(0) for unset.
+	# ZAM takes a local that starts as double_to_time(0) for unset.
+	## A time before any other.
 	const time_zero = double_to_time(0);
 
 	## Returns: The network time. Before a live node has one, the wall clock's.
 	global timestamp: function(): time;
 
+	## Returns: The later of two times.
 	global later: function(a: time, b: time): time;
 }
 

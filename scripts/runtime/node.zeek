@@ -43,7 +43,9 @@ export {
 	## True on a node that reads packets.
 	const is_worker = ! clustered || role == Cluster::WORKER;
 
+	## True on a proxy, and on the manager if there is none.
 	const is_proxy = has_proxies ? role == Cluster::PROXY : is_manager;
+
 	const is_logger = ! clustered
 	    || role == Cluster::LOGGER
 	    || ( is_manager && Cluster::manager_is_logger );

@@ -3,7 +3,7 @@
 module Muster::Runtime;
 
 export {
-	## Runs first. What a detector raises or observes here is still delivered.
+	## Runs first when a node stops. What a detector raises or observes here is still delivered.
 	global stop_detectors: hook();
 
 	global stop_incidents: hook();

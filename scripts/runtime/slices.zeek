@@ -3,7 +3,7 @@
 module Muster::Runtime;
 
 export {
-	## Starts a job at once, unless one of that name is under way.
+	## Starts a long job, between whose slices the node does its other work, unless one of that name is under way.
 	##
 	## step: Does a little, and returns true while there is more to do.
 	global in_slices: function(name: string, step: function(): bool);
@@ -26,7 +26,7 @@ function in_slices(name: string, step: function(): bool)
 	# A trace can wait, and its results must not depend on the machine's speed.
 	while ( step() )
 		if ( current_time() > deadline
-		    && ! reading_traces()
+		    && ( reading_live_traffic() || ! reading_traces() )
 		    && ! zeek_is_terminating() )
 			{
 			jobs[name] = step;

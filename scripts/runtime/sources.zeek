@@ -16,6 +16,7 @@ export {
 	## Returns: The IPv4 host that a translator or Teredo speaks for, or else *src*.
 	global untranslated: function(src: addr): addr;
 
+	## Returns: True for one of the site's own hosts, and for its translated address.
 	global is_local: function(src: addr): bool;
 }
 

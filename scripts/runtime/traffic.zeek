@@ -3,6 +3,7 @@
 module Muster::Runtime;
 
 export {
+	## The addresses that stand for no single host.
 	const multicast_and_broadcast: set[subnet] = {
 		224.0.0.0/4,
 		255.255.255.255/32,
@@ -12,7 +13,7 @@ export {
 	## Returns: The Community ID, with the site's settings for conn.log if it has any.
 	global community_id: function(id: conn_id): string;
 
-	## For handlers that cost something on every connection, and are seldom needed.
+	## Turns the handlers with this `&group` on or off. One that is off costs nothing.
 	global switch_events: function(group: string, on: bool);
 
 	## Zeek updates a connection's record only for an event or a look-up.

@@ -5,6 +5,7 @@
 module Muster::Runtime;
 
 export {
+	## Writes a warning to reporter.log, once a logger can be reached.
 	global warn: function(message: string);
 
 	## Broker discards logs that are written before a logger is connected.

@@ -13,7 +13,7 @@ export {
 	## Returns: False if the table is full.
 	global put: function(key: string, value: any, lifetime: interval): bool;
 
-	## It has the last run's values from :zeek:see:`zeek_init` at priority 100 on.
+	## Reads a kept value. It has the last run's from :zeek:see:`zeek_init` at priority 100 on.
 	##
 	## t: The value's type.
 	##

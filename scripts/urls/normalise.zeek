@@ -11,6 +11,9 @@ export {
 	## holds the names of the built-in rules that the target's form alone matches.
 	type Readings: table[string] of set[string];
 
+	## Decodes and resolves a request's target, as servers might.
+	##
+	## Returns: Sets of lower-case texts, by the part that a rule can name, such as "path".
 	global read_target: function(target: string): Readings;
 }
 

@@ -144,30 +144,30 @@ function activate_rules(contents: Muster::Files::Contents)
 	Muster::Runtime::switch_events(host_events, needs_hosts);
 	}
 
-# If neither version has any, only exemptions have changed.
-global has_own_rules = F;
+function has_rules(contents: Muster::Files::Contents): bool
+	{
+	return |contents$url_rules| + |contents$rules_off| > 0;
+	}
 
 hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
-	local has_own = |contents$url_rules| + |contents$rules_off| > 0;
-
-	if ( has_own || has_own_rules )
+	# Otherwise only exemptions have changed.
+	if ( has_rules(contents) || has_rules(from_files) )
 		activate_rules(contents);
 
-	has_own_rules = has_own;
+	from_files = contents;
 	}
 
 # The alarm may have been raised before the files arrived.
 hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 	{
-	if ( has_own_rules
-	    && alarm$note == Muster::Sensitive_URL
+	if ( alarm$note == Muster::Sensitive_URL
 	    && alarm?$rule
-	    && alarm$rule in Muster::Files::active$rules_off )
+	    && alarm$rule in from_files$rules_off )
 		break;
 	}
 
 event zeek_init()
 	{
-	activate_rules(Muster::Files::active);
+	activate_rules(from_files);
 	}

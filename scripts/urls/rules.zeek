@@ -27,6 +27,9 @@ redef record Muster::Files::Contents += {
 	rules_off: set[string] &default=set();
 };
 
+# The active version.
+global from_files = Muster::Files::Contents();
+
 # Like requests that were answered 2xx, with a body of this length.
 type Served: record {
 	alarm: Muster::Alarm;

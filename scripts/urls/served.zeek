@@ -14,6 +14,7 @@ type Answered: record {
 
 # The type and the length of a body are known only some time after its status.
 const body_wait = 2sec;
+const max_reported_at_once = 100;
 global answered: vector of Answered;
 
 # By local server: the paths of the successes that were sampled this hour.
@@ -71,14 +72,8 @@ function take_sample(info: HTTP::Info, code: count)
 event http_reply(c: connection, version: string, code: count, reason: string)
     &group="Muster::served"
 	{
-	if ( c?$muster_sender )
-		return;
-
-	if ( code == 404 || c$id$resp_h !in fully_sampled )
+	if ( ( code == 404 || c$id$resp_h !in fully_sampled ) && ! c?$muster_sender )
 		take_sample(c$http, code);
-
-	if ( c$http?$proxied && code == 200 )
-		Muster::Clients::count_forwarded(c$http);
 	}
 
 # A forward proxy's 200 is that of a server elsewhere.
@@ -111,12 +106,13 @@ function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 		enable_event_group(body_events);
 	}
 
-function report_served(before: time)
+# Reports a few at a time. True if more are due.
+function report_served(before: time): bool
 	{
 	local reports: table[addr, addr, string, count] of Served &ordered;
 	local done = 0;
 
-	for ( _, each in answered )
+	for ( _, each in answered[:max_reported_at_once] )
 		{
 		if ( each$at > before )
 			break;
@@ -145,6 +141,8 @@ function report_served(before: time)
 		Muster::observe(Muster::Activity($note=report$alarm$note,
 		    $src=report$alarm$src, $last=report$alarm$ts,
 		    $may_be_served=report));
+
+	return done == max_reported_at_once;
 	}
 
 function send_samples(before: time)
@@ -167,7 +165,10 @@ hook Muster::Runtime::expire() &priority=5
 		send_samples(network_time() - body_wait);
 
 	if ( |answered| > 0 )
-		report_served(network_time() - body_wait);
+		Muster::Runtime::in_slices("answered requests", function(): bool
+			{
+			return report_served(network_time() - body_wait);
+			});
 	}
 
 hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
@@ -178,18 +179,16 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 hook Muster::Runtime::stop_detectors() &priority=-1
 	{
 	send_samples(network_time());
-	report_served(network_time());
-	}
 
-function switch_changed(name: string, on: bool): bool
-	{
-	Muster::Runtime::switch_events("Muster::served", on);
-	return on;
+	while ( |answered| > 0 )
+		report_served(answered[-1]$at);
 	}
 
 event zeek_init() &priority=100
 	{
 	disable_event_group(body_events);
-	switch_changed("", Muster::detect_urls);
-	Option::set_change_handler("Muster::detect_urls", switch_changed);
+	Muster::Runtime::follow_options(vector("Muster::detect_urls"), function()
+		{
+		Muster::Runtime::switch_events("Muster::served", Muster::detect_urls);
+		});
 	}

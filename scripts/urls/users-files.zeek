@@ -4,6 +4,8 @@
 module Muster::URLs;
 
 export {
+	## Tells a user's file on a file-sync or code-hosting server from the server's own.
+	##
 	## path: In lower case, and without its query.
 	##
 	## Returns: True if the request is a sync client's, or is for a file in a repository.

@@ -73,7 +73,7 @@ function apply_rule(request: Request, rule: Rule)
 	request$info$muster_matched = T;
 
 	# While the exemptions are awaited, the alarm itself waits for them.
-	if ( ! Muster::Delivery::is_holding
+	if ( from_files$version > 0
 	    && Muster::Files::is_exempt(request$c?$muster_sender ? request$c$muster_sender : Muster::Clients::requester(request$info), id$resp_h, id$resp_p, "urls", rule$name) )
 		return;
 
@@ -123,20 +123,19 @@ function finish_request(request: Request, status: count)
 		}
 	}
 
-function stop_waiting_before(cutoff: time)
+# Ends the wait of the oldest request. False if it may go on.
+function end_wait(patience: interval): bool
 	{
-	while ( first_ticket <= last_ticket )
+	if ( first_ticket in waiting )
 		{
-		if ( first_ticket in waiting )
-			{
-			if ( waiting[first_ticket]$info$ts >= cutoff && |waiting| < max_waiting )
-				return;
+		if ( network_time() - waiting[first_ticket]$info$ts <= patience
+		    && |waiting| < max_waiting )
+			return F;
 
-			finish_request(waiting[first_ticket], 0);
-			}
-
-		++first_ticket;
+		finish_request(waiting[first_ticket], 0);
 		}
+
+	return first_ticket <= last_ticket && ++first_ticket <= last_ticket;
 	}
 
 function stop_awaiting_replies(state: HTTP::State)
@@ -170,8 +169,8 @@ function take_match(request: Request, rule: Rule)
 	if ( request$ticket > 0 || ( ! request?$rule && |request$undecided| == 0 ) )
 		return;
 
-	if ( |waiting| >= max_waiting )
-		stop_waiting_before(double_to_time(0));
+	while ( |waiting| >= max_waiting )
+		end_wait(Muster::reply_timeout);
 
 	request$ticket = ++last_ticket;
 	waiting[last_ticket] = request;
@@ -246,7 +245,10 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
 hook Muster::Runtime::expire() &priority=10
 	{
 	if ( first_ticket <= last_ticket )
-		stop_waiting_before(network_time() - Muster::reply_timeout);
+		Muster::Runtime::in_slices("unanswered requests", function(): bool
+			{
+			return end_wait(Muster::reply_timeout);
+			});
 	}
 
 hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
@@ -261,5 +263,6 @@ event zeek_init()
 
 hook Muster::Runtime::stop_detectors()
 	{
-	stop_waiting_before(network_time() + 1day);
+	while ( |waiting| > 0 )
+		end_wait(-1day);
 	}
