@@ -227,7 +227,8 @@ _SCANS = """
 event zeek_init()
     {
     Stalls::phase("200,000 scanning sources", 0, nothing, after_traffic);
-    Stalls::phase("their expiry", 1, skip, function(): bool { return has_settled() && closed > 0; });
+    Stalls::phase("their expiry", 1, skip,
+        function(): bool { return has_settled() && closed > 0; });
     }
 """
 
