@@ -23,6 +23,8 @@ export {
 		id: string;
 		## Why the command did nothing.
 		error: string &optional;
+		## The command writes a reply of its own, when it is done.
+		comes_later: bool &optional;
 	};
 
 	## Breaks if it has handled the request.
@@ -54,7 +56,9 @@ event Muster::Control::request_read(description: Input::EventDescription,
 		reply$error = "blocking is not loaded; add '@load muster/respond' to local.zeek and deploy";
 
 	Muster::State::commit();
-	Muster::Delivery::replace_file(reply_file, to_json(reply));
+
+	if ( ! reply?$comes_later )
+		Muster::Delivery::replace_file(reply_file, to_json(reply));
 	}
 
 hook Muster::Runtime::tick()

@@ -10,6 +10,10 @@ export {
 	global open_incidents: function(sources: subnet): vector of
 	    Muster::IncidentInfo;
 
+	## The same in steps, for :zeek:see:`Muster::Runtime::in_slices`. Each gives *take* one at most.
+	global search: function(sources: subnet, take: function(
+	    info: Muster::IncidentInfo)): function(): bool;
+
 	## Brings an open incident's counts of distinct targets up to date.
 	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
 
@@ -59,25 +63,6 @@ global open_gauge = Telemetry::register_gauge_family(Telemetry::MetricOpts(
 hook Telemetry::sync()
 	{
 	Telemetry::gauge_family_set(open_gauge, vector(), |incidents|);
-	}
-
-function open_incidents(sources: subnet): vector of Muster::IncidentInfo
-	{
-	local infos: vector of Muster::IncidentInfo = vector();
-	local key = Muster::Runtime::source_key(subnet_to_addr(sources));
-
-	if ( subnet_width(sources) == |key| )
-		{
-		for ( detector in detectors )
-			if ( [detector, key] in incidents )
-				infos += incidents[detector, key]$info;
-		}
-	else
-		for ( _, incident in incidents )
-			if ( incident$info$src in sources || incident$key == key )
-				infos += incident$info;
-
-	return infos;
 	}
 
 function update_counts(incident: Incident)
@@ -246,6 +231,50 @@ function add_incident(incident: Incident)
 	Muster::Runtime::add_entry(cap, incident);
 	add detectors[incident$detector];
 	incidents[incident$detector, incident$key] = incident;
+	}
+
+function search(sources: subnet, take: function(info: Muster::IncidentInfo))
+    : function(): bool
+	{
+	local key = Muster::Runtime::source_key(subnet_to_addr(sources));
+	local left: vector of any = vector();
+
+	if ( subnet_width(sources) < |key| )
+		left = cap$entries[0:];
+	else
+		for ( detector in detectors )
+			if ( [detector, key] in incidents )
+				left[|left|] = incidents[detector, key];
+
+	return function[sources, take, key, left](): bool
+		{
+		if ( |left| == 0 )
+			return F;
+
+		local incident = left[-1] as Incident;
+
+		resize(left, |left| - 1);
+
+		if ( ( incident$info$src in sources || incident$key == key )
+		    && incident$info$state != "closed" )
+			take(incident$info);
+
+		return T;
+		};
+	}
+
+function open_incidents(sources: subnet): vector of Muster::IncidentInfo
+	{
+	local infos: vector of Muster::IncidentInfo = vector();
+	local step = search(sources, function[infos](info: Muster::IncidentInfo)
+		{
+		infos += info;
+		});
+
+	while ( step() )
+		next;
+
+	return infos;
 	}
 
 # True if activity that begins at *first* belongs to an open incident.
