@@ -121,7 +121,7 @@ def test_bad_input_is_one_line(zeek, log, tmp_path):
     (tmp_path / "empty").touch()
     for arguments, words in [
         ([tmp_path / "none"], "none: No such file"),
-        ([tmp_path / "empty"], "empty: no request was found"),
+        ([tmp_path / "empty"], "empty: no request or connection was found"),
         ([log, "--rules", tmp_path], "is not a plain file"),
     ]:
         assert_one_line(muster("try", "--no-site", *arguments), 2, words)

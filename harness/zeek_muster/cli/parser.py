@@ -42,6 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
     add_run(command("run", "replay a trace through a real local cluster and count its alarms"))
     add_stress(command("stress", "find the highest rate at which a live cluster loses nothing"))
     add_experiment(command("experiment", "repeat one of the published experiments"))
-    add_try(command("try", "show what the URL rules would have raised on a web server's log"))
+    add_try(
+        command("try", "show what Muster would have raised on a log of requests or connections")
+    )
     add_explain(command("explain", "show how a URL is read, and which rule decides"))
     return parser

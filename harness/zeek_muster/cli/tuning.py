@@ -32,6 +32,8 @@ def setup_from(options: Namespace, zeek: Zeek) -> Setup:
     directory = options.site or installed_directory(zeek.binary)
     has_site = not options.no_site and (directory / "zeekctl.cfg").exists()
     setup = site_setup(zeek, directory) if has_site else Setup()
+    if options.local:
+        setup = setup.with_only_local(options.local)
     return with_files(
         replace(setup, scripts=tuple(options.load)), options.rules, options.exemptions
     )

@@ -1,1 +1,1 @@
-"""Tries rules on logged requests, by handing them to the real detector as packets."""
+"""Hands logged requests and connections to the real detectors, as packets."""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import subprocess
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
-from ..capture.packet import Packet, file_header, record
+from ..capture.packet import Packet, write_pcap
 from ..cluster.disk import check_room
 from ..cluster.logs import ALARM_LOG, read_log
 from ..cluster.process import Child
@@ -21,6 +21,7 @@ from ..config.findings import Finding, Place
 from ..config.scripts import answers_in
 from ..errors import InputError
 from .exchange import frames
+from .flow_timeline import FlowTimeline
 from .setup import Setup
 from .timeline import Timeline
 
@@ -37,9 +38,18 @@ class Alarm:
     status: int | None
     host: str | None
     uri: str | None
-    # The line of the log that raised it.
+    # The line of the log that raised it. No single line raises a scan.
     file: str | None
     line: int | None
+    # Of a scan: whether its source is "local" or "remote", and its incident's final counts.
+    side: str | None = None
+    probes: int | None = field(default=None, compare=False)
+    hosts: int | None = field(default=None, compare=False)
+    ports: int | None = field(default=None, compare=False)
+
+    @property
+    def is_scan(self) -> bool:
+        return self.side is not None
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,16 @@ class Outcome:
     # What the scripts told the harness.
     answers: dict[str, Any]
 
+    def __add__(self, other: Outcome) -> Outcome:
+        """Of two runs with the same setup."""
+        return replace(
+            self,
+            requests=self.requests + other.requests,
+            alarms=sorted(self.alarms + other.alarms, key=lambda alarm: alarm.ts),
+            notices=dict(sorted((Counter(self.notices) + Counter(other.notices)).items())),
+            exempted=dict((Counter(self.exempted) + Counter(other.exempted)).most_common()),
+        )
+
 
 def _microseconds(row: dict[str, str]) -> int:
     return int(row["ts"].replace(".", ""))
@@ -75,28 +95,24 @@ def _alarm(row: dict[str, str], place: Place | None) -> Alarm:
     )
 
 
-def _settings(setup: Setup, timeline: Timeline) -> str:
-    local = (*setup.local_nets, *map(ip_network, timeline.assumed_servers))
-    ports = ", ".join(f"{port}/tcp" for port in timeline.ports)
-    text = f"redef MusterHarness::http_ports = {{ {ports} }};\n"
-    text += f"redef Site::local_nets += {{ {subnets(local)} }};\n"
-    return text + setup.script()
-
-
-def _send(timeline: Timeline, child: Child, progress: Callable[[int], None]) -> None:
-    """If Zeek ends early, its status says why."""
-    with suppress(BrokenPipeError), child.stdin as stream:
-        stream.write(file_header(nanoseconds=False))
-        for number, (time, exchange) in enumerate(timeline.exchanges()):
-            if number % 256 == 0:
-                progress(number)
-            packets = (Packet(time * 1000, frame) for frame in frames(exchange, number))
-            stream.write(b"".join(record(packet, nanoseconds=False) for packet in packets))
-
-
-def _outcome(directory: Path, timeline: Timeline) -> Outcome:
+def _request_alarms(directory: Path, timeline: Timeline) -> list[Alarm]:
     rows = sorted(read_log(directory / ALARM_LOG), key=_microseconds)
     places = timeline.places(set(map(_microseconds, rows)))
+    return [_alarm(row, places.get(_microseconds(row))) for row in rows]
+
+
+def _scan_alarms(directory: Path) -> Iterator[Alarm]:
+    incidents = {row["id"]: row for row in read_log(directory / "muster_incident.log")}
+    for row in sorted(read_log(directory / ALARM_LOG), key=_microseconds):
+        alarm = _alarm(row, None)
+        # A detector that --load adds may alarm without an incident.
+        if incident := incidents.get(row["incident"]):
+            probes, hosts, ports = (int(incident[name]) for name in ("probes", "hosts", "ports"))
+            alarm = replace(alarm, side=incident["side"], probes=probes, hosts=hosts, ports=ports)
+        yield alarm
+
+
+def _outcome(directory: Path, alarms: list[Alarm]) -> Outcome:
     notes = (row["note"] for row in read_log(directory / "notice.log"))
     exempted: Counter[str] = Counter()
     for row in read_log(directory / "muster_exemption.log"):
@@ -106,12 +122,49 @@ def _outcome(directory: Path, timeline: Timeline) -> Outcome:
         answers["requests"],
         sorted(answers["rule_files"]),
         sorted(answers["exemption_files"]),
-        [_alarm(row, places.get(_microseconds(row))) for row in rows],
+        alarms,
         dict(sorted(Counter(note for note in notes if note.startswith("Muster::")).items())),
         dict(exempted.most_common()),
         rule_files.findings_in(answers),
         answers,
     )
+
+
+def _run(
+    zeek: Zeek,
+    setup: Setup,
+    settings: str,
+    packets: Iterable[Packet],
+    directory: Path,
+    bare: bool,
+    more: tuple[Path, ...] = (),
+) -> None:
+    directory.mkdir()
+    (directory / "setup.zeek").write_text(settings + setup.script())
+    command: list[str | Path] = [zeek.binary, "-r", "-", *(("-b",) if bare else ())]
+    command += [
+        *script_arguments(zeek, setup.scripts),
+        write_settings(directory / "run.zeek", None),
+    ]
+    command += [Path(__file__).with_suffix(".zeek"), rule_files.ANSWERING, *more, "./setup.zeek"]
+    output = directory / "output.txt"
+    with Child(
+        command, output, {"CLUSTER_NODE": "", "ZEEK_LOG_SUFFIX": "log"}, subprocess.PIPE
+    ) as child:
+        # If Zeek ends early, its status says why.
+        with suppress(BrokenPipeError), child.stdin as stream:
+            write_pcap(cast(BinaryIO, stream), packets)
+        status = child.wait()
+        check_room(directory, "set TMPDIR to another disk")
+        if status != 0:
+            raise InputError(f"Zeek failed ({child.last_words()}); check any --load script")
+
+
+def _request_packets(timeline: Timeline, progress: Callable[[int], None]) -> Iterator[Packet]:
+    for number, (time, exchange) in enumerate(timeline.exchanges()):
+        if number % 256 == 0:
+            progress(number)
+        yield from (Packet(time * 1000, frame) for frame in frames(exchange, number))
 
 
 def detect(
@@ -123,22 +176,25 @@ def detect(
     more: tuple[Path, ...] = (),
 ) -> Outcome:
     """Works in the new `directory`. `progress` gets the requests sent, and `more` are scripts."""
-    directory.mkdir()
-    (directory / "setup.zeek").write_text(_settings(setup, timeline))
-    command: list[str | Path] = [zeek.binary, "-r", "-", *(() if setup.scripts else ("-b",))]
-    command += [
-        *script_arguments(zeek, setup.scripts),
-        write_settings(directory / "run.zeek", None),
-    ]
-    command += [Path(__file__).with_suffix(".zeek"), rule_files.ANSWERING, *more, "./setup.zeek"]
-    output = directory / "output.txt"
-    with Child(
-        command, output, {"CLUSTER_NODE": "", "ZEEK_LOG_SUFFIX": "log"}, subprocess.PIPE
-    ) as child:
-        _send(timeline, child, progress)
-        status = child.wait()
-        check_room(directory, "set TMPDIR to another disk")
-        if status != 0:
-            raise InputError(f"Zeek failed ({child.last_words()}); check any --load script")
+    servers = subnets(tuple(map(ip_network, timeline.assumed_servers)))
+    ports = ", ".join(f"{port}/tcp" for port in timeline.ports)
+    settings = (
+        # The connections are made up, so they say nothing of scans.
+        "redef Muster::detect_scans = F;\n"
+        f"redef MusterHarness::http_ports = {{ {ports} }};\n"
+        f"redef Site::local_nets += {{ {servers} }};\n"
+    )
+    packets = _request_packets(timeline, progress)
+    _run(zeek, setup, settings, packets, directory, not setup.scripts, more)
     progress(timeline.requests)
-    return _outcome(directory, timeline)
+    return _outcome(directory, _request_alarms(directory, timeline))
+
+
+def detect_scans(
+    zeek: Zeek, setup: Setup, flows: FlowTimeline, directory: Path, progress: Callable[[int], None]
+) -> Outcome:
+    """The same for connections."""
+    # A bare Zeek knows few servers' ports, and would guess the direction of stray packets wrong.
+    _run(zeek, setup, "", flows.packets(progress), directory, bare=False)
+    progress(flows.connections)
+    return _outcome(directory, list(_scan_alarms(directory)))

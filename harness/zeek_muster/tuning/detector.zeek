@@ -1,11 +1,10 @@
-##! Keeps a run on logged requests to the URL detector, and to the logs that are read.
+##! Keeps a run on logged traffic to the detectors, and to the logs that are read.
 
 @load ../config/answer
 
 module MusterHarness;
 
-# The connections are made up, so they say nothing of scans or of the capture.
-redef Muster::detect_scans = F;
+# The connections are made up, so they say nothing of the capture.
 redef Muster::check_health = F;
 
 redef LogAscii::enable_utf_8 = F;
@@ -22,7 +21,8 @@ type Summary: record {
 
 global requests = 0;
 
-const wanted_logs = set(Muster::ALARM_LOG, Muster::EXEMPTION_LOG, Notice::LOG);
+const wanted_logs = set(Muster::ALARM_LOG, Muster::INCIDENT_LOG,
+    Muster::EXEMPTION_LOG, Notice::LOG);
 
 event zeek_init() &priority=-1000
 	{

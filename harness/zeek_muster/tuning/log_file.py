@@ -1,10 +1,12 @@
-"""Reads the requests of one log, whatever its format."""
+"""Reads the requests or connections of one log, whatever its format."""
 
 from __future__ import annotations
 
 import codecs
 import io
+import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -13,13 +15,15 @@ from typing import BinaryIO
 
 from ..archives import DamageError, pieces
 from ..errors import InputError
-from . import access_log, http_log
+from . import access_log, conn_log, firewall_log, http_log
+from .flow import Flow
 from .request import NO_REQUEST, Request, UnusableLineError
+from .zeek_log import json_row, tsv_row
 
 MAX_LINE_BYTES = 4 << 20
 
 _BOM = codecs.BOM_UTF8.decode("latin-1")
-_FORMATS = "name an Apache or nginx access log or an http.log, plain or compressed"
+_FORMATS = "name an access log, http.log, conn.log or iptables log, plain or compressed"
 
 
 @dataclass
@@ -41,6 +45,7 @@ class LogFile:
         # The last line that could be read, if a compressed file ends too early.
         self.cut_off_after: int | None = None
         self._columns: list[str] = []
+        self._written = time.time()
 
     def _open(self) -> BinaryIO:
         try:
@@ -70,34 +75,41 @@ class LogFile:
     def _skip(self, number: int, reason: str) -> None:
         self.skipped.setdefault(reason, Skipped(self.name, number, reason)).lines += 1
 
-    def _request_in(self, line: str) -> Request | None:
+    def _entry_in(self, line: str) -> Request | Flow | None:
         if line.startswith("#fields"):
             self._columns = [name.replace("id_", "id.", 1) for name in line.split()[1:]]
         if not line.strip() or line.startswith("#"):
             return None
         if line.startswith("{"):
-            return http_log.read_json_line(line)
+            row = json_row(line)
+            return conn_log.read_row(row) if conn_log.OWN_COLUMN in row else http_log.read_row(row)
+        if conn_log.OWN_COLUMN in self._columns:
+            return conn_log.read_row(tsv_row(line, self._columns))
         if self._columns:
             return http_log.read_tsv_line(line, self._columns)
         if line.count("\0") > len(line) // 3:
             raise UnusableLineError("are UTF-16 or not text")
+        if firewall_log.is_from_kernel(line):
+            return firewall_log.read_line(line, self._written)
         return access_log.read_line(line.lstrip())
 
-    def requests(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request]]:
+    def entries(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request | Flow]]:
         """With their line numbers. `progress` gets the bytes of the file that have been read."""
         found = False
         with self._open() as raw:
+            if raw.seekable():
+                self._written = os.fstat(raw.fileno()).st_mtime
             for number, line in self._lines(raw):
                 if number % 1024 == 0:
                     progress(raw.tell() if raw.seekable() else 0)
                 try:
-                    request = self._request_in(line)
+                    entry = self._entry_in(line)
                 except UnusableLineError as error:
                     self._skip(number, str(error))
                     continue
-                if request:
+                if entry:
                     found = True
-                    yield number, request
+                    yield number, entry
         if not found and self.skipped and NO_REQUEST not in self.skipped:
             most = max(self.skipped.values(), key=lambda each: each.lines)
             raise InputError(f"{self.name}:{most.first_line}: the lines {most.reason}; {_FORMATS}")

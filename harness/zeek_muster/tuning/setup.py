@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..cluster.zeek import Zeek
+from ..cluster.zeek import Zeek, subnets
 from ..config.check import read_leniently
 from ..config.networks import Network, listed_networks
 from ..config.rule_files import site_settings
@@ -24,8 +25,12 @@ class Setup:
     local_nets: tuple[Network, ...] = ()
     private_is_local: bool = True
 
+    def with_only_local(self, networks: Iterable[Network]) -> Setup:
+        return replace(self, local_nets=tuple(networks), private_is_local=False)
+
     def script(self) -> str:
         text = site_settings(self.site)
+        text += f"redef Site::local_nets += {{ {subnets(self.local_nets)} }};\n"
         for option, paths in ((RULES_OPTION, self.rules), (EXEMPTIONS_OPTION, self.exemptions)):
             text += redef_set(option, paths) if paths else ""
         if not self.private_is_local:
@@ -34,18 +39,16 @@ class Setup:
 
 
 def site_setup(zeek: Zeek, directory: Path) -> Setup:
-    """That of the site whose zeekctl.cfg is in `directory`, if it loads Muster."""
+    """That of the site whose zeekctl.cfg is in `directory`. Without Muster it has only networks."""
     settings, sections = read_leniently(directory)
     try:
         site = read_site(zeek.binary, settings, sections)
     except InputError as error:
         message = f"{directory}: the site's scripts cannot be read: {error}"
         raise InputError(f"{message}; correct them, or add --no-site") from None
-    if not site.has_muster:
-        return Setup()
     networks = directory / "networks.cfg"
     return Setup(
-        site,
+        site if site.has_muster else SiteScripts(),
         local_nets=listed_networks(networks) if networks.exists() else (),
         private_is_local=settings.get("PrivateAddressSpaceIsLocal").lower() not in ("0", "false"),
     )

@@ -21,6 +21,13 @@ def _add_setup(parser: argparse.ArgumentParser) -> None:
     site("--site", metavar="DIR", type=Path, help="holds zeekctl.cfg (default: Zeek's etc)")
     site("--no-site", action="store_true", help="use none of the site's files")
     add(
+        "--local",
+        metavar="NET",
+        type=values.prefix,
+        action="append",
+        help="a local network, instead of the site's and private space; may be repeated",
+    )
+    add(
         "--load",
         metavar="SCRIPT",
         action="append",
@@ -46,7 +53,7 @@ def add_try(parser: argparse.ArgumentParser) -> None:
         metavar="LOG",
         type=Path,
         nargs="+",
-        help="an Apache or nginx access log, or an http.log; plain or compressed; - for stdin",
+        help="an access log, http.log, conn.log or iptables log; plain or compressed; - for stdin",
     )
     add("--all", action="store_true", help="list each alarm, not only the totals")
     _add_files(parser, "--new-rules", "show what changes when this replaces the rule files")
