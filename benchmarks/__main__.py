@@ -14,11 +14,13 @@ BENCHMARKS = (
     "writers",
     "web",
     "scans",
+    "day",
+    "flood",
     "long_requests",
     "amplify",
     "incidents",
 )
-GROUPS = {"detection": ("web", "scans")}
+GROUPS = {"detection": ("web", "scans", "day")}
 
 
 def main(words: list[str]) -> int:

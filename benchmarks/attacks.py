@@ -41,6 +41,12 @@ def add_exempt_attacks(trace: Trace) -> None:
             trace.probe(port * 0.001, source, server, port, "refused")
 
 
+def check_reporter(name: str, logs: Path) -> None:
+    for row in read_log(logs / "reporter.log"):
+        if row["level"] != "Reporter::INFO":
+            raise RuntimeError(f"{name}: {row['message']}")
+
+
 @dataclass(frozen=True)
 class Attacks:
     # By source, and by request target or _SCAN.
@@ -60,10 +66,7 @@ class Attacks:
 
     def check(self, name: str, logs: Path) -> None:
         """Skipping an alarm, a count or a notice must not pass for speed."""
-        for row in read_log(logs / "reporter.log"):
-            if row["level"] != "Reporter::INFO":
-                raise RuntimeError(f"{name}: {row['message']}")
-
+        check_reporter(name, logs)
         alarms = (
             (row["src"], _SCAN if row["note"] in _SCAN_NOTES else row["uri"])
             for row in read_log(logs / ALARM_LOG)

@@ -5,58 +5,97 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, Protocol
 
+from zeek_muster.capture.packet import file_header
+from zeek_muster.cluster.replay import Shape, replay
 from zeek_muster.cluster.zeek import find_zeek, write_settings
 
-from .attacks import Attacks
 from .measure import Figure, side_by_side
 from .network import SITE, load_exemptions
 from .revisions import BASELINE, CURRENT, source_trees
+from .run_cluster import unchanged_workload
 
-# How far a ratio may exceed the baseline's.
+# How far a ratio may exceed the baseline's, or the peer's.
 _TOLERANCE = 0.03
 
 _BARE, _PEER = "bare Zeek", "bro-simple-scan"
+_BACKENDS = ("broker", "zeromq")
+
+
+class Expected(Protocol):
+    def check(self, name: str, logs: Path) -> None:
+        """Gets the logs of each run with Muster."""
 
 
 class Case(NamedTuple):
     """One figure: what Muster must find, and any scripts to load after it."""
 
     what: str
-    attacks: Attacks
+    expected: Expected
     scripts: tuple[str, ...] = ()
+    # The highest ratio that is good enough.
+    goal: float | None = None
+    # Whether it must also keep up with the peer, if that is measured.
+    rivals_peer: bool = False
+    # An optional folder of Muster's to load. A tree that lacks it is skipped.
+    folder: str | None = None
+
+
+def _limit(case: Case, baseline: float | None, peer: float | None) -> float | None:
+    rivals = baseline, peer if case.rivals_peer else None
+    limits = [round(ratio + _TOLERANCE, 3) for ratio in rivals if ratio is not None]
+    return min(limits if case.goal is None else [*limits, case.goal], default=None)
 
 
 class Comparison:
     def __init__(self, scratch: Path, peer: Sequence[str] = ()) -> None:
         self._zeek, self._trees, self._peer = find_zeek(), source_trees(scratch), peer
+        self._scratch = scratch
         self._exemptions = str(load_exemptions(scratch))
         self._settings = str(write_settings(scratch / "settings.zeek", SITE))
 
     def figures(self, pcap: Path, runs: int, *cases: Case) -> Iterator[Figure]:
-        """Every case of every tree reads the packets in the same run. Deletes `pcap`."""
-        ratios = self._ratios(pcap, runs, cases)
-        pcap.unlink()
+        """Every case of every tree reads the packets in the same run. Deletes `pcap`.
+
+        A cluster then reads them for the first case.
+        """
+        seconds = self._seconds(pcap, runs, cases)
+        ratios = {name: cpu / seconds[_BARE] for name, cpu in seconds.items()}
         for case in cases:
+            if f"{CURRENT}, {case.what}" not in ratios:
+                print(f"{case.what}: skipped, since there is no scripts/{case.folder}", flush=True)
+                continue
             baseline = ratios.get(f"{BASELINE}, {case.what}")
             yield Figure(
                 f"CPU ratio, {case.what}",
                 ratios[f"{CURRENT}, {case.what}"],
-                at_most=None if baseline is None else round(baseline + _TOLERANCE, 3),
+                at_most=_limit(case, baseline, ratios.get(_PEER)),
                 baseline=baseline,
             )
         if self._peer:
             yield Figure(f"  {_PEER}", ratios[_PEER])
+        bare = seconds[_BARE] / runs - self._start_up_seconds()
+        for backend, cpu in self._worker_seconds(pcap, cases[0]):
+            yield Figure(f"  a cluster's worker, {backend}, start-up excluded", cpu / bare)
+        pcap.unlink()
 
-    def _ratios(self, pcap: Path, runs: int, cases: Sequence[Case]) -> dict[str, float]:
+    def _seconds(self, pcap: Path, runs: int, cases: Sequence[Case]) -> dict[str, float]:
         variants, expected = {_BARE: [self._settings]}, {}
         for case in cases:
             for tree, root in self._trees.items():
-                name = f"{tree}, {case.what}"
-                muster = str(root / "scripts")
-                variants[name] = [muster, self._exemptions, *case.scripts, self._settings]
-                expected[name] = case.attacks
+                name, muster = f"{tree}, {case.what}", root / "scripts"
+                folders = [muster, muster / case.folder] if case.folder else [muster]
+                if not folders[-1].exists():
+                    continue
+                variants[name] = [
+                    *map(str, folders),
+                    self._exemptions,
+                    *case.scripts,
+                    self._settings,
+                ]
+                expected[name] = case.expected
         if self._peer:
             variants[_PEER] = [*self._peer, self._settings]
 
@@ -70,4 +109,26 @@ class Comparison:
                 seconds[name] += cpu
             # No variant should always have the earlier turn.
             variants = dict(reversed(variants.items()))
-        return {name: cpu / seconds[_BARE] for name, cpu in seconds.items()}
+        return seconds
+
+    def _start_up_seconds(self) -> float:
+        empty = self._scratch / "empty.pcap"
+        empty.write_bytes(file_header(nanoseconds=False))
+        return side_by_side(self._zeek, empty, {_BARE: [self._settings]})[_BARE]
+
+    def _worker_seconds(self, pcap: Path, case: Case) -> Iterator[tuple[str, float]]:
+        """By backend, of the one worker of a cluster with two proxies.
+
+        It cannot take turns with the bare Zeek, so its ratio drifts with the machine's speed.
+        """
+        scripts = self._exemptions, *case.scripts
+        with TemporaryDirectory(dir=self._scratch) as scratch:
+            workload = unchanged_workload(pcap, SITE, 0, Path(scratch))
+            for backend in _BACKENDS:
+                home, shape = Path(scratch, backend), Shape(1, 2, backend)
+                home.mkdir()
+                outcome = replay(self._zeek, workload, shape, scripts, home, home, lambda *_: None)
+                if not outcome.settled:
+                    raise RuntimeError(f"{case.what}, {backend}: {outcome.fault}")
+                case.expected.check(f"{backend}, {case.what}", home)
+                yield backend, outcome.busy_seconds("worker-1")

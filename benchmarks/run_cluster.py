@@ -21,10 +21,14 @@ from zeek_muster.traffic.mapping import Mapping
 from zeek_muster.traffic.seed import load_seed
 
 
+def unchanged_workload(pcap: Path, site: Site, alarms: int, scratch: Path) -> Workload:
+    seed = load_seed(str(pcap), read_frames(pcap), scratch / "seed.pcap")
+    return Workload(Amplifier(seed, Mapping(seed, 1, None), 1), site, alarms)
+
+
 def main(pcap: str, script: str, local_nets: list[str], alarms: int, backends: list[str]) -> None:
-    seed = load_seed(pcap, read_frames(Path(pcap)), Path("seed.pcap"))
-    unchanged = Amplifier(seed, Mapping(seed, 1, None), 1)
-    workload = Workload(unchanged, Site(tuple(map(ip_network, local_nets))), alarms)
+    site = Site(tuple(map(ip_network, local_nets)))
+    workload = unchanged_workload(Path(pcap), site, alarms, Path())
     zeek, seconds = find_zeek(), {}
     for backend in backends:
         home, shape = Path(backend), Shape(2, 2, backend)

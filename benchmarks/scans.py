@@ -51,7 +51,14 @@ def _write(path: Path, add_scans: Callable[[Trace, Attacks, int], str], version:
 
 def run(scratch: Path) -> Iterator[Figure]:
     peer = [str(Path(each).resolve()) for each in os.environ.get("SIMPLE_SCAN", "").split()]
+    if not peer:
+        print("bro-simple-scan: skipped, since SIMPLE_SCAN is not set", flush=True)
     comparison, pcap = Comparison(scratch, peer), scratch / "scans.pcap"
-    for add_scans in (_long_scans, _short_scans):
-        for version in (4, 6):
-            yield from comparison.figures(pcap, _RUNS, _write(pcap, add_scans, version))
+    for version in (4, 6):
+        case = _write(pcap, _long_scans, version)
+        # With the scanners' rows left out of conn.log, it must be cheaper than Zeek alone.
+        quiet = case._replace(what=f"{case.what}, quiet-scans", folder="quiet-scans", goal=0.999)
+        yield from comparison.figures(pcap, _RUNS, case._replace(rivals_peer=True), quiet)
+    for version in (4, 6):
+        case = _write(pcap, _short_scans, version)
+        yield from comparison.figures(pcap, _RUNS, case._replace(goal=1.30))

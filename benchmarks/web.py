@@ -114,7 +114,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     yield from comparison.figures(
         pcap,
         _SMALL_RUNS,
-        Case(what, built_in),
+        Case(what, built_in, goal=1.10),
         Case(f"{what}, {_RULES:,} rules, loading included", built_in + from_file, (str(rules),)),
     )
 
