@@ -10,8 +10,11 @@ const crowding = to_double(getenv("MUSTER_CROWDING"));
 
 redef Muster::Runtime::heartbeat_interval = Muster::Runtime::heartbeat_interval *
     crowding;
+
+@ifdef ( Muster::Scans::ask_again_after )
 redef Muster::Scans::ask_again_after = Muster::Scans::ask_again_after *
     crowding;
+@endif
 
 @if ( ! Muster::Runtime::is_worker )
 redef Muster::Runtime::tick_interval = Muster::Runtime::tick_interval *
