@@ -194,7 +194,7 @@ hook Muster::activity_received(info: Muster::IncidentInfo,
     activity: Muster::Activity)
 	{
 	if ( activity$note !in Muster::block_notes
-	    || activity$probes == 0
+	    || activity$probes + activity$min_probes == 0
 	    || ! is_ready
 	    || ( ! is_dry_run() && is_recorded(info$last, F) ) )
 		return;

@@ -2,7 +2,6 @@
 @load ./options
 @load ./text
 @load ./clock
-@load ./tables
 @load ./sources
 @load ./traffic
 @load ./packets

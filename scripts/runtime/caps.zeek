@@ -3,11 +3,13 @@
 
 @load ./clock
 @load ./slices
-@load ./tables
 
 module Muster::Runtime;
 
 export {
+	## Entries dropped so far, by the name of the table. The ledger shows them.
+	global evictions: table[string] of count &default=0;
+
 	## Keeps a table to its size and expires its entries, a few at a time. Its owner
 	## sets *name*, *is_full*, *worth* and *drop*.
 	type Cap: record {

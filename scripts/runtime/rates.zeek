@@ -4,6 +4,7 @@
 module Muster::Runtime;
 
 export {
+	## A time at which something happened, and what it was about.
 	type Turn: record {
 		at: time;
 		item: string &optional;

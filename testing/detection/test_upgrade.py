@@ -1,0 +1,107 @@
+"""What the release b034032 has stored opens whole, and its work goes on."""
+
+import random
+import signal
+import subprocess
+
+import pytest
+
+from support import PROJECT, SCRIPTS, TRACES, sizes, wait_for
+from support.live import Firewall
+from support.logs import Logs
+from support.scans import (
+    HOSTS,
+    HOUR,
+    SLOW_SCANNERS,
+    UNUSED,
+    members_of,
+    ordinary_hour,
+    restarting,
+    run_out,
+    scattered,
+    slow_scans,
+)
+from support.traffic import REMOTE, SERVER, port_scans, remote
+from zeek_muster.cluster.process import Child
+from zeek_muster.traffic.synth import Trace
+
+
+@pytest.fixture
+def release(zeek, tmp_path):
+    """Reads a trace with the release's own scripts, which leaves a store for `restarting`."""
+    home = tmp_path / "release"
+    home.mkdir()
+    tree = subprocess.run(
+        ["git", "archive", "b034032", "scripts"], cwd=PROJECT, stdout=subprocess.PIPE
+    )
+    if tree.returncode:
+        pytest.skip("needs the project's history")
+    subprocess.run(["tar", "-x"], input=tree.stdout, cwd=home, check=True)
+
+    def read(trace):
+        pcap = trace.write(home / "trace.pcap")
+        command = zeek.binary, "-r", pcap, "./scripts", TRACES / "site.zeek"
+        subprocess.run([*command, f"Muster::state_dir={tmp_path}/state"], cwd=home, check=True)
+        return Logs(home)
+
+    return read
+
+
+@pytest.mark.parametrize("workers", sizes(0, 4))
+def test_slow_scans(zeek, tmp_path, release, workers):
+    assert not release(slow_scans(range(13))).alarms
+    logs = restarting(zeek, tmp_path, workers)(slow_scans(range(13, 25)))
+    assert sorted(notice["src"] for notice in logs.notices()) == SLOW_SCANNERS
+
+
+@pytest.mark.parametrize("workers", sizes(0, 4))
+def test_learned_services(zeek, tmp_path, release, workers):
+    release(run_out(ordinary_hour(Trace()), HOUR))
+    trace = Trace()
+    for step, host in enumerate(UNUSED[:4]):
+        trace.probe(2 * HOUR + step, REMOTE, host, 22)
+    logs = restarting(zeek, tmp_path, workers)(run_out(trace, 2 * HOUR))
+    assert [(alarm["src"], alarm["rule"]) for alarm in logs.alarms] == [(REMOTE, "early")]
+
+
+def test_incidents_and_campaigns(zeek, tmp_path, release):
+    def attacks(start):
+        trace, dice = port_scans(1, range(start + 1, start + 31)), random.Random(start)
+        trace.fetch(start, REMOTE, SERVER, [b"/.env"])
+        for number in range(start + 1, start + 101):
+            for host in dice.sample(HOSTS, 3):
+                trace.probe(number, scattered(number), host, 22)
+        return run_out(trace, start + 100)
+
+    before = release(attacks(0))
+    after = restarting(zeek, tmp_path, 0)(attacks(600))
+    (campaign,) = before.notices("Distributed_Scan")
+    assert len(before.notices()) == 3 and not after.notices()
+    assert members_of(after, campaign) >= {scattered(number) for number in range(601, 701)}
+    (scan,) = (row for row in after.incidents if row["src"] == remote(0))
+    assert scan["id"] == before.notices("Port_Scan")[0]["incident"] and scan["probes"] == "60"
+
+
+def test_blocks(zeek, tmp_path, release):
+    """With no packets to read, Zeek runs by the wall clock, and blocks in earnest."""
+    firewall = Firewall(tmp_path)
+    settings = firewall.script.replace(f"@load {SCRIPTS}/respond", "")
+    settings += (
+        f'redef Muster::state_dir = "{tmp_path}/state"; redef exit_only_after_terminate = T;'
+    )
+    alarm = f"""event zeek_init() {{ Muster::raise(Muster::Alarm($note=Muster::Sensitive_URL,
+        $src={REMOTE}, $status=404, $severity="high")); }}"""
+    rows = []
+    for scripts, script in ((tmp_path / "release" / "scripts", alarm), (SCRIPTS, "")):
+        home, calls = tmp_path / str(len(rows)), len(firewall.calls)
+        home.mkdir()
+        (home / "test.zeek").write_text(settings + script)
+        command = [zeek.binary, scripts, scripts / "respond", "test.zeek"]
+        with Child(command, home / "output.txt") as child:
+            wait_for(lambda calls=calls: len(firewall.calls) > calls)
+            child.send(signal.SIGTERM)
+            assert child.wait(60) == 0
+        rows += Logs(home).rows("muster_block")
+    assert [row["action"] for row in rows] == ["block", "restore"]
+    assert rows[0]["until"] == rows[1]["until"] and firewall.blocked == {f"{REMOTE}/32"}
+    assert not [call for call in firewall.calls if call.startswith("delete")]
