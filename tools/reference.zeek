@@ -55,6 +55,7 @@ const helpers: set[string] = {
 	"Muster::Runtime::transport_bytes",
 	"Muster::Runtime::up_to_date",
 	"Muster::Runtime::warn",
+	"Muster::Scans::counted_uid",
 	"Muster::State::erase",
 	"Muster::State::get",
 	"Muster::State::keys",

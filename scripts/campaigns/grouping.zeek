@@ -71,7 +71,7 @@ function freshness(last: time): double
 global waiting_cap = Muster::Runtime::Cap($name="waiting_participants",
     $is_full=function(): bool
 	{
-	return |waiting_cap$entries| >= max_waiting;
+	return |waiting| >= max_waiting;
 	}, $worth=function(entry: any): double
 	{
 	return is_waiting(entry) ? freshness(( entry as Participant )$activity$last) :

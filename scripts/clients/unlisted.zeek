@@ -1,6 +1,7 @@
 ##! On workers: finds busy proxies that are not trusted.
 
 @load ./health
+@load ./tunnels
 
 module Muster::Clients;
 

@@ -116,8 +116,8 @@ export {
 		by_host: table[addr] of count &default=table();
 		## The connections that they were learned from.
 		connections: count &default=0;
-		first: time &default=Runtime::time_zero;
-		last: time &default=Runtime::time_zero;
+		first: time &default=Muster::Runtime::time_zero;
+		last: time &default=Muster::Runtime::time_zero;
 	};
 
 	type Counted: enum {

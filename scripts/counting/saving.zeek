@@ -23,8 +23,7 @@ function sample_key(name: string): string
 # Anyone can add sources, and they must leave room in the store for blocks.
 function put(key: string, value: any, lifetime: interval)
 	{
-	if ( key !in saved_keys
-	    && ( |Muster::State::entries| > Muster::State::max_entries * 3 / 4 || Muster::State::entry_bytes > Muster::State::max_entry_bytes * 3 / 4 ) )
+	if ( key !in saved_keys && Muster::State::fullness() > 0.75 )
 		Muster::Runtime::evictions["count_copies"] += 1;
 	else if ( Muster::State::put(key, value, lifetime) )
 		add saved_keys[key];

@@ -26,6 +26,13 @@ export {
 		names: vector of string;
 	};
 
+	## The narrowest thing that each line names, to turn most look-ups away at once.
+	type Prefilter: record {
+		sources: set[subnet] &default=set();
+		targets: set[subnet] &default=set();
+		ports: set[port] &default=set();
+	};
+
 	global finding_of: function(alarm: Muster::Alarm): Finding;
 
 	## Unlike *is_exempt*, this counts no hit.
@@ -53,13 +60,6 @@ type Exemption: record {
 redef record Contents += {
 	# How many there are. The lines themselves are in an Index.
 	exemptions: count &default=0;
-};
-
-# The narrowest thing that each line names, to turn most look-ups away at once.
-type Prefilter: record {
-	sources: set[subnet] &default=set();
-	targets: set[subnet] &default=set();
-	ports: set[port] &default=set();
 };
 
 type Lines: vector of Exemption;
@@ -108,8 +108,10 @@ function prefilter_for(detector: string): Prefilter
 	return filter;
 	}
 
-# Filled in for each detector when it first asks.
-global prefilters: table[string] of Prefilter &default_insert=prefilter_for;
+export {
+	## Filled in for each detector when it first asks.
+	global prefilters: table[string] of Prefilter &default_insert=prefilter_for;
+}
 
 function free_some(): bool
 	{

@@ -48,9 +48,9 @@ hook Muster::Runtime::each_second()
 	if ( ends_checked >= |index$ending| )
 		ends_checked = 0;
 
-	for ( _, number in index$ending[ends_checked : ends_checked +
+	for ( _, place in index$ending[ends_checked : ends_checked +
 	    ends_checked_at_once] )
-		report_if_ended(index$lines[number]);
+		report_if_ended(index$lines[place]);
 
 	ends_checked += ends_checked_at_once;
 	}

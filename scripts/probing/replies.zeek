@@ -20,7 +20,8 @@ function path_of(uri: string): string
 	local readings = Muster::URLs::read_target(subst_string(uri, "?",
 	    "%3f"))["path"] as vector of string;
 
-	return |readings| > 0 ? sort(readings, strcmp)[0] : uri;
+	sort(readings, strcmp);
+	return |readings| > 0 ? readings[0] : uri;
 	}
 
 function take_miss(c: connection, client: addr)

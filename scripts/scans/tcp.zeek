@@ -9,8 +9,10 @@ redef record connection += {
 	muster_fin_probe: bool &optional;
 };
 
-# For quiet-scans: the latest connection that was counted as a failed SYN.
-global counted_uid = "";
+export {
+	## On a worker: the latest connection that was counted as a failed SYN.
+	global counted_uid = "";
+}
 
 # SYNs, with any payload or further flags, that got no reply or a refusal.
 const failed_syn = /[SQ][SQTWwrRX]*/;

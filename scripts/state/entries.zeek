@@ -27,6 +27,9 @@ export {
 	##          at start-up only.
 	global keys: function(prefix: string): vector of string;
 
+	## Returns: How full the table is, from 0 to 1.
+	global fullness: function(): double;
+
 	const max_entries = 500000;
 	const max_entry_bytes = 128 * 1024 * 1024;
 }
@@ -114,6 +117,11 @@ function put(key: string, value: any, lifetime: interval): bool
 	    $until=Muster::Runtime::timestamp() + lifetime));
 	add unsaved[key];
 	return T;
+	}
+
+function fullness(): double
+	{
+	return max_double(1.0 * |entries| / max_entries, 1.0 * entry_bytes / max_entry_bytes);
 	}
 
 function get(key: string, t: any): from_json_result
