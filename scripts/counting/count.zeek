@@ -30,7 +30,7 @@ function is_paused(tally: Muster::Tally): bool
 	if ( tally$failed < tally$resume_at )
 		return T;
 
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 
 	if ( ! tally$is_reported
 	    && |tally$failures| < counter$max_failures
@@ -51,7 +51,7 @@ function keep_failure(tally: Muster::Tally, dst: addr, p: port, item: string,
 
 	if ( ! is_new )
 		merge_failure(tally$failures[dst, p, item], failure);
-	else if ( |tally$failures| < tally$owner$counter$max_failures )
+	else if ( |tally$failures| < owners[tally$owner]$counter$max_failures )
 		{
 		tally$failures[dst, p, item] = failure;
 		tally$weight += failure$weight;

@@ -130,7 +130,7 @@ function follow_up(tally: Muster::Tally, decision: Muster::Decision, now: time)
 	{
 	if ( decision?$sighting )
 		{
-		for_manager$sightings += NamedSighting($name=tally$owner$name,
+		for_manager$sightings += NamedSighting($name=owners[tally$owner]$name,
 		    $sighting=decision$sighting);
 		for_manager$size += 1 + |decision$sighting$failures|;
 		}
@@ -152,15 +152,15 @@ function follow_up(tally: Muster::Tally, decision: Muster::Decision, now: time)
 
 function decide(tally: Muster::Tally, now: time)
 	{
-	local counter = tally$owner$counter;
-	local flood = tally$owner$flood;
+	local counter = owners[tally$owner]$counter;
+	local flood = owners[tally$owner]$flood;
 
 	tally$amid_flood = tally$born >= flood$began && tally$last <= flood$ends;
 
 	local decision = counter?$decide ? counter$decide(tally, now) :
 	    decide_by_threshold(tally);
 
-	tally$keep = decision?$keep ? decision$keep : idle_limit(tally$owner);
+	tally$keep = decision?$keep ? decision$keep : idle_limit(owners[tally$owner]);
 	follow_up(tally, decision, now);
 
 	if ( decision?$alarm )

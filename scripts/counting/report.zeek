@@ -41,7 +41,7 @@ function take_activity(tally: Muster::Tally): Muster::Activity
 		if ( item == "" && |answered| < max_answered )
 			add answered[dst, p];
 
-	local activity = Muster::Activity($note=tally$owner$counter$note,
+	local activity = Muster::Activity($note=owners[tally$owner]$counter$note,
 	    $src=tally$src, $first=tally$first, $last=tally$last, $hosts=hosts,
 	    $ports=ports, $min_probes=tally$failed + ( tally$counts_unsure ?
 	    tally$unsure : 0 ));
@@ -79,7 +79,7 @@ function report(tally: Muster::Tally)
 
 function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 	local unsure = 0;
 
 	tally$first = tally$last;

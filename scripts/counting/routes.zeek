@@ -135,7 +135,7 @@ hook changed(tally: Muster::Tally, is_failure: bool)
 # The proxy may have forgotten what a sender takes for told, so a sender forgets too.
 function is_spent(tally: Muster::Tally): bool
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 	local age = network_time() - tally$born;
 
 	return age > min_interval(counter$window, max_sender_memory)

@@ -47,7 +47,7 @@ function save_copy(update: Update, proxy: string)
 function Muster::restore_tally(name: string, tally: Muster::Tally,
     keep: interval)
 	{
-	tally$owner = decided[name];
+	tally$owner = decided[name]$place;
 	tally$active = tally$last;
 	tally$keep = keep;
 	save_copy(copy_of(tally), tally$id);

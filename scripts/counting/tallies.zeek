@@ -7,7 +7,7 @@ module Muster::Counting;
 # Sources compete for room only with their own kind. So forged ones cannot push out
 # a client's successes, nor reported ones those that are undecided.
 type Shelf: record {
-	cap: Muster::Runtime::Cap &optional;
+	cap: Muster::Runtime::Cap;
 	sources: count &default=0;
 	items: count &default=0;
 };
@@ -18,17 +18,23 @@ type Tallies: record {
 	# False for those that a node only sends on.
 	are_decided: bool;
 	by_key: table[addr] of Muster::Tally &default=table();
-	failing: Shelf &default=Shelf();
-	succeeding: Shelf &default=Shelf();
-	reported: Shelf &default=Shelf();
 	flood: Flood &default=Flood();
+	# Places in *owners* and *shelves*.
+	place: count;
+	failing: count;
+	succeeding: count;
+	reported: count;
 };
 
+# A tally names these by their places, since Zeek cannot print or measure a cycle.
+global owners: vector of Tallies;
+global shelves: vector of Shelf;
+
 redef record Muster::Tally += {
-	owner: Tallies &optional;
+	owner: count &optional;
 	key: addr &optional;
 	# Unset once it has been dropped.
-	shelf: Shelf &optional;
+	shelf: count &optional;
 	# The items that its shelf has been charged for.
 	size: count &default=0;
 	born: time &optional;
@@ -54,47 +60,43 @@ const max_sender_memory = 15min;
 
 global dropping: hook(tally: Muster::Tally);
 
-function size_of(tally: Muster::Tally): count
-	{
-	return tally$is_reported ? 0 : |tally$failures| + |tally$successes|;
-	}
-
 function unshelve(tally: Muster::Tally)
 	{
-	--tally$shelf$sources;
-	tally$shelf$items -= tally$size;
+	--shelves[tally$shelf]$sources;
+	shelves[tally$shelf]$items -= tally$size;
 	delete tally$shelf;
 	}
 
 function drop(tally: Muster::Tally)
 	{
 	unshelve(tally);
-	delete tally$owner$by_key[tally$key];
+	delete owners[tally$owner]$by_key[tally$key];
 	hook dropping(tally);
 	}
 
 # Call it when a tally has grown, shrunk or become another kind.
 function shelve(tally: Muster::Tally)
 	{
-	local owner = tally$owner;
-	local shelf = tally$is_reported ? owner$reported : tally$succeeded > 0 ?
+	local owner = owners[tally$owner];
+	local place = tally$is_reported ? owner$reported : tally$succeeded > 0 ?
 	    owner$succeeding : owner$failing;
+	local shelf = shelves[place];
+	local size = tally$is_reported ? 0 : |tally$failures| + |tally$successes|;
 
-	if ( tally?$shelf && ! same_object(tally$shelf, shelf) )
-		unshelve(tally);
-
-	if ( ! tally?$shelf )
+	if ( ! tally?$shelf || tally$shelf != place )
 		{
+		if ( tally?$shelf )
+			unshelve(tally);
+
 		Muster::Runtime::add_entry(shelf$cap, tally);
 		owner$by_key[tally$key] = tally;
-		tally$shelf = shelf;
+		tally$shelf = place;
 		tally$size = 0;
 		++shelf$sources;
 		}
 
-	shelf$items -= tally$size;
-	tally$size = size_of(tally);
-	shelf$items += tally$size;
+	shelf$items = shelf$items + size - tally$size;
+	tally$size = size;
 
 	if ( shelf$items > Muster::max_counted_items )
 		Muster::Runtime::make_room(shelf$cap);
@@ -103,7 +105,7 @@ function shelve(tally: Muster::Tally)
 # Evidence over age. A source that comes back each hour thus outlasts a day of noise.
 function worth_of(tally: Muster::Tally): double
 	{
-	local owner = tally$owner;
+	local owner = owners[tally$owner];
 	local age = max_interval(0sec, ( owner$are_decided ? horizon : network_time() ) -
 	    tally$active);
 
@@ -113,51 +115,50 @@ function worth_of(tally: Muster::Tally): double
 	local evidence = min_double(min_count(tally$size + 1, 25), tally$failed +
 	    tally$succeeded + tally$unsure / 4.0 + 0.01);
 
-	if ( tally$shelf$items > Muster::max_counted_items )
+	if ( shelves[tally$shelf]$items > Muster::max_counted_items )
 		evidence = evidence / ( tally$size + 1 );
 
 	return evidence / ( ( age + 1hr ) / 1hr );
 	}
 
-function is_on(entry: any, shelf: Shelf): bool
+function is_on(tally: Muster::Tally, place: count): bool
 	{
-	local tally = entry as Muster::Tally;
-
-	return tally?$shelf && same_object(tally$shelf, shelf);
+	return tally?$shelf && tally$shelf == place;
 	}
 
-function open_shelf(name: string, shelf: Shelf, period: interval)
+function new_shelf(name: string, period: interval): count
 	{
-	local is_full = function[shelf](): bool
+	local place = |shelves|;
+	local is_full = function[place](): bool
 		{
-		return shelf$sources >= Muster::max_counted_sources
-		    || shelf$items > Muster::max_counted_items;
+		return shelves[place]$sources >= Muster::max_counted_sources
+		    || shelves[place]$items > Muster::max_counted_items;
 		};
-	local worth = function[shelf](entry: any): double
+	local worth = function[place](entry: any): double
 		{
-		return is_on(entry, shelf) ? worth_of(entry as Muster::Tally) : 0.0;
+		return is_on(entry, place) ? worth_of(entry) : 0.0;
 		};
-	local drop_entry = function[shelf](entry: any)
+	local drop_entry = function[place](entry: any)
 		{
-		if ( is_on(entry, shelf) )
-			drop(entry as Muster::Tally);
+		if ( is_on(entry, place) )
+			drop(entry);
 		};
 
-	shelf$cap = Muster::Runtime::Cap($name=name, $period=period, $is_full=is_full,
-	    $worth=worth, $drop=drop_entry);
+	shelves += Shelf($cap=Muster::Runtime::Cap($name=name, $period=period, $is_full=is_full,
+	    $worth=worth, $drop=drop_entry));
+	return place;
 	}
 
 function new_tallies(name: string, counter: Muster::Counter, are_decided: bool)
     : Tallies
 	{
-	local tallies = Tallies($name=name, $counter=counter,
-	    $are_decided=are_decided);
 	local period = are_decided ? 30min : 5min;
 
-	open_shelf(name + "_sources", tallies$failing, period);
-	open_shelf(name + "_clients", tallies$succeeding, period);
-	open_shelf(name + "_reported", tallies$reported, period);
-	return tallies;
+	owners += Tallies($name=name, $counter=counter, $are_decided=are_decided, $place=|owners|,
+	    $failing=new_shelf(name + "_sources", period),
+	    $succeeding=new_shelf(name + "_clients", period),
+	    $reported=new_shelf(name + "_reported", period));
+	return owners[-1];
 	}
 
 function idle_limit(tallies: Tallies): interval
@@ -171,7 +172,7 @@ function idle_limit(tallies: Tallies): interval
 # It is in the table once it has been shelved.
 function new_tally(tallies: Tallies, key: addr, ts: time): Muster::Tally
 	{
-	return Muster::Tally($owner=tallies, $key=key, $src=key, $first=ts, $last=ts,
+	return Muster::Tally($owner=tallies$place, $key=key, $src=key, $first=ts, $last=ts,
 	    $born=ts, $active=ts, $keep=idle_limit(tallies));
 	}
 
@@ -179,7 +180,7 @@ function new_tally(tallies: Tallies, key: addr, ts: time): Muster::Tally
 function admits(tallies: Tallies, key: addr, ts: time, failures: count): bool
 	{
 	return ! tallies$are_decided
-	    || passes_flood(tallies$flood, key, ts, failures, tallies$failing$sources >= Muster::max_counted_sources);
+	    || passes_flood(tallies$flood, key, ts, failures, shelves[tallies$failing]$sources >= Muster::max_counted_sources);
 	}
 
 function note_failing(tally: Muster::Tally, src: addr, ts: time)

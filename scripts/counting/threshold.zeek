@@ -9,7 +9,7 @@ const rounding = 0.0001;
 
 function offset_of(tally: Muster::Tally): double
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 	local distinct = |tally$successes|;
 
 	# A full table does not tell how many different items there are.
@@ -39,7 +39,7 @@ function main_evidence(failures: vector of Muster::Failure): string
 function threshold_alarm(tally: Muster::Tally, failures: vector of
     Muster::Failure): Muster::Alarm
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 	local alarm = tally?$example ? tally$example : Muster::Alarm(
 	    $note=counter$note, $src=tally$src);
 	local evidence = main_evidence(failures);
@@ -58,7 +58,7 @@ function threshold_alarm(tally: Muster::Tally, failures: vector of
 
 function decide_by_threshold(tally: Muster::Tally): Muster::Decision
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 	local needed = max_double(counter$threshold - rounding, offset_of(tally) +
 	    rounding);
 	local failures: vector of Muster::Failure = vector();
@@ -101,7 +101,7 @@ function decide_by_threshold(tally: Muster::Tally): Muster::Decision
 
 function forget_old_items(tally: Muster::Tally)
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 	local cutoff = tally$last - counter$window;
 
 	if ( tally$first > cutoff - counter$window / 8 )

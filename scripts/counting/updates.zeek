@@ -99,7 +99,7 @@ const max_shares = 1000;
 
 function empty_update(tally: Muster::Tally): Update
 	{
-	return Update($name=tally$owner$name, $src=tally$src, $first=tally$first,
+	return Update($name=owners[tally$owner]$name, $src=tally$src, $first=tally$first,
 	    $last=tally$last);
 	}
 
@@ -148,7 +148,7 @@ function copy_of(tally: Muster::Tally): Update
 # A flood of sources that fail once should take little room.
 function keep_example(tally: Muster::Tally, example: Muster::Alarm)
 	{
-	if ( |tally$failures| > 1 || tally$owner$counter$threshold <= 1 )
+	if ( |tally$failures| > 1 || owners[tally$owner]$counter$threshold <= 1 )
 		tally$example = example;
 	}
 
@@ -203,7 +203,7 @@ function merge_shares(tally: Muster::Tally, shares: table[string] of Share)
 
 function merge_items(tally: Muster::Tally, update: Update)
 	{
-	local counter = tally$owner$counter;
+	local counter = owners[tally$owner]$counter;
 
 	for ( [dst, p, item], failure in update$failures )
 		if ( [dst, p, item] in tally$failures )
