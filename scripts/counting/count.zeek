@@ -4,13 +4,6 @@
 
 module Muster::Counting;
 
-redef record Muster::Tally += {
-	# The weight of the failures that have been kept since the last pause.
-	weight: double &default=0.0;
-	# During a pause: the number of attempts at which it ends.
-	resume_at: count &default=0;
-};
-
 redef record Tallies += {
 	# For up to a second, by address: paused sources that no exemption names.
 	paused: table[addr] of Muster::Tally &default=table();

@@ -33,8 +33,6 @@ const max_saved_successes = 200;
 const save_pause_per_item = 20msec;
 const max_unreported_targets = 20000;
 
-const keeps_copies = Muster::Runtime::has_proxies || Muster::state_dir != "";
-
 global agenda: table[count] of vector of Muster::Tally;
 global next_slot = 0;
 global awaiting_manager = 0;
@@ -83,7 +81,7 @@ function note_change(tally: Muster::Tally, ts: time, is_failure: bool)
 
 function save(tally: Muster::Tally, now: time)
 	{
-	if ( ! keeps_copies
+	if ( ! keeps_copies()
 	    || ! tally$is_unsaved
 	    || |tally$successes| > max_saved_successes
 	    || ( tally$amid_flood && tally$size < failures_to_pass && ! tally$is_reported ) )
@@ -108,6 +106,10 @@ hook dropping(tally: Muster::Tally)
 	{
 	if ( tally$due > 0 && tally$is_reported )
 		report(tally);
+
+	# The agenda may hold it for some seconds more.
+	if ( tally$due > 0 )
+		tally$failures = table();
 
 	tally$due = 0;
 

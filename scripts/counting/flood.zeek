@@ -8,7 +8,9 @@ module Muster::Counting;
 type Flood: record {
 	newcomers: count &default=0;
 	counted_since: time &default=Muster::Runtime::time_zero;
-	# The latest flood, with the minute in which it was not yet recognised.
+	# When a tenth of a flood's newcomers had come.
+	rose: time &default=Muster::Runtime::time_zero;
+	# The latest flood, with the time in which it was not yet recognised.
 	began: time &default=Muster::Runtime::time_zero;
 	ends: time &default=Muster::Runtime::time_zero;
 	# The failures of the sources that were kept out.
@@ -31,12 +33,17 @@ function count_newcomer(flood: Flood, ts: time)
 		}
 
 	# Sources that are sent again are not new.
-	if ( ts < flood$counted_since - 1min
-	    || ++flood$newcomers * 10 <= Muster::max_counted_sources )
+	if ( ts < flood$counted_since - 1min )
+		return;
+
+	if ( flood$newcomers * 100 <= Muster::max_counted_sources )
+		flood$rose = ts;
+
+	if ( ++flood$newcomers * 10 <= Muster::max_counted_sources )
 		return;
 
 	if ( ts > flood$ends )
-		flood$began = ts - 1min;
+		flood$began = flood$rose - 10sec;
 
 	flood$ends = Muster::Runtime::later(flood$ends, ts + 1min);
 	}

@@ -58,7 +58,7 @@ hook reached_manager(batch: Batch, proxy: string)
 	for ( _, named in batch$sightings )
 		hook Muster::sighting_received(named$name, named$sighting);
 
-	if ( ! Muster::Runtime::has_proxies && Muster::state_dir == "" )
+	if ( ! keeps_copies() )
 		return;
 
 	for ( _, update in batch$copies )

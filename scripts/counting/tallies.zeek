@@ -41,6 +41,10 @@ redef record Muster::Tally += {
 	active: time &optional;
 	keep: interval &optional;
 	is_reported: bool &default=F;
+	# The weight of the failures that have been kept since the last pause. See count.zeek.
+	weight: double &default=0.0;
+	# During a pause: the number of attempts at which it ends.
+	resume_at: count &default=0;
 	# The latest attempt of count_attempt.
 	example: Muster::Alarm &optional;
 };
@@ -189,7 +193,7 @@ function note_failing(tally: Muster::Tally, src: addr, ts: time)
 	if ( tally$is_reported && ts - tally$last > Muster::incident_idle_timeout )
 		{
 		tally$is_reported = F;
-		tally$failed = tally$unsure = tally$succeeded = 0;
+		tally$failed = tally$unsure = tally$succeeded = tally$resume_at = 0;
 		tally$first = tally$born = ts;
 		}
 

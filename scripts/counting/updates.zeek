@@ -97,6 +97,12 @@ global for_manager = Batch();
 
 const max_shares = 1000;
 
+# With no store, only a proxy that restarts has a use for them.
+function keeps_copies(): bool &is_used
+	{
+	return Muster::Runtime::has_proxies || Muster::state_dir != "";
+	}
+
 function empty_update(tally: Muster::Tally): Update
 	{
 	return Update($name=owners[tally$owner]$name, $src=tally$src, $first=tally$first,

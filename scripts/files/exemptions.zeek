@@ -98,8 +98,10 @@ function narrowness(prefix: subnet): count
 # One that was not registered gets a coarser filter.
 function prefilter_for(detector: string): Prefilter
 	{
-	local filter = detector in index$filters ? index$filters[detector] : Prefilter(
-	    $sources=index$sources);
+	local filter = Prefilter($sources=index$sources);
+
+	if ( detector in index$filters )
+		filter = index$filters[detector];
 
 	# A line for an IPv4 source covers its translated addresses.
 	if ( |filter$sources| > 0 )

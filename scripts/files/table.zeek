@@ -197,7 +197,7 @@ function read_line(reading: Reading, line: string)
 # Parses the next few lines. False once there are none.
 function read_some(reading: Reading): bool
 	{
-	if ( reading$offset == 0 && "\x00" in reading$text )
+	if ( reading$offset == 0 && /\x00/ in reading$text )
 		{
 		warn(reading$path + ":1", "the file is UTF-16 or not text; save it as UTF-8");
 		return F;

@@ -17,11 +17,13 @@ function path_of(uri: string): string
 	if ( |parts| == 1 || /^[^=]*(\.\.|%)/ !in parts[1] )
 		return parts[0];
 
-	local readings = Muster::URLs::read_target(subst_string(uri, "?",
-	    "%3f"))["path"] as vector of string;
+	local longest = "";
 
-	sort(readings, strcmp);
-	return |readings| > 0 ? readings[0] : uri;
+	for ( path in Muster::URLs::read_target(subst_string(uri, "?", "%3f"))["path"] )
+		if ( |path| > |longest| )
+			longest = path;
+
+	return longest;
 	}
 
 function take_miss(c: connection, client: addr)

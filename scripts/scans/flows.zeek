@@ -87,9 +87,14 @@ function examine_datagrams(c: connection)
 # Many sites list only their IPv4 networks.
 function is_in_transit(id: conn_id): bool
 	{
-	return id$orig_h !in Site::local_nets
-	    && id$resp_h !in Site::local_nets
-	    && ( is_v4_addr(id$resp_h) || ! ( filter_subnet_table([2000::]/3, Site::local_nets) as set[subnet] <= Site::private_address_space ) );
+	if ( id$orig_h in Site::local_nets || id$resp_h in Site::local_nets )
+		return F;
+
+	for ( net in Site::local_nets )
+		if ( subnet_to_addr(net) in [2000::]/3 && ! check_subnet(net, Site::private_address_space) )
+			return T;
+
+	return is_v4_addr(id$resp_h);
 	}
 
 # It is a probe whatever comes back, since finding hosts is all that it is for.

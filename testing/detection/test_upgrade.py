@@ -96,7 +96,7 @@ def test_blocks(zeek, tmp_path, release):
         home, calls = tmp_path / str(len(rows)), len(firewall.calls)
         home.mkdir()
         (home / "test.zeek").write_text(settings + script)
-        command = [zeek.binary, scripts, scripts / "respond", "test.zeek"]
+        command = [zeek.binary, scripts, scripts / "respond", TRACES / "site.zeek", "test.zeek"]
         with Child(command, home / "output.txt") as child:
             wait_for(lambda calls=calls: len(firewall.calls) > calls)
             child.send(signal.SIGTERM)
