@@ -172,14 +172,16 @@ function describe_campaign(tracked: Tracked, hosts: count, duration: interval)
 
 function sum_of(tracked: Tracked): Muster::Activity
 	{
+	local hosts: set[addr];
+	local ports: set[port];
 	local sum = Muster::Activity($note=Muster::Distributed_Scan,
-	    $src=tracked$campaign$src, $hosts=set(), $ports=set());
+	    $src=tracked$campaign$src, $hosts=hosts, $ports=ports);
 
 	for ( _, activity in tracked$unlogged )
 		{
 		sum$probes += max_count(activity$probes, activity$min_probes);
-		sum$hosts += activity$hosts;
-		sum$ports += activity$ports;
+		hosts += activity$hosts;
+		ports += activity$ports;
 		cover(sum, activity$first, activity$last);
 		}
 

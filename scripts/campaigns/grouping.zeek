@@ -220,7 +220,7 @@ function widen(tracked: Tracked, found: Campaign)
 			}
 
 	if ( |tracked$campaign$ports| > 0 )
-		tracked$campaign$ports += found$ports;
+		tracked$campaign$ports = tracked$campaign$ports | found$ports;
 	}
 
 # True if the members come from a few prefixes, even if they are no campaign yet.

@@ -38,23 +38,19 @@ hook handle(request: Request, reply: Reply)
 	if ( request$command != "incidents" )
 		return;
 
-	local found: vector of Muster::IncidentInfo = vector();
+	local search = Muster::Incidents::begin_search(request?$prefix ? request$prefix : [::]/0);
 	local ages: vector of interval = vector();
-	local step = Muster::Incidents::search(request?$prefix ? request$prefix : [::]/0,
-	    function[found, ages](info: Muster::IncidentInfo)
-		{
-		found += info;
-		ages += Muster::Runtime::time_zero - info$last;
-		});
 
 	reply$comes_later = T;
-	Muster::Runtime::in_slices("search " + request$id, function[
-	    request, found, ages, step](): bool
+	Muster::Runtime::in_slices("search " + request$id, function[request, search, ages](): bool
 		{
-		if ( step() )
+		if ( |ages| < |search$found| )
+			ages += Muster::Runtime::time_zero - search$found[-1]$last;
+
+		if ( Muster::Incidents::go_on(search) )
 			return T;
 
-		list_newest(request, found, ages);
+		list_newest(request, search$found, ages);
 		return F;
 		});
 

@@ -110,6 +110,7 @@ function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)
 		counter$describe(alarm, tally);
 
 	tally$alarm = alarm;
+	tally$weight = 0.0;
 	tally$is_reported = tally$is_unsaved = T;
 	tally$keep = max_interval(tally$keep, Muster::incident_idle_timeout);
 	delete tally$example;

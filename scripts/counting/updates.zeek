@@ -229,8 +229,12 @@ function merge_items(tally: Muster::Tally, update: Update)
 
 	if ( update?$hosts )
 		{
-		tally$hosts += update$hosts;
-		tally$ports += update$ports;
+		# ZAM cannot add a set to a field.
+		local hosts = tally$hosts;
+		local ports = tally$ports;
+
+		hosts += update$hosts;
+		ports += update$ports;
 		}
 
 	if ( update?$example )

@@ -105,7 +105,8 @@ function prefilter_for(detector: string): Prefilter
 
 	# A line for an IPv4 source covers its translated addresses.
 	if ( |filter$sources| > 0 )
-		filter$sources += Muster::translation_prefixes;
+		for ( prefix in Muster::translation_prefixes )
+			add filter$sources[prefix];
 
 	return filter;
 	}
@@ -159,7 +160,8 @@ function add_to_filters(line: Exemption)
 		else if ( any_port !in line$ports
 		    && src_narrowness < 24
 		    && dst_narrowness < 24 )
-			filter$ports += line$ports;
+			for ( p in line$ports )
+				add filter$ports[p];
 		else if ( line$dst != any_address && dst_narrowness >= src_narrowness )
 			add filter$targets[line$dst];
 		else

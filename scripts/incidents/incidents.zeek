@@ -10,9 +10,18 @@ export {
 	global open_incidents: function(sources: subnet): vector of
 	    Muster::IncidentInfo;
 
-	## The same in steps, for :zeek:see:`Muster::Runtime::in_slices`. Each gives *take* one at most.
-	global search: function(sources: subnet, take: function(
-	    info: Muster::IncidentInfo)): function(): bool;
+	## The same in steps, for :zeek:see:`Muster::Runtime::in_slices`.
+	type Search: record {
+		sources: subnet;
+		key: addr;
+		left: vector of any &default=vector();
+		found: vector of Muster::IncidentInfo &default=vector();
+	};
+
+	global begin_search: function(sources: subnet): Search;
+
+	## Returns: True if it has looked at one more.
+	global go_on: function(search: Search): bool;
 
 	## Brings an open incident's counts of distinct targets up to date.
 	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
@@ -233,48 +242,45 @@ function add_incident(incident: Incident)
 	incidents[incident$detector, incident$key] = incident;
 	}
 
-function search(sources: subnet, take: function(info: Muster::IncidentInfo))
-    : function(): bool
+function begin_search(sources: subnet): Search
 	{
 	local key = Muster::Runtime::source_key(subnet_to_addr(sources));
-	local left: vector of any = vector();
+	local search = Search($sources=sources, $key=key);
 
 	if ( subnet_width(sources) < |key| )
-		left = cap$entries[0:];
+		search$left = cap$entries[0:];
 	else
 		for ( detector in detectors )
 			if ( [detector, key] in incidents )
-				left[|left|] = incidents[detector, key];
+				search$left[|search$left|] = incidents[detector, key];
 
-	return function[sources, take, key, left](): bool
-		{
-		if ( |left| == 0 )
-			return F;
+	return search;
+	}
 
-		local incident = left[-1] as Incident;
+function go_on(search: Search): bool
+	{
+	if ( |search$left| == 0 )
+		return F;
 
-		resize(left, |left| - 1);
+	local incident = search$left[-1] as Incident;
 
-		if ( ( incident$info$src in sources || incident$key == key )
-		    && incident$info$state != "closed" )
-			take(incident$info);
+	resize(search$left, |search$left| - 1);
 
-		return T;
-		};
+	if ( ( incident$info$src in search$sources || incident$key == search$key )
+	    && incident$info$state != "closed" )
+		search$found += incident$info;
+
+	return T;
 	}
 
 function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 	{
-	local infos: vector of Muster::IncidentInfo = vector();
-	local step = search(sources, function[infos](info: Muster::IncidentInfo)
-		{
-		infos += info;
-		});
+	local search = begin_search(sources);
 
-	while ( step() )
+	while ( go_on(search) )
 		next;
 
-	return infos;
+	return search$found;
 	}
 
 # True if activity that begins at *first* belongs to an open incident.

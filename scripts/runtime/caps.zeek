@@ -111,11 +111,14 @@ function check_one(cap: Cap): bool
 	if ( cap$unchecked == 0 || |cap$entries| == 0 )
 		return F;
 
-	--cap$unchecked;
 	cap$checked = cap$checked % |cap$entries|;
 
+	# Those that go are not counted, or the last few would stay for hours.
 	if ( cap$worth(cap$entries[cap$checked]) > 0 )
+		{
 		++cap$checked;
+		--cap$unchecked;
+		}
 	else
 		remove_entry(cap, cap$checked);
 

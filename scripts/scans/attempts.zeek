@@ -27,6 +27,15 @@ function count_success(id: conn_id)
 	Muster::count_reached("scans", id$orig_h, id$resp_h, id$resp_p);
 	}
 
+# A port that only scanners have found is no service, so their aborted connections teach nothing.
+function count_answered(id: conn_id)
+	{
+	if ( id$resp_h in Site::local_nets )
+		Muster::learn_service("scans", id$resp_h, id$resp_p);
+
+	Muster::count_reached("scans", id$orig_h, id$resp_h, id$resp_p);
+	}
+
 # True if the source has tried to open a connection to this target, and failed.
 function has_failed(src: addr, dst: addr, p: port): bool
 	{

@@ -76,7 +76,7 @@ function examine_datagrams(c: connection)
 	else
 		{
 		note_answer(id);
-		count_success(id);
+		count_answered(id);
 
 		# Ports do not show that this server's packet is a reply, if the request is lost.
 		if ( id$resp_p >= 1024/udp && id$resp_h !in Site::local_nets )
@@ -105,6 +105,9 @@ function examine_icmp_request(c: connection)
 
 	if ( is_answered )
 		note_answer(id);
+
+	if ( is_answered && id$resp_h in Site::local_nets )
+		Muster::learn_service("scans", id$resp_h, id$resp_p);
 
 	if ( ! ( is_answered ? is_in_transit(id) : uplink_is_silent && is_in_outage(id) ) )
 		count_marked(id, Muster::Failure($ts=c$start_time, $answered=is_answered));

@@ -51,9 +51,7 @@ function note_answer(id: conn_id)
 	{
 	one_sided$last_answer = network_time();
 
-	if ( id$resp_h in Site::local_nets )
-		Muster::learn_service("scans", id$resp_h, id$resp_p);
-	else
+	if ( id$resp_h !in Site::local_nets )
 		outage$last_answer = one_sided$last_answer;
 	}
 

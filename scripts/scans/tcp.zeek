@@ -48,7 +48,7 @@ const late_ack_patience = 2.5sec;
 event Muster::Scans::handshake_aged(c: connection)
 	{
 	if ( Muster::Runtime::up_to_date(c)$history != aborted )
-		count_success(c$id);
+		count_answered(c$id);
 	}
 
 # Local load balancers check their servers by connecting and resetting.
@@ -75,7 +75,7 @@ event connection_first_ACK(c: connection) &group="Muster::scans"
 		if ( is_inbound(id) && ! has_reached(id$orig_h, id$resp_h, id$resp_p) )
 			schedule abort_patience { handshake_aged(c) };
 		else
-			count_success(id);
+			count_answered(id);
 		}
 	}
 
