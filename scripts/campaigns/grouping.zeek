@@ -19,7 +19,9 @@ type Group: record {
 };
 
 redef record Participant += {
-	groups: vector of Group &default=vector();
+	groups: table[string] of Group &default=table();
+	# When it began to wait. A source that keeps coming back is no surge.
+	arrived: time &optional;
 };
 
 const max_waiting = 10000;
@@ -119,10 +121,10 @@ function file_under(participant: Participant, rule: string, trait: string)
 		prefixes += rule == "prefix" ? 1 : 0;
 		}
 
-	participant$groups += groups[trait];
+	participant$groups[trait] = groups[trait];
 	groups[trait]$last = last;
 
-	if ( participant$is_new )
+	if ( Muster::Runtime::source_key(participant$activity$src) !in groups[trait]$members )
 		{
 		++groups[trait]$arrivals;
 		prefix_arrivals += rule == "prefix" ? 1 : 0;
@@ -161,7 +163,7 @@ function latest(keys: vector of addr, number: count): Participants
 
 	while ( first > 0
 	    && |keys| - first < 4 * number
-	    && Muster::Runtime::now() - waiting[keys[first - 1]]$activity$last < 2 * min_past )
+	    && Muster::Runtime::now() - waiting[keys[first - 1]]$arrived < 2 * min_past )
 		--first;
 
 	for ( _, key in keys[first:] )
@@ -266,7 +268,7 @@ function check_prefixes(members: Participants): bool
 # more than a rise of all the noise.
 function check_surge(group: Group, members: Participants)
 	{
-	local began = members[0]$activity$last;
+	local began = members[0]$arrived;
 	local past = max_interval(min_past, began - Muster::Runtime::later(
 	    watched_since, group$first - memory()));
 	local earlier = group$arrivals - min_count(group$arrivals, |members|);
@@ -274,7 +276,7 @@ function check_surge(group: Group, members: Participants)
 	local usual_gap = past / ( earlier + 3 );
 	local found = draft(group$rule, members);
 
-	if ( rate_factor * ( found$last - began ) > |members| * usual_gap
+	if ( rate_factor * ( members[-1]$arrived - began ) > |members| * usual_gap
 	    || ! covers_enough(members) )
 		return;
 
@@ -334,23 +336,33 @@ function take_participant(participant: Participant)
 
 	file_by_traits(participant);
 
+	participant$arrived = participant$activity$last;
+
 	if ( key in waiting )
 		{
-		participant$activity$probes += waiting[key]$activity$probes;
-		participant$is_new = participant$is_new || waiting[key]$is_new;
-		stop_waiting(key);
+		local known = waiting[key];
+
+		participant$activity$probes += known$activity$probes;
+		participant$is_new = participant$is_new || known$is_new;
+		participant$arrived = known$arrived;
+		participant$serial = known$serial;
+		--serial;
+
+		for ( _, group in known$groups )
+			if ( group$trait !in participant$groups )
+				delete group$members[key];
 		}
+
+	Muster::Runtime::add_entry(waiting_cap, participant);
+	waiting[key] = participant;
 
 	for ( _, tracked in campaigns )
 		if ( matches(tracked, participant)
 		    && is_recruiting(tracked$campaign, participant$activity$last) )
 			{
-			join(tracked, participant$activity, participant$is_new);
+			enlist(tracked, Participants(participant));
 			return;
 			}
-
-	Muster::Runtime::add_entry(waiting_cap, participant);
-	waiting[key] = participant;
 
 	for ( _, group in participant$groups )
 		add group$members[key];

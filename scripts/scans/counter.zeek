@@ -24,7 +24,8 @@ function scan_shape(hosts: count, ports: count): Notice::Type
 
 function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 	{
-	local is_local = alarm$src in Site::local_nets;
+	local src = alarm$src;
+	local is_local = src in Site::local_nets;
 	local local_hosts = 0;
 
 	for ( host in tally$hosts )

@@ -209,7 +209,8 @@ function decide(tally: Muster::Tally, now: time): Muster::Decision
 	local failures = |tally$failures|;
 	local successes = |tally$successes|;
 	# Desktops fail at hundreds of targets in a day.
-	local is_local = tally$src in Site::local_nets;
+	local src = tally$src;
+	local is_local = src in Site::local_nets;
 	local memory = is_local ? Muster::scan_idle_timeout : max_interval(
 	    Muster::scan_idle_timeout, Muster::slow_scan_timeout);
 	local decision = Muster::Decision($keep=memory + 1min, $save=! is_local);

@@ -61,9 +61,10 @@ function ports_in_use(tally: Muster::Tally): set[port]
 function cross_thresholds(tally: Muster::Tally, probes: Probes,
     only_surprising: bool): Finding
 	{
-	local is_local = tally$src in Site::local_nets;
-	local has_own = tally$src in own_thresholds;
-	local limit = pair_limit(tally$src);
+	local src = tally$src;
+	local is_local = src in Site::local_nets;
+	local has_own = src in own_thresholds;
+	local limit = pair_limit(src);
 	local sweep_limit = has_own ? never : is_local ? local_sweep_limit() :
 	    Muster::sweep_threshold;
 	local in_use: set[port] = is_local ? ports_in_use(tally) : set();

@@ -69,7 +69,7 @@ def test_a_proxy_is_silent(zeek, public):
     ("name", "scanners"),
     [
         ("23-tcp-scan", {"200.125.200.2"}),
-        ("23-tcp", {"159.89.32.101", "159.65.89.175"}),
+        ("23-tcp", {"159.65.89.175"}),
         ("scan-1433", {"122.224.112.162"}),
         ("test-for-accurate-scan-summary", {"122.224.112.162"}),
     ],
