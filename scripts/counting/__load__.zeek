@@ -8,7 +8,6 @@
 @load ./main
 @load ./count
 @load ./services
-@load ./reported
 
 @if ( Muster::Runtime::is_proxy )
 @load ./decide

@@ -1,12 +1,20 @@
 ##! Adds attempts to this node's tallies.
 
+@load ./reported
 @load ./updates
 
 module Muster::Counting;
 
+redef record Muster::Tally += {
+	# What count_probe returns during a pause.
+	repeat_result: Muster::Counted &default=Muster::COUNTED;
+};
+
 redef record Tallies += {
 	# For up to a second, by address: paused sources that no exemption names.
 	paused: table[addr] of Muster::Tally &default=table();
+	# The same for sources whose table of successes is full.
+	proven: table[addr] of Muster::Tally &default=table();
 	filter: Muster::Files::Prefilter &optional;
 };
 
@@ -72,7 +80,9 @@ function add_failure(tallies: Tallies, src: addr, dst: addr, p: port,
 	local result = Muster::COUNTED;
 
 	note_failing(tally, src, failure$ts);
-	hook changed(tally, T);
+
+	if ( ! tally$has_changed )
+		hook changed(tally, T);
 
 	if ( failure$weight == 0 || failure$answered || ! is_paused(tally) )
 		result = keep_failure(tally, dst, p, item, failure);
@@ -93,7 +103,12 @@ function add_failure(tallies: Tallies, src: addr, dst: addr, p: port,
 		++tally$failed;
 
 	shelve(tally);
-	return result;
+
+	if ( result != Muster::COUNTED || |announced| == 0 )
+		return result;
+
+	tally$repeat_result = is_announced(tallies$name, key) ? Muster::COUNTED_AS_REPORTED : result;
+	return tally$repeat_result;
 	}
 
 function add_success(tallies: Tallies, src: addr, dst: addr, p: port,
@@ -111,7 +126,10 @@ function add_success(tallies: Tallies, src: addr, dst: addr, p: port,
 		hook changed(tally, F);
 
 	if ( known >= tallies$counter$max_successes )
+		{
+		tallies$proven[src] = tally;
 		return;
+		}
 
 	tally$successes[dst, p, item] = tally$active;
 
@@ -123,7 +141,9 @@ function add_success(tallies: Tallies, src: addr, dst: addr, p: port,
 	else if ( tally$failed + tally$unsure > 0 )
 		hook changed(tally, F);
 
-	shelve(tally);
+	# Its shelf need not hear of each.
+	if ( known % 8 == 0 )
+		shelve(tally);
 	}
 
 # Short, and the same after it has been stored as JSON.
@@ -176,7 +196,12 @@ function Muster::count_failure(name: string, src: addr, item: string,
 
 function Muster::count_success(name: string, src: addr, item: string)
 	{
-	add_success(counted[name], src, no_host, no_port, item_name(item));
+	local tallies = counted[name];
+
+	if ( src in tallies$proven )
+		++tallies$proven[src]$succeeded;
+	else
+		add_success(tallies, src, no_host, no_port, item_name(item));
 	}
 
 function Muster::count_reached(name: string, src: addr, dst: addr, p: port)
@@ -214,13 +239,18 @@ function Muster::count_probe(name: string, id: conn_id, ts: time)
 		    && dst !in tallies$filter$targets )
 			{
 			++tally$failed;
-			add tally$hosts[dst];
-			add tally$ports[p];
+
+			# A scan repeats its hosts or its ports, and looking is quicker than adding.
+			if ( dst !in tally$hosts )
+				add tally$hosts[dst];
+
+			if ( p !in tally$ports )
+				add tally$ports[p];
 
 			if ( ts > tally$last )
 				tally$last = ts;
 
-			return Muster::COUNTED;
+			return tally$repeat_result;
 			}
 		}
 
@@ -238,13 +268,19 @@ function Muster::own_tally(name: string, src: addr): Muster::Tally
 function end_shortcuts()
 	{
 	for ( _, tallies in counted )
-		if ( |tallies$paused| > 0 )
-			{
-			for ( _, tally in tallies$paused )
-				hook changed(tally, T);
+		{
+		for ( _, tally in tallies$paused )
+			hook changed(tally, T);
 
+		for ( _, tally in tallies$proven )
+			hook changed(tally, F);
+
+		if ( |tallies$paused| + |tallies$proven| > 0 )
+			{
 			clear_table(tallies$paused);
+			clear_table(tallies$proven);
 			}
+		}
 	}
 
 hook Muster::Runtime::expire() &priority=10

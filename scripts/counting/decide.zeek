@@ -191,6 +191,7 @@ function decide(tally: Muster::Tally, now: time)
 function take_turn(tally: Muster::Tally, now: time)
 	{
 	tally$due = 0;
+	tally$has_changed = F;
 
 	if ( ! tally$is_reported )
 		{
@@ -308,10 +309,8 @@ hook reached_proxy(batch: Batch)
 @if ( ! Muster::Runtime::clustered )
 hook changed(tally: Muster::Tally, is_failure: bool)
 	{
-	if ( tally$due == 0 || ! tally$is_reported )
-		note_change(tally, network_time(), is_failure);
-	else
-		tally$is_unsaved = T;
+	note_change(tally, network_time(), is_failure);
+	tally$has_changed = tally$has_changed || is_failure;
 	}
 @endif
 

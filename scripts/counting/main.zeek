@@ -120,10 +120,16 @@ export {
 		last: time &default=Muster::Runtime::time_zero;
 	};
 
+	## What became of a probe.
 	type Counted: enum {
+		## It is exempt, or a flood keeps its source out.
 		NOT_COUNTED,
+		## It is in the tally of its source.
 		COUNTED,
-		COUNTED_AS_NEW
+		## The source had not failed at this item, as far as this node knows.
+		COUNTED_AS_NEW,
+		## The source's incident will count it. It needs :zeek:see:`Muster::announced_counters`.
+		COUNTED_AS_REPORTED
 	};
 
 	## Call it in :zeek:see:`zeek_init`, on every node, and again to change the counter.
@@ -166,10 +172,6 @@ export {
 
 	## Returns: On a proxy, what :zeek:see:`Muster::learn_service` has taught.
 	global services_of: function(name: string): Services;
-
-	## Returns: On a worker, true if the source's incident has counted an attempt in the
-	##          last minutes. It needs :zeek:see:`Muster::announced_counters`.
-	global is_reported: function(name: string, src: addr): bool;
 
 	## On the manager, in :zeek:see:`zeek_init`: takes over a tally from elsewhere.
 	global restore_tally: function(name: string, tally: Tally, keep: interval);

@@ -30,10 +30,8 @@ event Muster::Counting::announce()
 	unannounced = table();
 	}
 
-function Muster::is_reported(name: string, src: addr): bool
+function is_announced(name: string, key: addr): bool
 	{
-	local key = |src| == 32 ? src : Muster::Runtime::source_key(src);
-
 	return [name, key] in announced
 	    && network_time() - announced[name, key] < Muster::incident_idle_timeout;
 	}

@@ -129,6 +129,7 @@ hook changed(tally: Muster::Tally, is_failure: bool)
 		return;
 
 	tally$news = empty_update(tally);
+	tally$has_changed = T;
 	unsent += tally;
 	}
 
@@ -162,6 +163,7 @@ function send_news()
 			}
 
 		delete tally$news;
+		tally$has_changed = F;
 		send(update);
 
 		if ( tally?$shelf && is_spent(tally) )

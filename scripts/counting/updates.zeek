@@ -79,6 +79,8 @@ redef record Muster::Tally += {
 	# On a sender: its name for its share, and what the proxy has not been sent.
 	id: string &optional;
 	news: Update &optional;
+	# Its next failures need not run the hook *changed*.
+	has_changed: bool &default=F;
 	# On a proxy.
 	shares: table[string] of Share &optional;
 	counts_unsure: bool &default=F;

@@ -9,7 +9,7 @@ redef Muster::announced_counters += {"scans"};
 @if ( Muster::Runtime::is_worker )
 hook Conn::log_policy(rec: Conn::Info, id: Log::ID, filter: Log::Filter)
 	{
-	if ( rec$uid == Muster::Scans::counted_uid && Muster::is_reported("scans", rec$id$orig_h) )
+	if ( rec$uid == Muster::Scans::counted_uid )
 		break;
 	}
 @endif

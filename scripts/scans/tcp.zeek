@@ -10,7 +10,7 @@ redef record connection += {
 };
 
 export {
-	## On a worker: the latest connection that was counted as a failed SYN.
+	## On a worker: the latest connection that was counted as a reported scanner's failed SYN.
 	global counted_uid = "";
 }
 
@@ -156,7 +156,7 @@ event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 		{
 		local counted = Muster::count_probe("scans", id, c$start_time);
 
-		if ( counted == Muster::COUNTED )
+		if ( counted == Muster::COUNTED_AS_REPORTED )
 			counted_uid = c$uid;
 		else if ( counted == Muster::COUNTED_AS_NEW && "r" !in c$history )
 			schedule late_ack_patience { syn_aged(id) };
