@@ -16,6 +16,7 @@ BENCHMARKS = (
     "scans",
     "day",
     "flood",
+    "stalls",
     "long_requests",
     "amplify",
     "incidents",

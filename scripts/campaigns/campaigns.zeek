@@ -99,7 +99,8 @@ function is_recruiting(campaign: Campaign, ts: time): bool
 	    || ( campaign?$recruits_until && ts > campaign$recruits_until ) )
 		return F;
 
-	local extended = campaign?$recruits_until ? campaign$recruits_until + campaign$usual_gap / 2 : patience;
+	local extended = campaign?$recruits_until ? campaign$recruits_until +
+	    campaign$usual_gap / 2 : patience;
 
 	campaign$recruits_until = extended < patience ? extended : patience;
 	return T;

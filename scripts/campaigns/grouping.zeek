@@ -11,9 +11,8 @@ type Group: record {
 	rule: string;
 	# Those that wait, oldest first.
 	members: set[addr] &default=set() &ordered;
-	# All that have come, and the participants of any kind before the first.
+	# All that have come.
 	arrivals: count &default=0;
-	first_serial: count;
 	first: time;
 	last: time;
 };
@@ -113,8 +112,7 @@ function file_under(participant: Participant, rule: string, trait: string)
 
 	if ( trait !in groups )
 		{
-		local group = Group($trait=trait, $rule=rule, $first=last, $last=last,
-		    $first_serial=serial);
+		local group = Group($trait=trait, $rule=rule, $first=last, $last=last);
 
 		Muster::Runtime::add_entry(groups_cap, group);
 		groups[trait] = group;
@@ -124,7 +122,8 @@ function file_under(participant: Participant, rule: string, trait: string)
 	participant$groups[trait] = groups[trait];
 	groups[trait]$last = last;
 
-	if ( Muster::Runtime::source_key(participant$activity$src) !in groups[trait]$members )
+	if ( Muster::Runtime::source_key(participant$activity$src) !in
+	    groups[trait]$members )
 		{
 		++groups[trait]$arrivals;
 		prefix_arrivals += rule == "prefix" ? 1 : 0;
@@ -172,12 +171,12 @@ function latest(keys: vector of addr, number: count): Participants
 	return found;
 	}
 
-function waiting_for(tracked: Tracked, first_serial: count): Participants
+function waiting_for(tracked: Tracked, after: count): Participants
 	{
 	local found = Participants();
 
 	for ( _, participant in waiting )
-		if ( participant$serial >= first_serial && matches(tracked, participant) )
+		if ( participant$serial > after && matches(tracked, participant) )
 			found += participant;
 
 	return found;
@@ -290,7 +289,7 @@ function check_surge(group: Group, members: Participants)
 
 	local before = members[0]$serial;
 	local since = serial - before + 1;
-	local matching = waiting_for(tracking(found), before);
+	local matching = waiting_for(tracking(found), before - 1);
 
 	if ( |matching| < most * |members|
 	    || ( |matching| < most * since && |members| * before < share_factor * ( earlier + 3 ) * since )

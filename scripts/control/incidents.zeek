@@ -38,11 +38,13 @@ hook handle(request: Request, reply: Reply)
 	if ( request$command != "incidents" )
 		return;
 
-	local search = Muster::Incidents::begin_search(request?$prefix ? request$prefix : [::]/0);
+	local search = Muster::Incidents::begin_search(request?$prefix ? request$prefix :
+	    [::]/0);
 	local ages: vector of interval = vector();
 
 	reply$comes_later = T;
-	Muster::Runtime::in_slices("search " + request$id, function[request, search, ages](): bool
+	Muster::Runtime::in_slices("search " + request$id, function[
+	    request, search, ages](): bool
 		{
 		if ( |ages| < |search$found| )
 			ages += Muster::Runtime::time_zero - search$found[-1]$last;

@@ -107,7 +107,8 @@ function add_failure(tallies: Tallies, src: addr, dst: addr, p: port,
 	if ( result != Muster::COUNTED || |announced| == 0 )
 		return result;
 
-	tally$repeat_result = is_announced(tallies$name, key) ? Muster::COUNTED_AS_REPORTED : result;
+	tally$repeat_result = is_announced(tallies$name, key) ?
+	    Muster::COUNTED_AS_REPORTED : result;
 	return tally$repeat_result;
 	}
 

@@ -49,14 +49,14 @@ function count_newcomer(flood: Flood, ts: time)
 	}
 
 function passes_flood(flood: Flood, key: addr, ts: time, failures: count,
-    is_full: bool): bool
+    has_no_room: bool): bool
 	{
 	count_newcomer(flood, ts);
 
 	if ( ts > flood$ends )
 		delete flood$seen;
 
-	if ( ts > flood$ends || ts < flood$began || ! is_full )
+	if ( ts > flood$ends || ts < flood$began || ! has_no_room )
 		return T;
 
 	if ( ! flood?$seen )

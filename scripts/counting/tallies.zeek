@@ -19,11 +19,9 @@ type Tallies: record {
 	are_decided: bool;
 	by_key: table[addr] of Muster::Tally &default=table();
 	flood: Flood &default=Flood();
-	# Places in *owners* and *shelves*.
+	# Its place in *owners*, and that of its first shelf in *shelves*.
 	place: count;
-	failing: count;
-	succeeding: count;
-	reported: count;
+	first_shelf: count;
 };
 
 # A tally names these by their places, since Zeek cannot print or measure a cycle.
@@ -82,8 +80,8 @@ function drop(tally: Muster::Tally)
 function shelve(tally: Muster::Tally)
 	{
 	local owner = owners[tally$owner];
-	local place = tally$is_reported ? owner$reported : tally$succeeded > 0 ?
-	    owner$succeeding : owner$failing;
+	local place = owner$first_shelf + ( tally$is_reported ? 2 : tally$succeeded > 0 ? 1 :
+	    0 );
 	local shelf = shelves[place];
 	local size = tally$is_reported ? 0 : |tally$failures| + |tally$successes|;
 
@@ -125,43 +123,50 @@ function worth_of(tally: Muster::Tally): double
 	return evidence / ( ( age + 1hr ) / 1hr );
 	}
 
-function is_on(tally: Muster::Tally, place: count): bool
+function is_full(place: count): bool
 	{
+	return shelves[place]$sources >= Muster::max_counted_sources
+	    || shelves[place]$items > Muster::max_counted_items;
+	}
+
+function is_on(entry: any, place: count): bool
+	{
+	local tally = entry as Muster::Tally;
+
 	return tally?$shelf && tally$shelf == place;
 	}
 
-function new_shelf(name: string, period: interval): count
+# A hook, since ZAM crashes on a lambda that it has inlined twice.
+hook add_shelf(name: string, period: interval)
 	{
 	local place = |shelves|;
-	local is_full = function[place](): bool
+	local full = function[place](): bool
 		{
-		return shelves[place]$sources >= Muster::max_counted_sources
-		    || shelves[place]$items > Muster::max_counted_items;
+		return is_full(place);
 		};
 	local worth = function[place](entry: any): double
 		{
-		return is_on(entry, place) ? worth_of(entry) : 0.0;
+		return is_on(entry, place) ? worth_of(entry as Muster::Tally) : 0.0;
 		};
 	local drop_entry = function[place](entry: any)
 		{
 		if ( is_on(entry, place) )
-			drop(entry);
+			drop(entry as Muster::Tally);
 		};
 
-	shelves += Shelf($cap=Muster::Runtime::Cap($name=name, $period=period, $is_full=is_full,
-	    $worth=worth, $drop=drop_entry));
-	return place;
+	shelves += Shelf($cap=Muster::Runtime::Cap($name=name, $period=period,
+	    $is_full=full, $worth=worth, $drop=drop_entry));
 	}
 
 function new_tallies(name: string, counter: Muster::Counter, are_decided: bool)
     : Tallies
 	{
-	local period = are_decided ? 30min : 5min;
+	owners += Tallies($name=name, $counter=counter, $are_decided=are_decided,
+	    $place=|owners|, $first_shelf=|shelves|);
 
-	owners += Tallies($name=name, $counter=counter, $are_decided=are_decided, $place=|owners|,
-	    $failing=new_shelf(name + "_sources", period),
-	    $succeeding=new_shelf(name + "_clients", period),
-	    $reported=new_shelf(name + "_reported", period));
+	for ( _, kind in vector("_sources", "_clients", "_reported") )
+		hook add_shelf(name + kind, are_decided ? 30min : 5min);
+
 	return owners[-1];
 	}
 
@@ -176,15 +181,15 @@ function idle_limit(tallies: Tallies): interval
 # It is in the table once it has been shelved.
 function new_tally(tallies: Tallies, key: addr, ts: time): Muster::Tally
 	{
-	return Muster::Tally($owner=tallies$place, $key=key, $src=key, $first=ts, $last=ts,
-	    $born=ts, $active=ts, $keep=idle_limit(tallies));
+	return Muster::Tally($owner=tallies$place, $key=key, $src=key, $first=ts,
+	    $last=ts, $born=ts, $active=ts, $keep=idle_limit(tallies));
 	}
 
 # False if a flood keeps this new source out.
 function admits(tallies: Tallies, key: addr, ts: time, failures: count): bool
 	{
 	return ! tallies$are_decided
-	    || passes_flood(tallies$flood, key, ts, failures, shelves[tallies$failing]$sources >= Muster::max_counted_sources);
+	    || passes_flood(tallies$flood, key, ts, failures, is_full(tallies$first_shelf));
 	}
 
 function note_failing(tally: Muster::Tally, src: addr, ts: time)

@@ -107,8 +107,8 @@ function keeps_copies(): bool &is_used
 
 function empty_update(tally: Muster::Tally): Update
 	{
-	return Update($name=owners[tally$owner]$name, $src=tally$src, $first=tally$first,
-	    $last=tally$last);
+	return Update($name=owners[tally$owner]$name, $src=tally$src,
+	    $first=tally$first, $last=tally$last);
 	}
 
 function add_own_share(update: Update, tally: Muster::Tally)

@@ -19,7 +19,8 @@ function path_of(uri: string): string
 
 	local longest = "";
 
-	for ( path in Muster::URLs::read_target(subst_string(uri, "?", "%3f"))["path"] )
+	for ( path in Muster::URLs::read_target(subst_string(uri, "?",
+	    "%3f"))["path"] )
 		if ( |path| > |longest| )
 			longest = path;
 

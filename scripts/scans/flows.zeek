@@ -97,7 +97,8 @@ function examine_icmp_request(c: connection)
 		Muster::learn_service("scans", id$resp_h, id$resp_p);
 
 	# Between two remote hosts, an answered one is a client's that measures the way.
-	if ( is_answered ? id$orig_h in Site::local_nets || id$resp_h in Site::local_nets : ! uplink_is_silent || ! is_in_outage(id) )
+	if ( is_answered ? id$orig_h in Site::local_nets || id$resp_h in
+	    Site::local_nets : ! uplink_is_silent || ! is_in_outage(id) )
 		count_marked(id, Muster::Failure($ts=c$start_time, $answered=is_answered));
 	}
 
