@@ -110,6 +110,10 @@ function default_of(id: script_id): string
 	{
 	local text = subst_string(gsub(cat(id$value), /[{}]/, ""), ".0 ", " ");
 
+	# A set's order changes from run to run.
+	if ( starts_with(id$type_name, "set[") )
+		text = join_string_vec(sort(split_string(cell(text), /, /), strcmp), ", ");
+
 	return fmt("%s%s", cell(text) == "" ? "empty" : fmt("`%s`", cell(text)),
 	    id$option_value ? "" : ", fixed");
 	}

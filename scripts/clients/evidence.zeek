@@ -21,6 +21,11 @@ export {
 	global evidence_of: function(c: connection, request: HTTP::Info): string;
 }
 
+redef record connection += {
+	# For the copy that another node gets, which has no packet to go by.
+	muster_has_shaken: bool &optional;
+};
+
 function requester(request: HTTP::Info): addr
 	{
 	return request?$muster_client ? request$muster_client : request$id$orig_h;
@@ -61,7 +66,7 @@ function has_shaken_hands(c: connection): bool
 	if ( c$id$proto != IPPROTO_TCP || /[AD]/ !in c$history )
 		return F;
 
-	if ( "d" in c$history )
+	if ( "d" in c$history || c?$muster_has_shaken )
 		return T;
 
 	if ( /^S.*h/ !in c$history || c$resp$size > 0 || ! connection_exists(c$id) )
@@ -72,6 +77,15 @@ function has_shaken_hands(c: connection): bool
 	return segment != ""
 	    && Muster::Runtime::number_at(segment, 8, 4) == get_resp_seq(c$id) % 0x100000000;
 	}
+
+@ifdef ( Intel::seen_policy )
+# Its notice is raised on the manager.
+hook Intel::seen_policy(s: Intel::Seen, found: bool)
+	{
+	if ( found && s?$conn && has_shaken_hands(s$conn) )
+		s$conn$muster_has_shaken = T;
+	}
+@endif
 
 function evidence_of(c: connection, request: HTTP::Info): string
 	{

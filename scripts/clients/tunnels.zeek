@@ -93,6 +93,12 @@ function examine_tunnels(c: connection, layers: EncapsulatingConnVector)
 			}
 	}
 
+event new_connection(c: connection) &priority=1000
+	{
+	if ( c?$tunnel )
+		examine_tunnels(c, c$tunnel);
+	}
+
 # A handshake may be made up in a tunnel and the request sent outside, or the reverse.
 event tunnel_changed(c: connection, e: EncapsulatingConnVector) &priority=1000
 	{

@@ -58,14 +58,9 @@ event conn_packets_threshold_crossed(c: connection, threshold: count,
 	delete packets_left[c$uid];
 	}
 
-# It serves tunnels.zeek too, since each handler costs something on every connection.
-event new_connection(c: connection) &priority=1000
+event partial_connection(c: connection)
 	{
-	if ( c?$tunnel )
-		examine_tunnels(c, c$tunnel);
-
-	if ( c$history != "S" && c$history == /\^?[ADad]/ )
-		watch_packets(c);
+	watch_packets(c);
 	}
 
 event analyzer_violation_info(atype: AllAnalyzers::Tag,

@@ -2,6 +2,7 @@
 
 @load ./count
 @load ./horizon
+@load ./merge
 @load ./report
 @load ./threshold
 
@@ -83,8 +84,8 @@ function save(tally: Muster::Tally, now: time)
 	{
 	if ( ! keeps_copies()
 	    || ! tally$is_unsaved
-	    || |tally$successes| > max_saved_successes
-	    || ( tally$amid_flood && tally$size < failures_to_pass && ! tally$is_reported ) )
+	    || ( tally$amid_flood && tally$size < failures_to_pass && ! tally$is_reported )
+	    || |tally$successes| > max_saved_successes )
 		return;
 
 	local earliest = tally?$saved ? tally$saved + tally$size * save_pause_per_item :
@@ -178,7 +179,8 @@ function decide(tally: Muster::Tally, now: time)
 		if ( ! decision?$again )
 			tally$weight = tally$resume_at = 0;
 
-		if ( |tally$hosts| + |tally$ports| > max_unreported_targets )
+		if ( tally$failed > tally$size
+		    && |tally$hosts| + |tally$ports| > max_unreported_targets )
 			forget_targets(tally);
 		}
 
@@ -242,7 +244,7 @@ function work_until(now: time, work: int)
 
 		if ( tally$due == slot )
 			{
-			work -= 10 + |tally$failures| + |tally$successes| + |tally$hosts| / 4;
+			work -= 10 + ( tally$is_reported ? |tally$hosts| / 4 : tally$size );
 			take_turn(tally, now);
 			}
 		}

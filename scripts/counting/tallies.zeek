@@ -83,7 +83,10 @@ function shelve(tally: Muster::Tally)
 	local place = owner$first_shelf + ( tally$is_reported ? 2 : tally$succeeded > 0 ? 1 :
 	    0 );
 	local shelf = shelves[place];
-	local size = tally$is_reported ? 0 : |tally$failures| + |tally$successes|;
+
+	# Zeek makes a field's table only when it is first read, and a flood has no successes.
+	local size = tally$is_reported ? 0 : |tally$failures| + ( tally$succeeded > 0 ?
+	    |tally$successes| : 0 );
 
 	if ( ! tally?$shelf || tally$shelf != place )
 		{

@@ -1,5 +1,4 @@
-##! What travels between nodes and is stored. An update can be merged any number of
-##! times and in any order: items are united, and each sender's totals only grow.
+##! What travels between nodes, and is stored.
 
 @load ./tallies
 
@@ -97,8 +96,6 @@ global reached_manager: hook(batch: Batch, proxy: string);
 # What a proxy has for the manager.
 global for_manager = Batch();
 
-const max_shares = 1000;
-
 # With no store, only a proxy that restarts has a use for them.
 function keeps_copies(): bool &is_used
 	{
@@ -136,7 +133,7 @@ function whole(tally: Muster::Tally): Update
 	}
 
 # For the manager to keep.
-function copy_of(tally: Muster::Tally): Update
+function copy_of(tally: Muster::Tally): Update &is_used
 	{
 	local update = whole(tally);
 
@@ -158,126 +155,4 @@ function keep_example(tally: Muster::Tally, example: Muster::Alarm)
 	{
 	if ( |tally$failures| > 1 || owners[tally$owner]$counter$threshold <= 1 )
 		tally$example = example;
-	}
-
-function growth(known: count, total: count): count
-	{
-	return total > known ? total - known : 0;
-	}
-
-# No sender has these tallies any more, so none will send them again.
-function fold_old_shares(tally: Muster::Tally)
-	{
-	local sum = Share($active=tally$first);
-	local shares = table(["earlier"] = sum);
-
-	for ( id, share in tally$shares )
-		if ( tally$active - share$active < 2 * max_sender_memory && id != "earlier" )
-			shares[id] = share;
-		else
-			{
-			sum$failed += share$failed;
-			sum$unsure += share$unsure;
-			sum$succeeded += share$succeeded;
-			}
-
-	tally$shares = shares;
-	}
-
-function merge_shares(tally: Muster::Tally, shares: table[string] of Share)
-	{
-	if ( ! tally?$shares )
-		tally$shares = table();
-
-	for ( id, share in shares )
-		{
-		local is_new = id !in tally$shares;
-		local known = is_new ? Share($active=share$active) : tally$shares[id];
-
-		if ( share$failed + share$unsure + share$succeeded <= known$failed +
-		    known$unsure + known$succeeded )
-			next;
-
-		tally$failed += growth(known$failed, share$failed);
-		tally$unsure += growth(known$unsure, share$unsure);
-		tally$succeeded += growth(known$succeeded, share$succeeded);
-		tally$active = Muster::Runtime::later(tally$active, share$active);
-		tally$shares[id] = share;
-
-		if ( is_new && |tally$shares| % max_shares == 0 )
-			fold_old_shares(tally);
-		}
-	}
-
-function merge_items(tally: Muster::Tally, update: Update)
-	{
-	local counter = owners[tally$owner]$counter;
-
-	for ( [dst, p, item], failure in update$failures )
-		if ( [dst, p, item] in tally$failures )
-			merge_failure(tally$failures[dst, p, item], failure);
-		else if ( |tally$failures| < counter$max_failures )
-			tally$failures[dst, p, item] = failure;
-		else if ( item == "" && failure$weight > 0 )
-			{
-			add tally$hosts[dst];
-			add tally$ports[p];
-			}
-
-	for ( [dst, p, item], ts in update$successes )
-		if ( [dst, p, item] in tally$successes ? ts > tally$successes[dst, p, item] :
-		    |tally$successes| < counter$max_successes )
-			tally$successes[dst, p, item] = ts;
-
-	if ( update?$hosts )
-		{
-		# ZAM cannot add a set to a field.
-		local hosts = tally$hosts;
-		local ports = tally$ports;
-
-		hosts += update$hosts;
-		ports += update$ports;
-		}
-
-	if ( update?$example )
-		keep_example(tally, update$example);
-	}
-
-function merge_copy(tally: Muster::Tally, update: Update)
-	{
-	tally$is_reported = tally$is_reported || update$is_reported;
-	tally$counts_unsure = tally$counts_unsure || update?$counts_unsure;
-
-	if ( update?$alarm && ( ! tally?$alarm || update$alarm$ts < tally$alarm$ts ) )
-		tally$alarm = update$alarm;
-
-	if ( update?$memo )
-		tally$memo = max_count(tally$memo, update$memo);
-
-	if ( update?$keep )
-		tally$keep = max_interval(tally$keep, update$keep);
-	}
-
-function merge(tally: Muster::Tally, update: Update)
-	{
-	if ( update?$is_reported )
-		{
-		# The source has come back after that incident had closed.
-		update$is_reported = update$is_reported && tally$first - update$last <=
-		    Muster::incident_idle_timeout;
-		merge_copy(tally, update);
-		}
-
-	if ( |update$failures| > 0 || update?$hosts || update?$is_reported )
-		note_failing(tally, update$src, update$last);
-
-	if ( tally$failed + tally$unsure == 0 )
-		tally$shares = tally$succeeded > 0 && tally?$shares ? tally$shares : table();
-
-	if ( update$first < tally$born )
-		tally$first = tally$born = update$first;
-
-	merge_items(tally, update);
-	merge_shares(tally, update$shares);
-	shelve(tally);
 	}

@@ -106,7 +106,7 @@ hook alarm_raised(alarm: Muster::Alarm)
 	{
 	++ledger$raised;
 
-	if ( backlog >= Muster::max_backlog )
+	if ( ledger$pending >= Muster::max_backlog )
 		{
 		fold(alarm);
 		return;

@@ -93,3 +93,16 @@ hook each_second()
 	if ( clustered && is_manager )
 		Cluster::publish(Cluster::worker_topic, heartbeat);
 	}
+
+# Broker refuses a worker's new connection until it has noticed that the old one is dead,
+# and it notices only when it sends.
+event Muster::Runtime::keep_alive() &group="Muster::remote"
+	{ }
+
+global seconds_passed = 0;
+
+hook each_second()
+	{
+	if ( clustered && ! is_worker && ! is_manager && ++seconds_passed % 5 == 0 )
+		Cluster::publish(Cluster::worker_topic, keep_alive);
+	}

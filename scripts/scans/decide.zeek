@@ -168,7 +168,7 @@ function examine(tally: Muster::Tally, memory: interval,
 	local remembered = since_pause(probes_of(tally), memory);
 	local visit = since_pause(remembered, Muster::scan_idle_timeout);
 	local counted = unexcused(tally, visit);
-	local finding = cross_thresholds(tally, counted, F);
+	local finding = cross_in_one_visit(tally, counted);
 
 	if ( |remembered| < |tally$failures| )
 		{
@@ -207,7 +207,7 @@ function examine(tally: Muster::Tally, memory: interval,
 function decide(tally: Muster::Tally, now: time): Muster::Decision
 	{
 	local failures = |tally$failures|;
-	local successes = |tally$successes|;
+	local successes = tally$succeeded > 0 ? |tally$successes| : 0;
 	# Desktops fail at hundreds of targets in a day.
 	local src = tally$src;
 	local is_local = src in Site::local_nets;

@@ -57,7 +57,7 @@ function ports_in_use(tally: Muster::Tally): set[port]
 	return ports;
 	}
 
-# Only *surprising* probes count for slow scans. A service that is down counts for none.
+# Only *surprising* probes count for slow scans.
 function cross_thresholds(tally: Muster::Tally, probes: Probes,
     only_surprising: bool): Finding
 	{
@@ -81,9 +81,7 @@ function cross_thresholds(tally: Muster::Tally, probes: Probes,
 		{
 		local dst = probe$dst;
 
-		if ( probe$failure$answered ? only_surprising : dst in services$by_host && (
-		    only_surprising ? is_expected(probe) : [dst, probe$p] in
-		    services$answered ) )
+		if ( only_surprising && is_expected(probe) )
 			next;
 
 		if ( ( ! is_local || ( is_tcp_port(probe$p) && probe$p !in in_use && dst !in
@@ -118,4 +116,20 @@ function cross_thresholds(tally: Muster::Tally, probes: Probes,
 	return Finding($rule=cat(only_surprising ? "slow-" : "", has_own ? "subnet" :
 	    prefix + ( pairs >= limit ? "pairs" : "sweep" )), $ts=ts,
 	    $probes=probes);
+	}
+
+# A source that mostly fails at services which have answered before is their client.
+function cross_in_one_visit(tally: Muster::Tally, probes: Probes): Finding
+	{
+	local finding = cross_thresholds(tally, probes, F);
+	local others = Probes();
+
+	if ( finding$rule == "" || |services$answered| == 0 )
+		return finding;
+
+	for ( _, probe in probes )
+		if ( probe$failure$answered || [probe$dst, probe$p] !in services$answered )
+			others += probe;
+
+	return 2 * |others| >= |probes| ? finding : cross_thresholds(tally, others, F);
 	}

@@ -105,6 +105,7 @@ def test_the_last_rows_are_logged_once_in_any_order_of_stopping(lab, store, firs
     for total in (20, 40):
         live.send(requests_for([b"/.env"] * 20))
         live.wait_for_alarms(total)
+    live.settle()
     for name in dict.fromkeys((first, "logger-1", "manager")):
         live.cluster.stop_node(name)
     home = live.cluster.directory / "logger-1"

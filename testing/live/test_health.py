@@ -12,6 +12,8 @@ from zeek_muster.traffic.synth import Trace, packed
 
 PERIOD = 15
 
+TRUSTING = "redef Muster::trusted_tunnels += { 0.0.0.0/0 };"
+
 
 def browsing(connections=300):
     trace = Trace()
@@ -48,7 +50,7 @@ def one_heavy_pair():
     [
         ("redef AF_Packet::enable_fanout = F;", browsing, "Duplicate_Traffic", "fanout"),
         ("", lambda: changed(browsing(), client_side), "One_Sided_Traffic", "tap or mirror"),
-        ("", lambda: changed(browsing(100), in_erspan), "Unbalanced_Workers", "tunnel"),
+        (TRUSTING, lambda: changed(browsing(100), in_erspan), "Unbalanced_Workers", "tunnel"),
     ],
     ids=["duplicate", "one-sided", "tunnel"],
 )
