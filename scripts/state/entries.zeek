@@ -121,7 +121,9 @@ function put(key: string, value: any, lifetime: interval): bool
 
 function fullness(): double
 	{
-	return max_double(|entries| / ( 1.0 * max_entries ), entry_bytes / ( 1.0 * max_entry_bytes ));
+	local number: double = |entries|;
+
+	return max_double(number / max_entries, 1.0 * entry_bytes / max_entry_bytes);
 	}
 
 function get(key: string, t: any): from_json_result
