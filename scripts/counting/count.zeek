@@ -250,6 +250,8 @@ function Muster::count_probe(name: string, id: conn_id, ts: time)
 
 			if ( ts > tally$last )
 				tally$last = ts;
+			else if ( ts < tally$first )
+				tally$first = ts;
 
 			return tally$repeat_result;
 			}

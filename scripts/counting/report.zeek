@@ -81,17 +81,20 @@ function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)
 	{
 	local counter = owners[tally$owner]$counter;
 	local unsure = 0;
-
-	tally$first = tally$last;
+	local first = tally$last;
 
 	for ( _, failure in tally$failures )
 		{
-		if ( failure$ts < tally$first )
-			tally$first = failure$ts;
+		if ( failure$ts < first )
+			first = failure$ts;
 
 		if ( failure$weight == 0 )
 			++unsure;
 		}
+
+	# Zeek gives up on attempts in no strict order, so a pause may hide the very first.
+	if ( |tally$hosts| == 0 || |first - tally$first| > 10 )
+		tally$first = first;
 
 	tally$counts_unsure = 2 * unsure > |tally$failures|;
 

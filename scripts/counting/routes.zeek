@@ -151,6 +151,7 @@ function send_news()
 		local update = tally$news;
 
 		update$src = tally$src;
+		update$first = tally$first;
 		update$last = tally$last;
 		add_own_share(update, tally);
 

@@ -210,6 +210,8 @@ function note_failing(tally: Muster::Tally, src: addr, ts: time)
 		tally$last = ts;
 		tally$src = src;
 		}
+	else if ( ts < tally$first )
+		tally$first = ts;
 
 	if ( ts > tally$active )
 		tally$active = ts;
