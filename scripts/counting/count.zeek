@@ -151,7 +151,7 @@ function add_success(tallies: Tallies, src: addr, dst: addr, p: port,
 function item_name(item: string): string
 	{
 	return item == "" ? Muster::Runtime::new_id() : |item| <= 64 && item ==
-	    /[ !#-\[\]-~]*/ ? item : md5_hash(item);
+	    /[ !#-\[\]-~]*/ ? item : sha256_hash(item)[:32];
 	}
 
 # With no target, a source can be counted while the exemptions are still on their way,

@@ -93,8 +93,7 @@ function services_cap(tallies: Tallies): Muster::Runtime::Cap
 			delete services$by_host[service$host];
 		};
 
-	return Muster::Runtime::Cap($name="learned_services", $period=6hr,
-	    $is_full=function(): bool
+	return Muster::Runtime::Cap($name="learned_services", $is_full=function(): bool
 		{
 		return F;
 		}, $worth=worth, $drop=drop_entry);

@@ -168,7 +168,7 @@ function new_tallies(name: string, counter: Muster::Counter, are_decided: bool)
 	    $place=|owners|, $first_shelf=|shelves|);
 
 	for ( _, kind in vector("_sources", "_clients", "_reported") )
-		hook add_shelf(name + kind, are_decided ? 30min : 5min);
+		hook add_shelf(name + kind, are_decided ? 6hr : 15min);
 
 	return owners[-1];
 	}

@@ -12,6 +12,7 @@ type Reading: record {
 	contents: Contents;
 	# The columns. There are none after a header that cannot be used.
 	names: vector of string;
+	has_header: bool &default=F;
 	header_allowed: bool &default=T;
 	# How far it has got, and the start of a line that goes on from there.
 	offset: count &default=0;
@@ -146,8 +147,7 @@ function read_row(reading: Reading, place: string, line: string)
 	local names = reading$names;
 	local row = Row($place=place, $cells=table());
 	local cells = split_cells(line, |names|);
-	local columns = same_object(names, format$columns) ? headerless_columns(cells,
-	    format) : names;
+	local columns = reading$has_header ? names : headerless_columns(cells, format);
 	local is_tidy = /[ \"]/ !in line;
 
 	for ( column, cell in cells[: |columns|] )
@@ -188,6 +188,7 @@ function read_line(reading: Reading, line: string)
 	    && is_header(line, format) )
 		{
 		reading$names = read_header(place, line, format);
+		reading$has_header = T;
 		reading$header_allowed = |reading$names| == 0;
 		}
 	else if ( |reading$names| > 0 && line != /[ \t]*(\"?#.*)?/ )

@@ -230,7 +230,7 @@ function evict_incident(entry: any)
 global is_restoring = F;
 
 global cap = Muster::Runtime::Cap($name="incidents", $worth=worth_of,
-    $drop=evict_incident, $period=2min, $is_full=function(): bool
+    $drop=evict_incident, $period=1hr, $is_full=function(): bool
 	{
 	return |incidents| >= Muster::max_incidents && ! is_restoring;
 	});

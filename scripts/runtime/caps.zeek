@@ -20,8 +20,8 @@ export {
 		worth: function(entry: any): double;
 		## Deletes an entry from the table, if it is still there.
 		drop: function(entry: any);
-		## Each entry is checked for expiry about this often.
-		period: interval &default=10min;
+		## Each entry is checked for expiry at least this often, and sooner when many expire.
+		period: interval &default=6hr;
 
 		## When one goes, the last takes its place. So a walk from the end may pause,
 		## and misses none.
@@ -43,7 +43,8 @@ export {
 # The least of a few random entries is nearly always among the least of all.
 const sample_size = 5;
 
-const sweep_interval = 10sec;
+const sweep_interval = 1min;
+global next_sweep = time_zero;
 
 global caps: vector of Cap;
 
@@ -140,9 +141,11 @@ function sweep(cap: Cap)
 
 hook expire()
 	{
-	local due = now() - sweep_interval;
+	if ( now() < next_sweep )
+		return;
+
+	next_sweep = now() + sweep_interval;
 
 	for ( _, cap in caps )
-		if ( cap$swept <= due )
-			sweep(cap);
+		sweep(cap);
 	}

@@ -70,8 +70,14 @@ function unreached(tally: Muster::Tally, probes: Probes): Probes
 	for ( [dst, _, _] in reached )
 		add hosts[dst];
 
+	# A busy client also pings servers elsewhere, to choose among them.
 	for ( _, probe in probes )
-		if ( probe$dst !in hosts
+		if ( is_icmp_port(probe$p)
+		    && probe$failure$answered
+		    && probe$dst !in Site::local_nets
+		    && tally$src !in Site::local_nets )
+			next;
+		else if ( probe$dst !in hosts
 		    || ! ( is_icmp_port(probe$p) || [probe$dst, probe$p, ""] in reached || [probe$dst, twin_of(probe$p), ""] in reached ) )
 			left += probe;
 

@@ -84,6 +84,20 @@ function examine_datagrams(c: connection)
 		}
 	}
 
+# Many sites list only their IPv4 networks, and any IPv6 host may then be theirs.
+function is_in_transit(id: conn_id): bool
+	{
+	if ( id$orig_h in Site::local_nets || id$resp_h in Site::local_nets )
+		return F;
+
+	for ( net in Site::local_nets )
+		if ( subnet_to_addr(net) in [2000::]/3
+		    && ! check_subnet(net, Site::private_address_space) )
+			return T;
+
+	return is_v4_addr(id$resp_h);
+	}
+
 # It is a probe whatever comes back, since finding hosts is all that it is for.
 function examine_icmp_request(c: connection)
 	{
@@ -96,9 +110,7 @@ function examine_icmp_request(c: connection)
 	if ( is_answered && id$resp_h in Site::local_nets )
 		Muster::learn_service("scans", id$resp_h, id$resp_p);
 
-	# Between two remote hosts, an answered one is a client's that measures the way.
-	if ( is_answered ? id$orig_h in Site::local_nets || id$resp_h in
-	    Site::local_nets : ! uplink_is_silent || ! is_in_outage(id) )
+	if ( ! ( is_answered ? is_in_transit(id) : uplink_is_silent && is_in_outage(id) ) )
 		count_marked(id, Muster::Failure($ts=c$start_time, $answered=is_answered));
 	}
 

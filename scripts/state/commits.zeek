@@ -55,7 +55,15 @@ function commit()
 @if ( Muster::Runtime::is_manager )
 hook Muster::Runtime::flush()
 	{
-	commit();
+	if ( is_kept || Muster::Runtime::clustered )
+		commit();
+	}
+
+# With no store, this only empties the lists of what has changed.
+hook Muster::Runtime::each_second()
+	{
+	if ( ! is_kept )
+		commit();
 	}
 
 hook Muster::Runtime::stop_delivery() &priority=4

@@ -2,12 +2,20 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from support import SCRIPTS, TRACES
 from support.logs import standalone
 from zeek_muster.cluster.layout import layout_script, standard_nodes
+
+
+def is_about_a_capture(warning):
+    """Zeek says this of whatever a lambda or a `when` captures, in its own scripts too."""
+    found = re.search(r"in (\S+), line.*without definition \(.*::(\w+)\)", warning)
+    capture = found and rf"(function|when) ?\[[^]]*\b{found[2]}\b|when[^;]*local {found[2]} "
+    return bool(capture and re.search(capture, Path(found[1]).read_text()))
 
 
 @pytest.mark.parametrize(
@@ -22,10 +30,7 @@ def test_every_role_loads_without_a_warning(zeek, tmp_path, node, loggers):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     ours = [line for line in done.stderr.splitlines() if str(SCRIPTS) in line]
-    # Zeek says this of whatever a `when` captures, in its own scripts too.
-    assert [
-        line for line in ours if not re.search("(commands|watch).zeek.*without definition", line)
-    ] == []
+    assert [line for line in ours if not is_about_a_capture(line)] == []
 
 
 def test_zam_compiles_it(zeek, tmp_path, monkeypatch):

@@ -95,8 +95,8 @@ def test_a_conn_log_gives_the_alarms_of_its_packets(zeek, tmp_path):
         trace.ping(number, "198.51.100.10", HOSTS[number])
         # These two are answered.
         visit(trace, number, "198.51.100.11", HOSTS[number])
-        trace.datagram(number, "198.51.100.12", HOSTS[number], (40000, 161))
-        trace.datagram(number + 0.1, HOSTS[number], "198.51.100.12", (161, 40000))
+        trace.datagram(number, "198.51.100.12", HOSTS[number], (40000, 623))
+        trace.datagram(number + 0.1, HOSTS[number], "198.51.100.12", (623, 40000))
     logs = standalone(zeek, tmp_path, run_out(trace, 40), ALSO_JSON)
     assert len(logs.alarms) == 4
     (directory,) = logs.directories

@@ -66,7 +66,9 @@ def _packets_and_size(row: dict[str, Any], side: str, sent: bool, headers: int) 
     payload = row.get(f"{side}_bytes")
     if payload is None:
         payload = max(0, _number(row.get(f"{side}_ip_bytes", 0)) - packets * headers)
-    return packets, -(-_number(payload, 2**64) // max(packets, 1)) % 2**62
+    # All of a stream's data goes into one segment.
+    parts = 1 if row.get("proto") == "tcp" else max(packets, 1)
+    return packets, -(-_number(payload, 2**64) // parts) % 2**62
 
 
 def _flow(row: dict[str, Any]) -> Flow:

@@ -55,6 +55,9 @@ def _tcp_steps(flow: Flow) -> list[tuple[int, int]]:
         return [(0, flow.flags)]
     letters = [letter for letter in dict.fromkeys(flow.history) if letter.upper() in _FLAGS]
     steps = [(int(letter.islower()), _FLAGS[letter.upper()]) for letter in letters]
+    # The ACK of the second FIN leaves no letter.
+    if {"F", "f"} <= set(letters) and letters[-1] in "Ff":
+        steps.append((1 - steps[-1][0], ACK))
     # Packets that left no letter had no flags, and came before any reply.
     for side, packets in enumerate((flow.orig_packets, flow.resp_packets)):
         if packets and all(sender != side for sender, _ in steps):
@@ -85,7 +88,7 @@ def _tcp(flow: Flow, number: int) -> Iterator[tuple[float, int, bytes]]:
     following, segments = [first + 1, first + 1], {}
     for index, step in enumerate(steps):
         side, flags = step
-        if step not in segments:
+        if step not in segments or flags == ACK:
             payload = _payload(flow, side, 1) if flags == PSH | ACK else b""
             acknowledged = following[1 - side] if flags & ACK else 0
             numbers = first if flags & SYN else following[side], acknowledged
