@@ -29,6 +29,7 @@ export {
 
 	## An item is a host and a port, or else a string, with [::] and 0/unknown.
 	type Failures: table[addr, port, string] of Failure;
+	## When each item last succeeded.
 	type Successes: table[addr, port, string] of time;
 
 	## What a counter knows of a source.
@@ -64,6 +65,7 @@ export {
 		n: count &default=0;
 	};
 
+	## What a counter's *decide* has found.
 	type Decision: record {
 		## Raises it. The tally's *failures* should then hold only those that count.
 		alarm: Alarm &optional;
@@ -76,6 +78,7 @@ export {
 		sighting: Sighting &optional;
 	};
 
+	## What to count, and when that is too much.
 	type Counter: record {
 		## The alarm that it raises.
 		note: Notice::Type;

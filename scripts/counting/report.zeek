@@ -13,6 +13,18 @@ function forget_targets(tally: Muster::Tally)
 	tally$ports = set();
 	}
 
+function forget_items(tally: Muster::Tally)
+	{
+	if ( |tally$failures| + |tally$successes| > 0 )
+		{
+		tally$failures = table();
+		tally$successes = table();
+		}
+
+	forget_targets(tally);
+	tally$first = tally$last;
+	}
+
 # Turns the items into targets.
 function take_activity(tally: Muster::Tally): Muster::Activity
 	{
@@ -61,20 +73,18 @@ function observe(tally: Muster::Tally, activity: Muster::Activity)
 		activity$alarm = copy(tally$alarm);
 		}
 
-	if ( |tally$failures| + |tally$successes| > 0 )
-		{
-		tally$failures = table();
-		tally$successes = table();
-		}
-
-	forget_targets(tally);
-	tally$first = tally$last;
 	Muster::observe(activity);
+	forget_items(tally);
 	}
 
 function report(tally: Muster::Tally)
 	{
-	observe(tally, take_activity(tally));
+	# A success alone must not open its incident again.
+	if ( |tally$failures| + |tally$hosts| == 0
+	    && horizon - tally$last > Muster::incident_idle_timeout )
+		forget_items(tally);
+	else
+		observe(tally, take_activity(tally));
 	}
 
 function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)

@@ -58,3 +58,10 @@ def test_weights_add_up_and_calls_with_no_item_all_count(zeek, tmp_path):
     (alarm,) = standalone(zeek, tmp_path, run_out(trace, 0), script).alarms
     assert (alarm["src"], alarm["severity"]) == (REMOTE, "low")
     assert alarm["msg"] == f"{REMOTE} failed at 10 items in 9 s"
+
+
+def test_a_success_hours_later_gives_no_second_alarm(zeek, tmp_path):
+    trace = with_heartbeat(knocks(1, range(THRESHOLD)), range(0, 3 * HOUR, 30))
+    trace.probe(2 * HOUR, remote(0), SERVER, 1500)
+    script = KNOCKS.replace("$window=1hr", "$window=1day")
+    assert accused(standalone(zeek, tmp_path, trace, script)) == [remote(0)]

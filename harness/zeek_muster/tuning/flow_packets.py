@@ -55,6 +55,9 @@ def _tcp_steps(flow: Flow) -> list[tuple[int, int]]:
         return [(0, flow.flags)]
     letters = [letter for letter in dict.fromkeys(flow.history) if letter.upper() in _FLAGS]
     steps = [(int(letter.islower()), _FLAGS[letter.upper()]) for letter in letters]
+    # A reset with the ACK flag would complete a half-open connection.
+    if "A" not in letters:
+        steps = [(0, RST) if step == (0, RST | ACK) else step for step in steps]
     # The ACK of the second FIN leaves no letter.
     if {"F", "f"} <= set(letters) and letters[-1] in "Ff":
         steps.append((1 - steps[-1][0], ACK))
