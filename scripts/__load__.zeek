@@ -1,7 +1,8 @@
-##! Muster: lossless alarms and incidents, with detectors for URLs and scans.
+##! Muster: lossless alarms and incidents, with detectors for URLs, scans and logins.
 
 @load ./alarms
 @load ./urls
 @load ./probing
 @load ./scans
+@load ./logins
 @load ./health

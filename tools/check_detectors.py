@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DETECTORS = ["urls", "probing", "scans", "campaigns", "quiet-scans"]
+DETECTORS = ["urls", "probing", "scans", "campaigns", "quiet-scans", "logins"]
 
 _NAME = re.compile(r"\b(?:Muster|Cluster|Broker|Link)(?:::\w+)+|\$(?:muster_\w+|from_muster)")
 

@@ -43,6 +43,7 @@ const helpers: set[string] = {
 	"Muster::Runtime::is_worker",
 	"Muster::Runtime::later",
 	"Muster::Runtime::multicast_and_broadcast",
+	"Muster::Runtime::new_id",
 	"Muster::Runtime::now",
 	"Muster::Runtime::number_at",
 	"Muster::Runtime::part_of",

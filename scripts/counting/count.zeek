@@ -150,7 +150,7 @@ function add_success(tallies: Tallies, src: addr, dst: addr, p: port,
 # Short, and the same after it has been stored as JSON.
 function item_name(item: string): string
 	{
-	return item == "" ? Muster::Runtime::new_id() : |item| <= 64 && item ==
+	return item == "" ? Muster::Runtime::new_id() : |item| <= 200 && item ==
 	    /[ !#-\[\]-~]*/ ? item : sha256_hash(item)[:32];
 	}
 

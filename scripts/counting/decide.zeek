@@ -76,8 +76,11 @@ function note_change(tally: Muster::Tally, ts: time, is_failure: bool)
 		return;
 
 	tally$is_unsaved = T;
-	look_at(tally, ts + ( tally$is_reported ? report_interval : is_failure ?
-	    decision_delay : success_delay ));
+
+	if ( ! tally$is_reported )
+		look_at(tally, ts + ( is_failure ? decision_delay : success_delay ));
+	else
+		look_at(tally, ts + ( ! is_failure && owners[tally$owner]$counter?$after_alarm ? 1sec : report_interval ));
 	}
 
 function save(tally: Muster::Tally, now: time)
@@ -161,7 +164,7 @@ function decide(tally: Muster::Tally, now: time)
 	tally$amid_flood = tally$born >= flood$began && tally$last <= flood$ends;
 
 	local decision = counter?$decide ? counter$decide(tally, now) :
-	    decide_by_threshold(tally);
+	    Muster::decide_by_threshold(tally);
 
 	tally$keep = decision?$keep ? decision$keep : idle_limit(owners[tally$owner]);
 	follow_up(tally, decision, now);
@@ -304,7 +307,7 @@ hook reached_proxy(batch: Batch)
 			look_at(tally, now + decision_delay);
 			}
 		else if ( has_failed || is_copy || |update$successes| > 0 )
-			note_change(tally, now, has_failed || is_copy);
+			note_change(tally, now, tally$is_reported ? |update$successes| == 0 : has_failed || is_copy);
 		}
 	}
 

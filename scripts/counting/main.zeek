@@ -99,6 +99,9 @@ export {
 		## Decides on a proxy, in place of the threshold. It may delete from the
 		## tally's tables. All workers have passed *now*.
 		decide: function(tally: Tally, now: time): Decision &optional;
+		## Runs on a proxy after the alarm, and then a moment after each of the source's
+		## successes. The tally has the items that are new since its last run.
+		after_alarm: function(tally: Tally) &optional;
 		## The source's own threshold, where *decide* goes by another.
 		threshold_of: function(src: addr): double &optional;
 		## How long to remember an idle source, if not for the window.
@@ -166,6 +169,11 @@ export {
 
 	## Counts a host and port as a successful item.
 	global count_reached: function(name: string, src: addr, dst: addr, p: port);
+
+	## Returns: What a counter with no *decide* would decide, for one that only changes weights.
+	##
+	## slack: The failures must outweigh the successes by this much more.
+	global decide_by_threshold: function(tally: Tally, slack: double &default=0.0): Decision;
 
 	## Returns: What this node itself has lately counted for a source. Do not change it.
 	global own_tally: function(name: string, src: addr): Tally;

@@ -15,6 +15,11 @@ function forget_targets(tally: Muster::Tally)
 
 function forget_items(tally: Muster::Tally)
 	{
+	local counter = owners[tally$owner]$counter;
+
+	if ( counter?$after_alarm )
+		counter$after_alarm(tally);
+
 	if ( |tally$failures| + |tally$successes| > 0 )
 		{
 		tally$failures = table();

@@ -56,10 +56,10 @@ function threshold_alarm(tally: Muster::Tally, failures: vector of
 	return alarm;
 	}
 
-function decide_by_threshold(tally: Muster::Tally): Muster::Decision
+function Muster::decide_by_threshold(tally: Muster::Tally, slack: double): Muster::Decision
 	{
 	local counter = owners[tally$owner]$counter;
-	local needed = max_double(counter$threshold - rounding, offset_of(tally) +
+	local needed = max_double(counter$threshold - rounding, offset_of(tally) + slack +
 	    rounding);
 	local failures: vector of Muster::Failure = vector();
 	local times: vector of count = vector();

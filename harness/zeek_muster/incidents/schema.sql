@@ -58,6 +58,7 @@ create macro kind_of(note) as
             then 'scans'
          when note in ('Muster::Sensitive_URL', 'Muster::Sensitive_URL_Served') then 'urls'
          when note = 'Muster::Web_Probing' then 'probing'
+         when note in ('Muster::Password_Guessing', 'Muster::Login_After_Guessing') then 'logins'
          else note end;
 
 -- An IPv6 address that does not have a /64 to itself; see scripts/runtime/sources.zeek.

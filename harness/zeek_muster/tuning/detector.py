@@ -73,7 +73,7 @@ class Outcome:
         return replace(
             self,
             requests=self.requests + other.requests,
-            alarms=sorted(self.alarms + other.alarms, key=lambda alarm: alarm.ts),
+            alarms=sorted(self.alarms + other.alarms, key=lambda alarm: (alarm.ts, alarm.src)),
             notices=dict(sorted((Counter(self.notices) + Counter(other.notices)).items())),
             exempted=dict((Counter(self.exempted) + Counter(other.exempted)).most_common()),
         )
@@ -103,7 +103,8 @@ def _request_alarms(directory: Path, timeline: Timeline) -> list[Alarm]:
 
 def _scan_alarms(directory: Path) -> Iterator[Alarm]:
     incidents = {row["id"]: row for row in read_log(directory / "muster_incident.log")}
-    for row in sorted(read_log(directory / ALARM_LOG), key=_microseconds):
+    rows = read_log(directory / ALARM_LOG)
+    for row in sorted(rows, key=lambda row: (_microseconds(row), row["src"])):
         alarm = _alarm(row, None)
         # A detector that --load adds may alarm without an incident.
         if incident := incidents.get(row["incident"]):

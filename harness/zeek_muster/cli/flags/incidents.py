@@ -62,7 +62,7 @@ def add_incidents(parser: argparse.ArgumentParser) -> None:
         "--kind",
         action="append",
         default=[],
-        help="only urls, probing, scans, or a notice such as Port_Scan; may be repeated",
+        help="only urls, probing, scans, logins, or a notice such as Port_Scan; may be repeated",
     )
     add(
         "--since",

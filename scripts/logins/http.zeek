@@ -1,0 +1,119 @@
+##! On workers: HTTP authentication. Headers and bodies are read only while the site has logins.
+
+@load base/protocols/http
+@load ./challenges
+
+module Muster::Logins;
+
+# What a request has said that its reply will need. It is not kept in the connection's
+# record, which other scripts send to other nodes.
+type Request: record {
+	authorization: string &default="";
+	form: string &optional;
+	body: string &default="";
+	answer: string &default="";
+};
+
+global requests: table[string, count] of Request &create_expire=1min;
+const max_requests = 10000;
+
+redef record HTTP::Info += {
+	muster_login: bool &optional;
+};
+
+redef record HTTP::State += {
+	# A browser sends its password with every request, but logs in once.
+	muster_logged_in: string &optional;
+};
+
+const detail_events = "Muster::login_details";
+global details_until = Muster::Runtime::time_zero;
+
+# The last of NTLM's three messages, in base64.
+const ntlm_answer = /^(NTLM|Negotiate) +TlRMTVNTUAAD/i;
+
+function read_details()
+	{
+	if ( details_until == Muster::Runtime::time_zero )
+		enable_event_group(detail_events);
+
+	details_until = network_time() + Muster::guessing_window;
+	}
+
+function request_of(c: connection): Request
+	{
+	if ( c$http?$muster_login && [c$uid, c$http$trans_depth] in requests )
+		return requests[c$uid, c$http$trans_depth];
+
+	local request = Request();
+
+	if ( |requests| < max_requests )
+		requests[c$uid, c$http$trans_depth] = request;
+	else
+		Muster::Runtime::evictions["login_requests"] += 1;
+
+	c$http$muster_login = T;
+	return request;
+	}
+
+event http_header(c: connection, is_orig: bool, name: string, value: string) &group="Muster::login_details"
+	{
+	if ( name == "AUTHORIZATION" && is_orig && ( /^(Basic|Digest) /i in value || ntlm_answer in value ) )
+		request_of(c)$authorization = value[:1024];
+	}
+
+function take_authentication(c: connection, code: count)
+	{
+	local header = c$http?$muster_login ? request_of(c)$authorization : "";
+	local login = Muster::Login($c=c, $protocol="http", $succeeded=code != 401, $realm=c$http?$uri ? split_string_n(c$http$uri[:100] + "/", /[\/?]/, F, 2)[1] : "");
+
+	if ( c$http?$username )
+		{
+		# Zeek's word for what it cannot decode goes on with the header.
+		login$account = starts_with(c$http$username, "<problem-decoding>") ? "" : c$http$username;
+
+		if ( header != "" )
+			login$password = header;
+		}
+	else if ( /^Digest /i in header )
+		login$account = digest_account(header);
+	else if ( ntlm_answer !in header )
+		return;
+
+	local state = c$http_state;
+	local account = login?$account ? login$account : "";
+
+	if ( login$succeeded && state?$muster_logged_in && state$muster_logged_in == account )
+		return;
+
+	if ( login$succeeded )
+		state$muster_logged_in = account;
+
+	hook Muster::login_seen(login);
+	}
+
+event http_reply(c: connection, version: string, code: count, reason: string) &group="Muster::logins"
+	{
+	if ( code != 401 && ! c$http?$username && ! c$http?$muster_login )
+		return;
+
+	if ( code == 401 )
+		read_details();
+
+	if ( code == 401 || ( code >= 200 && code < 400 ) )
+		take_authentication(c, code);
+	}
+
+hook Muster::Runtime::expire()
+	{
+	if ( details_until == Muster::Runtime::time_zero || network_time() < details_until )
+		return;
+
+	details_until = Muster::Runtime::time_zero;
+	disable_event_group(detail_events);
+	}
+
+event zeek_init()
+	{
+	disable_event_group(detail_events);
+	}
