@@ -80,7 +80,8 @@ function note_change(tally: Muster::Tally, ts: time, is_failure: bool)
 	if ( ! tally$is_reported )
 		look_at(tally, ts + ( is_failure ? decision_delay : success_delay ));
 	else
-		look_at(tally, ts + ( ! is_failure && owners[tally$owner]$counter?$after_alarm ? 1sec : report_interval ));
+		look_at(tally, ts + ( ! is_failure && owners[tally$owner]$counter?$after_alarm ? 1sec
+		    : report_interval ));
 	}
 
 function save(tally: Muster::Tally, now: time)
@@ -307,7 +308,8 @@ hook reached_proxy(batch: Batch)
 			look_at(tally, now + decision_delay);
 			}
 		else if ( has_failed || is_copy || |update$successes| > 0 )
-			note_change(tally, now, tally$is_reported ? |update$successes| == 0 : has_failed || is_copy);
+			note_change(tally, now, tally$is_reported ? |update$successes| == 0 :
+			    has_failed || is_copy);
 		}
 	}
 

@@ -173,7 +173,8 @@ export {
 	## Returns: What a counter with no *decide* would decide, for one that only changes weights.
 	##
 	## slack: The failures must outweigh the successes by this much more.
-	global decide_by_threshold: function(tally: Tally, slack: double &default=0.0): Decision;
+	global decide_by_threshold: function(tally: Tally, slack: double &default=0.0)
+	    : Decision;
 
 	## Returns: What this node itself has lately counted for a source. Do not change it.
 	global own_tally: function(name: string, src: addr): Tally;

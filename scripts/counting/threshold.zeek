@@ -56,11 +56,12 @@ function threshold_alarm(tally: Muster::Tally, failures: vector of
 	return alarm;
 	}
 
-function Muster::decide_by_threshold(tally: Muster::Tally, slack: double): Muster::Decision
+function Muster::decide_by_threshold(tally: Muster::Tally, slack: double)
+    : Muster::Decision
 	{
 	local counter = owners[tally$owner]$counter;
-	local needed = max_double(counter$threshold - rounding, offset_of(tally) + slack +
-	    rounding);
+	local needed = max_double(counter$threshold - rounding, offset_of(tally) +
+	    slack + rounding);
 	local failures: vector of Muster::Failure = vector();
 	local times: vector of count = vector();
 	local weight = 0.0;

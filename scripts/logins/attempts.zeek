@@ -29,12 +29,14 @@ global tried: table[addr, string] of Tried;
 
 const salt = sha256_hash(current_time(), getpid(), rand(0x7fffffff));
 
-global tried_cap = Muster::Runtime::Cap($name="tried_passwords", $is_full=function(): bool
+global tried_cap = Muster::Runtime::Cap($name="tried_passwords",
+    $is_full=function(): bool
 	{
 	return |tried| >= Muster::max_counted_sources;
 	}, $worth=function(entry: any): double
 	{
-	return max_double(0.0, 1 - ( network_time() - ( entry as Tried )$last ) / Muster::guessing_window);
+	return max_double(0.0, 1 - ( network_time() - ( entry as Tried )$last ) /
+	    Muster::guessing_window);
 	}, $drop=function(entry: any)
 	{
 	delete tried[( entry as Tried )$src, ( entry as Tried )$account];
@@ -43,7 +45,8 @@ global tried_cap = Muster::Runtime::Cap($name="tried_passwords", $is_full=functi
 # As one word of plain text, which names that are not ASCII keep apart.
 function word_for(text: string): string
 	{
-	local word = gsub(escape_string(to_lower(text[:max_account])), /[^!#-\[\]-~]/, "_");
+	local word = gsub(escape_string(to_lower(text[:max_account])), /[^!#-\[\]-~]/,
+	    "_");
 
 	return word == "" ? "-" : word[:max_account];
 	}
@@ -55,7 +58,8 @@ function item_for(src: addr, account: string, password: string): string
 
 	if ( [key, account] !in tried )
 		{
-		local first = Tried($src=key, $account=account, $last=network_time(), $hashes=set(hash));
+		local first = Tried($src=key, $account=account, $last=network_time(),
+		    $hashes=set(hash));
 
 		Muster::Runtime::add_entry(tried_cap, first);
 		tried[key, account] = first;
@@ -80,7 +84,8 @@ hook Muster::login_seen(login: Muster::Login)
 	if ( ! Muster::detect_logins || ( login?$c && login$c?$muster_sender ) )
 		return;
 
-	local alarm = login?$about ? login$about : Muster::alarm_for(Muster::Password_Guessing, login$c);
+	local alarm = login?$about ? login$about : Muster::alarm_for(
+	    Muster::Password_Guessing, login$c);
 	local account = login?$account ? word_for(login$account) : cat("@", alarm$dst);
 
 	if ( alarm$src in Muster::trusted_proxies )
@@ -97,13 +102,16 @@ hook Muster::login_seen(login: Muster::Login)
 		Muster::count_attempt("logins", copy(alarm), "@ " + how, 0.0);
 
 	if ( login$succeeded )
-		Muster::count_success("logins", alarm$src, cat_sep(" ", "", account, alarm$sub, how, alarm$dst, alarm$p,
-		    login?$account ? "-" : Muster::Runtime::new_id()));
+		Muster::count_success("logins", alarm$src, cat_sep(" ", "", account,
+		    alarm$sub, how, alarm$dst, alarm$p, login?$account ? "-" :
+		    Muster::Runtime::new_id()));
 	else if ( login?$password )
-		Muster::count_attempt("logins", alarm, item_for(alarm$src, account, login$password));
+		Muster::count_attempt("logins", alarm, item_for(alarm$src, account,
+		    login$password));
 	else
-		Muster::count_attempt("logins", alarm, fmt("%s %d %.0f %s", account, login$shape,
-		    |login$gap| * 1000, Muster::Runtime::new_id()));
+		Muster::count_attempt("logins", alarm, fmt("%s %d %.0f %s", account,
+		    login$shape, |login$gap| * 1000,
+		    Muster::Runtime::new_id()));
 	}
 
 event zeek_init() &priority=100

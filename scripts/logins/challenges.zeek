@@ -21,9 +21,11 @@ const smb_logon_failure = 0xc000006d;
 const gssapi_accepted = 0;
 const gssapi_rejected = 2;
 
-function report(c: connection, protocol: string, account: string, succeeded: bool)
+function report(c: connection, protocol: string, account: string,
+    succeeded: bool)
 	{
-	hook Muster::login_seen(Muster::Login($c=c, $protocol=protocol, $account=account, $succeeded=succeeded));
+	hook Muster::login_seen(Muster::Login($c=c, $protocol=protocol,
+	    $account=account, $succeeded=succeeded));
 	}
 
 # Of Digest authentication, in SIP and in HTTP.
@@ -38,13 +40,15 @@ event krb_error(c: connection, msg: KRB::Error_Msg) &group="Muster::logins"
 		report(c, "kerberos", c$krb$client, F);
 	}
 
-event krb_as_response(c: connection, msg: KRB::KDC_Response) &group="Muster::logins"
+event krb_as_response(c: connection, msg: KRB::KDC_Response)
+    &group="Muster::logins"
 	{
 	if ( c?$krb && c$krb?$client )
 		report(c, "kerberos", c$krb$client, T);
 	}
 
-event mysql_error(c: connection, code: count, msg: string) &group="Muster::logins"
+event mysql_error(c: connection, code: count, msg: string)
+    &group="Muster::logins"
 	{
 	if ( code == mysql_access_denied && c?$mysql && c$mysql$cmd == "login" )
 		report(c, "mysql", c$mysql$arg, F);
@@ -64,35 +68,41 @@ function report_ntlm(c: connection, succeeded: bool)
 
 event gssapi_neg_result(c: connection, state: count) &group="Muster::logins"
 	{
-	if ( state == gssapi_accepted || ( state == gssapi_rejected && "SMB" !in c$service ) )
+	if ( state == gssapi_accepted
+	    || ( state == gssapi_rejected && "SMB" !in c$service ) )
 		report_ntlm(c, state == gssapi_accepted);
 	}
 
-event smb2_message(c: connection, hdr: SMB2::Header, is_orig: bool) &group="Muster::logins"
+event smb2_message(c: connection, hdr: SMB2::Header, is_orig: bool)
+    &group="Muster::logins"
 	{
 	if ( hdr$status == smb_logon_failure && ! is_orig )
 		report_ntlm(c, F);
 	}
 
-event smb1_error(c: connection, hdr: SMB1::Header, is_orig: bool) &group="Muster::logins"
+event smb1_error(c: connection, hdr: SMB1::Header, is_orig: bool)
+    &group="Muster::logins"
 	{
 	if ( hdr$status == smb_logon_failure && ! is_orig )
 		report_ntlm(c, F);
 	}
 
-event radius_message(c: connection, result: RADIUS::Message) &group="Muster::logins"
+event radius_message(c: connection, result: RADIUS::Message)
+    &group="Muster::logins"
 	{
 	if ( c$radius?$result && c$radius?$username )
 		report(c, "radius", c$radius$username, c$radius$result == "success");
 	}
 
-event sip_header(c: connection, is_orig: bool, name: string, value: string) &group="Muster::logins"
+event sip_header(c: connection, is_orig: bool, name: string, value: string)
+    &group="Muster::logins"
 	{
 	if ( is_orig && ( name == "AUTHORIZATION" || name == "PROXY-AUTHORIZATION" ) )
 		c$muster_sip_account = digest_account(value);
 	}
 
-event sip_reply(c: connection, version: string, code: count, reason: string) &group="Muster::logins"
+event sip_reply(c: connection, version: string, code: count, reason: string)
+    &group="Muster::logins"
 	{
 	if ( code < 200 || ! c?$muster_sip_account )
 		return;

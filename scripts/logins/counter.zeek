@@ -136,27 +136,33 @@ function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 
 	local is_blind = alarm?$sub && starts_with(alarm$sub, "short-");
 
-	alarm$rule = is_blind ? "short-connections" : |accounts| * 2 > Muster::guessing_threshold ? "many-accounts" : "many-passwords";
+	alarm$rule = is_blind ? "short-connections" : |accounts| * 2 >
+	    Muster::guessing_threshold ? "many-accounts" : "many-passwords";
 	alarm$technique = alarm$rule == "many-accounts" ? "T1110.003" : "T1110.001";
 	alarm$sub = alarm?$sub ? remove_prefix(alarm$sub, "short-") : "login";
-	alarm$msg = fmt("%s %s %s%s on %s in %.0f s", alarm$src, is_blind ? "made" : "failed at",
-	    Muster::Runtime::plural(tally$failed, is_blind ? fmt("short %s connection", alarm$sub) : "login"),
-	    is_blind ? ", whose results cannot be seen," : |accounts| > 0 ? " with " + Muster::Runtime::plural(|accounts|, "account") : "",
-	    Muster::Runtime::plural(|tally$hosts|, "server"), tally$last - tally$first);
+	alarm$msg = fmt("%s %s %s%s on %s in %.0f s", alarm$src, is_blind ? "made" :
+	    "failed at", Muster::Runtime::plural(tally$failed, is_blind ? fmt(
+	    "short %s connection", alarm$sub) : "login"), is_blind ?
+	    ", whose results cannot be seen," : |accounts| > 0 ? " with " +
+	    Muster::Runtime::plural(|accounts|, "account") : "",
+	    Muster::Runtime::plural(|tally$hosts|, "server"), tally$last -
+	    tally$first);
 	}
 
 function raise_login(tally: Muster::Tally, words: vector of string, ts: time)
 	{
-	local alarm = Muster::Alarm($ts=ts, $note=Muster::Login_After_Guessing, $src=tally$src,
-	    $dst=to_addr(words[3]), $p=to_port(words[4]), $sub=words[1], $severity="high", $technique="T1078");
+	local alarm = Muster::Alarm($ts=ts, $note=Muster::Login_After_Guessing,
+	    $src=tally$src, $dst=to_addr(words[3]), $p=to_port(words[4]),
+	    $sub=words[1], $severity="high", $technique="T1078");
 
 	if ( tally$alarm?$evidence )
 		alarm$evidence = tally$alarm$evidence;
 
-	alarm$msg = fmt("%s logged in to %s over %s%s after %s%s", alarm$src, alarm$dst, words[1],
-	    words[0][0] == "@" ? "" : " as " + words[0],
+	alarm$msg = fmt("%s logged in to %s over %s%s after %s%s", alarm$src,
+	    alarm$dst, words[1], words[0][0] == "@" ? "" : " as " + words[0],
 	    Muster::Runtime::plural(failures_before(tally, ts), "failure"),
-	    words[2] == "inferred" ? "; the success is inferred from the sizes of packets" : "");
+	    words[2] == "inferred" ?
+	    "; the success is inferred from the sizes of packets" : "");
 	Muster::raise(alarm);
 	}
 
@@ -178,20 +184,25 @@ function find_logins(tally: Muster::Tally)
 
 function register()
 	{
-	Muster::register_counter("logins", Muster::Counter($note=Muster::Password_Guessing,
-	    $threshold=Muster::guessing_threshold, $window=Muster::guessing_window, $offset=3.0,
-	    $max_repeats=25, $max_failures=1000, $max_successes=500, $severity="medium",
+	Muster::register_counter("logins", Muster::Counter(
+	    $note=Muster::Password_Guessing,
+	    $threshold=Muster::guessing_threshold,
+	    $window=Muster::guessing_window, $offset=3.0, $max_repeats=25,
+	    $max_failures=1000, $max_successes=500, $severity="medium",
 	    $decide=decide, $describe=describe, $after_alarm=find_logins));
 	}
 
 event zeek_init() &priority=5
 	{
-	Muster::Runtime::follow_options(vector("Muster::guessing_threshold", "Muster::guessing_window"), register);
+	Muster::Runtime::follow_options(vector("Muster::guessing_threshold",
+	    "Muster::guessing_window"), register);
 	}
 
 # Anyone can forge failures over UDP, or lead a browser to them, and wait for a real login.
 hook Notice::policy(n: Notice::Info) &priority=5
 	{
-	if ( n$note == Muster::Login_After_Guessing && n?$evidence && n$evidence == /unconfirmed|browser/ )
+	if ( n$note == Muster::Login_After_Guessing
+	    && n?$evidence
+	    && n$evidence == /unconfirmed|browser/ )
 		n$actions -= set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

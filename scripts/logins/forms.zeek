@@ -7,7 +7,8 @@ module Muster::Logins;
 const max_body = 4096;
 
 const wordpress_path = /\/(wp-login|xmlrpc)\.php/i;
-const account_field = /(^|&)(log|login|(j_)?user(_?name)?|name|e?mail|account)=[^&]*/i;
+const account_field =
+    /(^|&)(log|login|(j_)?user(_?name)?|name|e?mail|account)=[^&]*/i;
 const password_field = /(^|&)(pwd|(j_)?pass(w(or)?d)?)=[^&]*/i;
 const xmlrpc_string = /<value>(<string>)?[^<]+/;
 
@@ -19,16 +20,19 @@ function field_in(body: string, field: pattern): string
 	{
 	local found = match_pattern(body, field);
 
-	return found$matched ? unescape_URI(subst_string(split_string1(found$str, /=/)[1], "+", " ")) : "";
+	return found$matched ? unescape_URI(subst_string(split_string1(found$str,
+	    /=/)[1], "+", " ")) : "";
 	}
 
 # Writes the strings of a JSON object as a form's fields.
 function as_form(body: string): string
 	{
-	return body[0] == "{" ? gsub(gsub(body, /\" *: *\"/, "="), /[{\"][ \r\n\t,}]*\"?/, "&") : body;
+	return body[0] == "{" ? gsub(gsub(body, /\" *: *\"/, "="),
+	    /[{\"][ \r\n\t,}]*\"?/, "&") : body;
 	}
 
-event http_request(c: connection, method: string, original_URI: string, unescaped_URI: string, version: string) &group="Muster::logins"
+event http_request(c: connection, method: string, original_URI: string,
+    unescaped_URI: string, version: string) &group="Muster::logins"
 	{
 	if ( method != "POST" )
 		return;
@@ -42,7 +46,8 @@ event http_request(c: connection, method: string, original_URI: string, unescape
 		}
 	}
 
-event http_entity_data(c: connection, is_orig: bool, length: count, data: string) &group="Muster::login_details"
+event http_entity_data(c: connection, is_orig: bool, length: count,
+    data: string) &group="Muster::login_details"
 	{
 	if ( ! c$http?$muster_login )
 		return;
@@ -56,7 +61,8 @@ event http_entity_data(c: connection, is_orig: bool, length: count, data: string
 	}
 
 # False if the reply tells nothing.
-function read_result(request: Request, status: count, login: Muster::Login): bool
+function read_result(request: Request, status: count, login: Muster::Login)
+    : bool
 	{
 	local path = request$form;
 
@@ -64,8 +70,10 @@ function read_result(request: Request, status: count, login: Muster::Login): boo
 		{
 		local failure = failure_statuses[path];
 
-		login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 || status == 303;
-		return login$succeeded || ( failure > 0 ? status == failure : status in usual_failures );
+		login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 ||
+		    status == 303;
+		return login$succeeded
+		    || ( failure > 0 ? status == failure : status in usual_failures );
 		}
 
 	if ( /xmlrpc/i !in path )
@@ -76,7 +84,8 @@ function read_result(request: Request, status: count, login: Muster::Login): boo
 
 	local values = find_all_ordered(request$body, xmlrpc_string);
 
-	if ( |values| < 2 || /<methodName> *(wp|blogger|metaWeblog|system\.multicall)/ !in request$body )
+	if ( |values| < 2
+	    || /<methodName> *(wp|blogger|metaWeblog|system\.multicall)/ !in request$body )
 		return F;
 
 	# Other methods have more arguments, of which any may be the password.
@@ -86,12 +95,17 @@ function read_result(request: Request, status: count, login: Muster::Login): boo
 	login$password = request$body;
 	login$succeeded = /faultCode/ !in request$answer;
 
-	return /<int>403</ in request$answer || ( login$succeeded && /<params>/ in request$answer );
+	return /<int>403</ in request$answer
+	    || ( login$succeeded && /<params>/ in request$answer );
 	}
 
-event http_message_done(c: connection, is_orig: bool, stat: http_message_stat) &group="Muster::login_details"
+event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
+    &group="Muster::login_details"
 	{
-	if ( is_orig || ! c$http?$muster_login || ! c$http?$status_code || c$http$status_code < 200 )
+	if ( is_orig
+	    || ! c$http?$muster_login
+	    || ! c$http?$status_code
+	    || c$http$status_code < 200 )
 		return;
 
 	local request = request_of(c);
@@ -103,7 +117,8 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat) &
 		return;
 
 	local fields = /xmlrpc/i in request$form ? "" : as_form(request$body);
-	local login = Muster::Login($protocol="web", $succeeded=F, $about=Muster::alarm_for(Muster::Password_Guessing, c));
+	local login = Muster::Login($protocol="web", $succeeded=F,
+	    $about=Muster::alarm_for(Muster::Password_Guessing, c));
 
 	if ( account_field in fields )
 		login$account = field_in(fields, account_field);
@@ -112,7 +127,8 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat) &
 		login$password = field_in(fields, password_field);
 
 	# A browser names the site whose page has made it post.
-	if ( login$about$evidence == "browser" && ( ! info?$origin || ( info?$muster_host && ends_with(info$origin, "//" + info$muster_host) ) ) )
+	if ( login$about$evidence == "browser"
+	    && ( ! info?$origin || ( info?$muster_host && ends_with(info$origin, "//" + info$muster_host) ) ) )
 		login$about$evidence = login$about?$proxy ? "proxy" : "handshake";
 
 	if ( read_result(request, info$status_code, login) )
@@ -130,7 +146,8 @@ function read_forms()
 		if ( strip(form) == /\/[^ ?]*( +[1-5][0-9]{2})?/ )
 			failure_statuses[words[0]] = |words| > 1 ? to_count(words[1]) : 0;
 		else
-			Muster::Runtime::warn(fmt("Muster: '%s' in login_forms is ignored; write it like /login or /api/login 401", form));
+			Muster::Runtime::warn(fmt("Muster: '%s' in login_forms is ignored; write it like /login or /api/login 401",
+			    form));
 		}
 	}
 

@@ -56,21 +56,27 @@ function request_of(c: connection): Request
 	return request;
 	}
 
-event http_header(c: connection, is_orig: bool, name: string, value: string) &group="Muster::login_details"
+event http_header(c: connection, is_orig: bool, name: string, value: string)
+    &group="Muster::login_details"
 	{
-	if ( name == "AUTHORIZATION" && is_orig && ( /^(Basic|Digest) /i in value || ntlm_answer in value ) )
+	if ( name == "AUTHORIZATION"
+	    && is_orig
+	    && ( /^(Basic|Digest) /i in value || ntlm_answer in value ) )
 		request_of(c)$authorization = value[:1024];
 	}
 
 function take_authentication(c: connection, code: count)
 	{
 	local header = c$http?$muster_login ? request_of(c)$authorization : "";
-	local login = Muster::Login($c=c, $protocol="http", $succeeded=code != 401, $realm=c$http?$uri ? split_string_n(c$http$uri[:100] + "/", /[\/?]/, F, 2)[1] : "");
+	local login = Muster::Login($c=c, $protocol="http", $succeeded=code != 401,
+	    $realm=c$http?$uri ? split_string_n(c$http$uri[:100] + "/", /[\/?]/, F,
+	    2)[1] : "");
 
 	if ( c$http?$username )
 		{
 		# Zeek's word for what it cannot decode goes on with the header.
-		login$account = starts_with(c$http$username, "<problem-decoding>") ? "" : c$http$username;
+		login$account = starts_with(c$http$username, "<problem-decoding>") ? "" :
+		    c$http$username;
 
 		if ( header != "" )
 			login$password = header;
@@ -83,7 +89,9 @@ function take_authentication(c: connection, code: count)
 	local state = c$http_state;
 	local account = login?$account ? login$account : "";
 
-	if ( login$succeeded && state?$muster_logged_in && state$muster_logged_in == account )
+	if ( login$succeeded
+	    && state?$muster_logged_in
+	    && state$muster_logged_in == account )
 		return;
 
 	if ( login$succeeded )
@@ -92,7 +100,8 @@ function take_authentication(c: connection, code: count)
 	hook Muster::login_seen(login);
 	}
 
-event http_reply(c: connection, version: string, code: count, reason: string) &group="Muster::logins"
+event http_reply(c: connection, version: string, code: count, reason: string)
+    &group="Muster::logins"
 	{
 	if ( code != 401 && ! c$http?$username && ! c$http?$muster_login )
 		return;
@@ -106,7 +115,8 @@ event http_reply(c: connection, version: string, code: count, reason: string) &g
 
 hook Muster::Runtime::expire()
 	{
-	if ( details_until == Muster::Runtime::time_zero || network_time() < details_until )
+	if ( details_until == Muster::Runtime::time_zero
+	    || network_time() < details_until )
 		return;
 
 	details_until = Muster::Runtime::time_zero;

@@ -7,11 +7,12 @@
 module Muster::Logins;
 
 redef record connection += {
-	# The bytes that the client had sent by the last result that Zeek has inferred.
+	# Of the last result that Zeek has inferred: the bytes that the client had sent, and its time.
 	muster_ssh_sent: count &optional;
+	muster_ssh_time: time &optional;
 };
 
-# A request with a public key is larger than this, and one with a password smaller.
+# A request with a public key is larger than this. So is one with a password, if OpenSSH has padded it.
 const max_password_bytes = 130;
 
 # A guess takes a key exchange and little else, and a check of the port takes less.
@@ -21,25 +22,29 @@ const min_guess_bytes = 1000;
 const min_ssh_packets = 10;
 const short_connection_gap = 20sec;
 
-event ssh_auth_attempted(c: connection, authenticated: bool) &group="Muster::logins"
+event ssh_auth_attempted(c: connection, authenticated: bool)
+    &group="Muster::logins"
 	{
 	if ( c$ssh?$compression_alg && c$ssh$compression_alg == "zlib" )
 		return;
 
-	# Tries that overlap are not those of one device.
-	local login = Muster::Login($c=c, $protocol="ssh", $succeeded=authenticated,
-	    $is_inferred=T, $shape=c$orig$size, $gap=network_time() - c$start_time);
-	local is_further = c?$muster_ssh_sent;
-	local is_key = is_further && c$orig$size - c$muster_ssh_sent > max_password_bytes;
+	local is_first = ! c?$muster_ssh_sent;
+	local is_small = ! is_first
+	    && c$orig$size - c$muster_ssh_sent <= max_password_bytes;
+	local is_key = ! is_first
+	    && ! is_small
+	    && network_time() - c$muster_ssh_time < 1sec;
 
 	c$muster_ssh_sent = c$orig$size;
+	c$muster_ssh_time = network_time();
 
-	if ( is_further )
-		login$shape = 0;
-
-	# An agent offers one key after another.
+	# An agent offers one key after another, and tries that overlap are not those of one device.
 	if ( authenticated || ! is_key )
-		hook Muster::login_seen(login);
+		hook Muster::login_seen(Muster::Login($c=c, $protocol="ssh",
+		    $succeeded=authenticated, $is_inferred=T,
+		    $shape=c$orig$size,
+		    $gap=is_first || is_small ? network_time() -
+		    c$start_time : 0sec));
 	}
 
 hook count_if_short(c: connection)
@@ -52,8 +57,9 @@ hook count_if_short(c: connection)
 	    || c$orig$size + c$resp$size > max_guess_bytes )
 		return;
 
-	hook Muster::login_seen(Muster::Login($c=c, $protocol=c?$rdp ? "short-rdp" : "short-ssh",
-	    $succeeded=F, $gap=c$duration + short_connection_gap));
+	hook Muster::login_seen(Muster::Login($c=c,
+	    $protocol=c?$rdp ? "short-rdp" : "short-ssh", $succeeded=F,
+	    $gap=c$duration + short_connection_gap));
 	}
 
 event ssh_server_version(c: connection, version: string) &group="Muster::logins"
@@ -61,7 +67,8 @@ event ssh_server_version(c: connection, version: string) &group="Muster::logins"
 	Conn::register_removal_hook(c, count_if_short);
 	}
 
-event rdp_connect_request(c: connection, cookie: string, flags: count) &group="Muster::logins"
+event rdp_connect_request(c: connection, cookie: string, flags: count)
+    &group="Muster::logins"
 	{
 	Conn::register_removal_hook(c, count_if_short);
 	}
