@@ -5,4 +5,5 @@
 @load ./probing
 @load ./scans
 @load ./logins
+@load ./access-logs
 @load ./health

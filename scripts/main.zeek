@@ -53,6 +53,8 @@ export {
 		evidence: string &log &optional;
 		## The source that a tunnel's packets claim. *src* is the tunnel's sender.
 		claimed: addr &log &optional;
+		## The access log in which it was found.
+		log: string &log &optional;
 		## The connection of an adopted notice, for the notice that takes its place.
 		cid: conn_id &optional;
 	};
@@ -75,10 +77,12 @@ export {
 		answered: set[addr, port] &optional;
 		## Requests that got what they asked for, which add to the incident's.
 		served: count &optional;
+		## Paths that answered it.
+		found: vector of string &optional;
 		## The id of a distributed scan that the source belongs to.
 		campaign: string &optional;
 		## For a finding that several nodes can make: the manager raises
-		## this alarm, unless the incident has one already.
+		## this alarm, unless the incident has one that is as severe.
 		alarm: Alarm &optional;
 	};
 
@@ -114,6 +118,8 @@ export {
 		rules: vector of string &log &optional;
 		## Requests that got what they asked for.
 		served: count &log &default=0;
+		## Up to 20 paths that answered it while it was guessing.
+		found: vector of string &log &optional;
 	};
 
 	redef record Notice::Info += {

@@ -14,6 +14,7 @@ const sections = vector("Notices", "Options", "Hooks and events", "Functions",
 # that they add to Zeek's records, these are. A detector's folder may use no others.
 const helpers: set[string] = {
 	"Muster::Clients::alarm_for_request",
+	"Muster::Clients::request_logged",
 	"Muster::Clients::requester",
 	"Muster::Delivery::Report",
 	"Muster::Delivery::activity_observed",
@@ -29,6 +30,7 @@ const helpers: set[string] = {
 	"Muster::Files::register",
 	"Muster::Files::warn",
 	"Muster::Incidents::notice_again",
+	"Muster::Incidents::open_incidents",
 	"Muster::Runtime::Cap",
 	"Muster::Runtime::Turn",
 	"Muster::Runtime::Turns",
@@ -66,7 +68,9 @@ const helpers: set[string] = {
 	"Muster::URLs::is_users_file",
 	"Muster::URLs::read_target",
 	"HTTP::Info$muster_host",
+	"HTTP::Info$muster_log",
 	"HTTP::Info$muster_matched",
+	"HTTP::Info$muster_suspect",
 	"HTTP::State$muster_out_of_step",
 	"connection$muster_sender",
 };

@@ -57,6 +57,14 @@ def _status_row(node: Any, report: dict[str, Any] | None, all_packets: int) -> l
     return [*row, str(packets), f"{packets / max(all_packets, 1):.1%}", str(dropped)]
 
 
+def _log_lines(status: dict[str, Any]) -> list[str]:
+    rows = [
+        [log["path"], str(log["lines"]), str(log["bad_lines"]), f"{log['lag']:.0f} s"]
+        for log in status.get("access_logs", [])
+    ]
+    return [*muster_commands.table([["access log", "lines", "bad", "lag"], *rows])] if rows else []
+
+
 def _problem_lines(status: dict[str, Any]) -> list[str]:
     problems = status["file_problems"]
     lines = status.get("faults", []) + [
@@ -219,7 +227,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         for node in self.nodes():
             if node.type != "logger":
                 rows.append(_status_row(node, reports.get(node.name), all_packets))
-        return [*muster_commands.table(rows), *_problem_lines(status)]
+        return [*muster_commands.table(rows), *_log_lines(status), *_problem_lines(status)]
 
     def cmd_custom(self, cmd: str, args: str, cmdout: Any) -> Any:
         is_sound = True

@@ -50,6 +50,10 @@ function is_led_browser(request: HTTP::Info): bool
 	if ( ! request?$user_agent || /^(Mozilla|Opera)\// !in request$user_agent )
 		return F;
 
+	# A log has too few headers to tell, and a page can hide the Referer.
+	if ( request?$muster_log )
+		return T;
+
 	if ( request?$muster_fetch_site )
 		return request$muster_fetch_site != "none";
 
@@ -125,6 +129,9 @@ function attribute(alarm: Muster::Alarm, c: connection)
 function alarm_about(note: Notice::Type, c: connection): Muster::Alarm
 	{
 	local id = c$id;
+
+	if ( c?$http && c$http?$muster_log )
+		return Muster::Alarm($ts=c$http$ts, $note=note, $src=id$orig_h, $log=c$http$muster_log);
 
 	return Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
 	    $uid=c$uid, $community_id=Muster::Runtime::community_id(id));

@@ -26,7 +26,18 @@ export {
 	redef record HTTP::Info += {
 		## The first Host header. Zeek's own field takes those in the body too.
 		muster_host: string &optional;
+		## Set for a line of an access log: its file.
+		muster_log: string &optional;
 	};
+
+	## Runs on the manager for each line of an access log. The connection is made up
+	## around its *http*, with an address for each log as its responder.
+	##
+	## target: As it was sent.
+	global request_logged: hook(c: connection, target: string);
+
+	## For a logged request of a trusted proxy's.
+	global take_forwarded_for: function(info: HTTP::Info, header: string);
 }
 
 const max_header_length = 2048;
@@ -89,6 +100,11 @@ function named_client(info: HTTP::Info): addr
 
 	# Either may be forged, and naming the proxy harms nobody.
 	return by_forwarded == by_forwarded_for ? by_forwarded : peer;
+	}
+
+function take_forwarded_for(info: HTTP::Info, header: string)
+	{
+	info$muster_client = in_list(header, info$id$orig_h);
 	}
 
 function joined(earlier: string, value: string): string

@@ -7,6 +7,18 @@ module Muster::Incidents;
 
 const max_answered = 100;
 
+function is_worse(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
+	{
+	return alarm?$severity
+	    && ( ! info?$severity || Muster::severity_rank[alarm$severity] > Muster::severity_rank[info$severity] );
+	}
+
+# One such request is as often a mistake, and botnets send them by the thousand.
+function is_lone_and_low(info: Muster::IncidentInfo): bool
+	{
+	return info$alarms == 1 && info?$severity && info$severity == "low";
+	}
+
 function open_if_new(incident: Incident)
 	{
 	if ( incident$info$state == "" )
@@ -37,8 +49,8 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	local incident = incident_for(alarm$note, alarm$src, alarm$ts, last);
 	local info = incident$info;
 	local is_first = ! incident?$alarm;
-	local is_worse = alarm?$severity
-	    && ( ! info?$severity || Muster::severity_rank[alarm$severity] > Muster::severity_rank[info$severity] );
+	local is_unnoticed = is_first || is_lone_and_low(info);
+	local has_risen = is_worse(alarm, info);
 	local was_doubted = incident$is_doubted;
 
 	incident$is_doubted = ( is_first || was_doubted ) && alarm?$evidence &&
@@ -47,7 +59,7 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	alarm$incident = info$id;
 	incident$alarm = alarm;
 
-	if ( is_worse )
+	if ( has_risen )
 		info$severity = alarm$severity;
 
 	if ( alarm?$rule )
@@ -66,9 +78,12 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	open_if_new(incident);
 	hook Muster::alarm_received(info, alarm, n);
 
+	if ( is_lone_and_low(info) )
+		return;
+
 	if ( is_first )
 		raise_notice(incident, alarm$ts);
-	else if ( is_worse || was_doubted != incident$is_doubted )
+	else if ( is_unnoticed || has_risen || was_doubted != incident$is_doubted )
 		notice_again(alarm);
 	else
 		renotice_if_due(incident);
@@ -115,7 +130,7 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	local key = Muster::Runtime::source_key(activity$src);
 	local was_open = is_open(detector, key, activity$first);
 	local raises = activity?$alarm
-	    && ! ( was_open && incidents[detector, key]?$alarm );
+	    && ( ! was_open || ! incidents[detector, key]?$alarm || is_worse(activity$alarm, incidents[detector, key]$info) );
 
 	if ( raises ? ! Muster::Delivery::admit(activity$alarm) : ! was_open &&
 	    activity$probes == 0 )
@@ -140,6 +155,13 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 
 	if ( activity?$served )
 		info$served += activity$served;
+
+	if ( activity?$found && ! info?$found )
+		info$found = vector();
+
+	if ( activity?$found )
+		for ( _, path in activity$found )
+			Muster::Delivery::add_rule(info$found, path);
 
 	if ( activity?$campaign )
 		info$campaign = activity$campaign;

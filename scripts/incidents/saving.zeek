@@ -26,6 +26,7 @@ type SavedIncident: record {
 	campaign: string &optional;
 	rules: vector of string &optional;
 	served: count &optional;
+	found: vector of string &optional;
 	changed: bool &optional;
 	is_doubted: bool &optional;
 };
@@ -87,6 +88,9 @@ function saved_form(incident: Incident): SavedIncident
 	if ( info?$rules )
 		saved$rules = info$rules;
 
+	if ( info?$found )
+		saved$found = info$found;
+
 	if ( info$served > 0 )
 		saved$served = info$served;
 
@@ -135,6 +139,9 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 
 	if ( saved?$rules )
 		info$rules = saved$rules;
+
+	if ( saved?$found )
+		info$found = saved$found;
 
 	if ( saved?$served )
 		info$served = saved$served;

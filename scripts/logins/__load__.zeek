@@ -12,3 +12,7 @@
 @load ./http
 @load ./remote-access
 @endif
+
+@if ( Muster::Runtime::is_manager )
+@load ./logged
+@endif

@@ -86,7 +86,8 @@ hook Muster::login_seen(login: Muster::Login)
 
 	local alarm = login?$about ? login$about : Muster::alarm_for(
 	    Muster::Password_Guessing, login$c);
-	local account = login?$account ? word_for(login$account) : cat("@", alarm$dst);
+	local server = alarm?$dst ? cat(alarm$dst) : "-";
+	local account = login?$account ? word_for(login$account) : cat("@", server);
 
 	if ( alarm$src in Muster::trusted_proxies )
 		return;
@@ -103,7 +104,7 @@ hook Muster::login_seen(login: Muster::Login)
 
 	if ( login$succeeded )
 		Muster::count_success("logins", alarm$src, cat_sep(" ", "", account,
-		    alarm$sub, how, alarm$dst, alarm$p, login?$account ? "-" :
+		    alarm$sub, how, server, alarm?$p ? cat(alarm$p) : "-", login?$account ? "-" :
 		    Muster::Runtime::new_id()));
 	else if ( login?$password )
 		Muster::count_attempt("logins", alarm, item_for(alarm$src, account,
@@ -116,7 +117,7 @@ hook Muster::login_seen(login: Muster::Login)
 
 event zeek_init() &priority=100
 	{
-	if ( Muster::Runtime::is_worker )
+	if ( Muster::Runtime::is_worker || Muster::Runtime::is_manager )
 		Muster::Runtime::follow_options(vector("Muster::detect_logins"), function()
 			{
 			Muster::Runtime::switch_events("Muster::logins", Muster::detect_logins);

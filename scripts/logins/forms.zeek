@@ -60,27 +60,19 @@ event http_entity_data(c: connection, is_orig: bool, length: count,
 		request$answer += data[: max_body - |request$answer|];
 	}
 
-# False if the reply tells nothing.
-function read_result(request: Request, status: count, login: Muster::Login)
-    : bool
+# This and the next are false if the reply tells nothing.
+function read_status(path: string, status: count, login: Muster::Login): bool
 	{
-	local path = request$form;
+	local failure = path in failure_statuses ? failure_statuses[path] : 0;
 
-	if ( path in failure_statuses )
-		{
-		local failure = failure_statuses[path];
+	login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 || status == 303;
+	return login$succeeded || ( failure > 0 ? status == failure : status in usual_failures );
+	}
 
-		login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 ||
-		    status == 303;
-		return login$succeeded
-		    || ( failure > 0 ? status == failure : status in usual_failures );
-		}
-
-	if ( /xmlrpc/i !in path )
-		{
-		login$succeeded = status == 302;
-		return login?$password && ( login$succeeded || status in usual_failures );
-		}
+function read_result(request: Request, status: count, login: Muster::Login): bool
+	{
+	if ( request$form in failure_statuses || /xmlrpc/i !in request$form )
+		return ( request$form in failure_statuses || login?$password ) && read_status(request$form, status, login);
 
 	local values = find_all_ordered(request$body, xmlrpc_string);
 

@@ -65,12 +65,16 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		request_of(c)$authorization = value[:1024];
 	}
 
+function realm_of(info: HTTP::Info): string
+	{
+	return info?$uri ? split_string_n(info$uri[:100] + "/", /[\/?]/, F, 2)[1] : "";
+	}
+
 function take_authentication(c: connection, code: count)
 	{
 	local header = c$http?$muster_login ? request_of(c)$authorization : "";
 	local login = Muster::Login($c=c, $protocol="http", $succeeded=code != 401,
-	    $realm=c$http?$uri ? split_string_n(c$http$uri[:100] + "/", /[\/?]/, F,
-	    2)[1] : "");
+	    $realm=realm_of(c$http));
 
 	if ( c$http?$username )
 		{

@@ -4,6 +4,55 @@
 
 module Muster::Probing;
 
+# These begin the items of a miss that tells by itself, and of a path that a guess has found.
+const telling = "!";
+const found = "+";
+
+# A visitor has more successes than this.
+const max_probers_successes = 3;
+
+# Below the threshold, a telling miss gives one low alarm. The tally's memo is then 1.
+function decide(tally: Muster::Tally, now: time): Muster::Decision
+	{
+	local decision = Muster::decide_by_threshold(tally);
+
+	if ( decision?$alarm || tally$memo > 0 || |tally$successes| > max_probers_successes )
+		return decision;
+
+	for ( [_, _, item], failure in tally$failures )
+		if ( item[0] == telling && tally$memo == 0 )
+			{
+			local alarm = Muster::Alarm($note=Muster::Web_Probing, $src=tally$src);
+
+			tally$memo = 1;
+			alarm$ts = failure$ts;
+			alarm$uri = item[1:];
+			alarm$rule = "foreign-path";
+			alarm$severity = "low";
+			alarm$technique = "T1595.003";
+
+			if ( failure?$dst )
+				alarm$dst = failure$dst;
+
+			alarm$evidence = failure$evidence;
+			Muster::raise(alarm);
+			}
+
+	return decision;
+	}
+
+function list_finds(tally: Muster::Tally)
+	{
+	local paths: vector of string = vector();
+
+	for ( [_, _, item] in tally$successes )
+		if ( item[0] == found )
+			paths += item[1:];
+
+	if ( |paths| > 0 )
+		Muster::observe(Muster::Activity($note=Muster::Web_Probing, $src=tally$src, $last=tally$last, $found=paths));
+	}
+
 function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 	{
 	alarm$rule = "missing-paths";
@@ -18,7 +67,7 @@ function register()
 	    $threshold=Muster::web_probing_threshold,
 	    $window=Muster::web_probing_window, $offset=2.0, $max_repeats=25,
 	    $max_successes=16, $severity="medium", $technique="T1595.003",
-	    $describe=describe));
+	    $decide=decide, $describe=describe, $after_alarm=list_finds));
 	}
 
 event zeek_init() &priority=5

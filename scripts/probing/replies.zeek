@@ -1,10 +1,14 @@
 ##! On workers: counts each client's successes and misses.
 
+@load ./counter
 @load ./weights
 
 module Muster::Probing;
 
-const miss_statuses = set(400, 403, 404, 405, 410);
+const miss_statuses = set(400, 403, 404, 405, 410, 421, 429, 444);
+
+# As nginx logs a request that it has hung up on.
+const hung_up = 444;
 const redirect_statuses = set(301, 302, 303, 307, 308);
 const max_path = 512;
 const max_example = 128;
@@ -27,43 +31,84 @@ function path_of(uri: string): string
 	return longest;
 	}
 
-function take_miss(c: connection, client: addr)
+function take_miss(c: connection, info: HTTP::Info, status: count)
 	{
-	local info = c$http;
+	local client = Muster::Clients::requester(info);
 
-	# A request that a rule has caught is reported already.
-	if ( info?$muster_matched
-	    || info$method == "CONNECT"
-	    || client in Muster::trusted_proxies )
+	if ( info$method == "CONNECT" || client in Muster::trusted_proxies )
 		return;
 
 	local uri = path_of(info$uri[:max_path]);
 	local path = to_lower(uri);
+	local weight = weight_of(info, path, status);
+
+	if ( weight >= 0.5 && |guessing| < max_guessing )
+		add guessing[client];
+
+	# A request that a rule has caught is reported already.
+	if ( info?$muster_matched || weight == 0 )
+		return;
+
 	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
+	local is_telling = weight >= 2 && ( |site_of(info$id$resp_h)$pages| >= min_pages || info?$muster_suspect );
 
 	alarm$uri = uri[:max_example];
-	Muster::count_attempt("probing", alarm, identity_of(info, path), weight_of(
-	    info, path));
+	Muster::count_attempt("probing", alarm, is_telling ? telling + gsub(path[:max_example], /[^!#-\[\]-~]/, "_") : identity_of(info, path, status), weight);
+	}
+
+function take_reply(c: connection, info: HTTP::Info, code: count)
+	{
+	local server = info$id$resp_h;
+
+	if ( code / 100 != 2 && code != 304 )
+		{
+		# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
+		if ( code in miss_statuses || ( code in redirect_statuses && ( server in Site::local_nets || info?$muster_log ) ) )
+			take_miss(c, info, code);
+
+		return;
+		}
+
+	local client = |Muster::trusted_proxies| == 0 ? info$id$orig_h : Muster::Clients::requester(info);
+	local item = info$uri;
+
+	if ( client in guessing )
+		{
+		local path = split_string1(item[:max_example], /\?/)[0];
+
+		if ( ! info?$referrer && path != front_page && to_lower(path) !in site_of(server)$pages )
+			item = found + gsub(path, /[^!#-\[\]-~]/, "_");
+		}
+	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in sites[server]$pages : /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin/ in item ) : server in Site::local_nets || info?$muster_log )
+		learn_page(server, item);
+
+	Muster::count_success("probing", client, item);
 	}
 
 # After the URL detector has judged the request.
 event http_reply(c: connection, version: string, code: count, reason: string)
     &priority=-1 &group="Muster::probing"
 	{
-	local info = c$http;
+	if ( c$http?$uri && ! c?$muster_sender )
+		take_reply(c, c$http, code);
+	}
 
-	if ( ! info?$uri || c?$muster_sender )
-		return;
+hook Muster::Clients::request_logged(c: connection, target: string) &priority=-1
+	{
+	if ( Muster::detect_urls && Muster::detect_web_probing )
+		take_reply(c, c$http, c$http$status_code);
+	}
 
-	local client = |Muster::trusted_proxies| == 0 ? info$id$orig_h :
-	    Muster::Clients::requester(info);
-
-	if ( code / 100 == 2 || code == 304 )
-		Muster::count_success("probing", client, info$uri);
-	# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
-	else if ( code in miss_statuses
-	    || ( code in redirect_statuses && info$id$resp_h in Site::local_nets ) )
-		take_miss(c, client);
+# The server was the first to close, and sent nothing.
+event http_stats(c: connection, stats: http_stats_rec) &group="Muster::probing"
+	{
+	if ( stats$num_replies == 0
+	    && c?$http
+	    && c$http?$uri
+	    && c$resp$size == 0
+	    && /^Sh[^FR]*D[^FR]*[fr]/ in c$history
+	    && ! c?$muster_sender )
+		take_miss(c, c$http, hung_up);
 	}
 
 event zeek_init() &priority=100

@@ -1,7 +1,7 @@
 ##! How much a miss says about its client. Innocent clients miss too, so some misses
 ##! count for little. None counts for nothing, since a prober can imitate them all.
 
-@load ./main
+@load ./site
 
 module Muster::Probing;
 
@@ -9,16 +9,47 @@ const redirect_weight = 0.6;
 const least_weight = 0.005;
 
 const static_file = /\.(css|m?js|map|gif|jpe?g|png|svg|ico|webp|avif|bmp|woff2?|[ot]tf|eot|mp[34]|m4s|ts|webm|pdf|pbf|mvt)$/;
-const script_file = /\.(php[0-9]?|aspx?|jsp|cgi|pl|cfm|do|action)$/;
 
 # Package managers and data libraries look for files that a mirror may well lack.
 const repository_file = /\/(dists|pool|repodata|maven2|simple|src\/contrib)\/|\.(deb|rpm|pom|jar|sha1|md5|whl|narinfo)$|\.zarr\//;
 
 const crawler = /bot([^a-z]|$)|crawl|spider|slurp/i;
 
-function weight_of(info: HTTP::Info, path: string): double
+# Word lists are shallow, and an API's objects are not.
+const deep_path = /^(\/[^\/]+){5}/;
+const front_page = /\/(index\.[a-z]+)?/;
+
+# These do not say whether the path exists: redirects, limits, and no reply.
+function is_vague(status: count): bool
 	{
-	local weight = info$status_code < 400 ? redirect_weight : 1.0;
+	return status < 400 || status > 410;
+	}
+
+function weight_by_site(info: HTTP::Info, path: string, status: count): double
+	{
+	local site = site_of(info$id$resp_h);
+
+	# It is missing only for this query, which may be the guess.
+	if ( status == 404 && path == front_page && "?" in info$uri )
+		return 0.5;
+
+	if ( path in site$pages )
+		return 0.0;
+
+	if ( script !in path && ! ( info?$muster_suspect && info$muster_suspect ) )
+		return deep_path in path ? 0.25 : 1.0;
+
+	local is_foreign = script in path ? kind_of(path) !in site$kinds : T;
+
+	return is_foreign && ( |site$pages| >= min_pages || info?$muster_suspect ) ? 4.0 : 2.0;
+	}
+
+function weight_of(info: HTTP::Info, path: string, status: count): double
+	{
+	local weight = weight_by_site(info, path, status) * ( is_vague(status) ? redirect_weight : 1.0 );
+
+	if ( weight == 0 )
+		return weight;
 
 	if ( static_file in path )
 		weight = weight * 0.05;
@@ -37,10 +68,12 @@ function weight_of(info: HTTP::Info, path: string): double
 	return max_double(weight, least_weight);
 	}
 
-# A redirect does not say that a path is missing, and a download of many files is
-# redirected many times. So those in one top-level directory count once, but for scripts.
-function identity_of(info: HTTP::Info, path: string): string
+# A download of many files is redirected many times, and so is a crawler from numbered
+# pages. So those in one top-level directory count once, but for scripts.
+function identity_of(info: HTTP::Info, path: string, status: count): string
 	{
-	return info$status_code >= 400 || script_file in path ? path : "/" +
-	    split_string1(path[1:], /\//)[0];
+	if ( ! is_vague(status) || script in path )
+		return path == front_page ? info$uri[:200] : path;
+
+	return "/" + sub(split_string1(path[1:], /\//)[0], /^[0-9_-]+$/, "0");
 	}

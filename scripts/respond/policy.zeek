@@ -147,7 +147,7 @@ function add_grounds(grounds: table[string] of Muster::Files::Finding,
 function is_grounds_for_block(alarm: Muster::Alarm): bool
 	{
 	if ( alarm$note !in Muster::block_notes
-	    || ( alarm$note == Muster::Sensitive_URL && alarm?$severity && alarm$severity == "low" ) )
+	    || ( alarm?$severity && alarm$severity == "low" && Muster::Runtime::detector_of[alarm$note] == /urls|probing/ ) )
 		return F;
 
 	return ! alarm?$evidence

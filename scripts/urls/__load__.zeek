@@ -6,7 +6,7 @@
 @load ./served-notices
 @endif
 
-@if ( Muster::Runtime::is_worker )
+@if ( Muster::Runtime::is_worker || Muster::Runtime::is_manager )
 @load ./requests
 @load ./explain
 @endif

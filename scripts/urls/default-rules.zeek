@@ -133,16 +133,19 @@ const default_rules = vector(
 	    $status=refused_or_redirected),
 	# Exploits
 	Rule($name="known-exploit", $severity="high", $part="site-path", $how="regex", $value="/eval-stdin\\.php$|/_ignition/execute-solution|/boaform/admin/|/gponform/diag_form|/sdk/weblanguage$|/mgmt/tm/util/bash|/tmui/locallb/workspace/|/vpns/cfg/smb\\.conf|/remote/fgt_lang|/wls-wsat/|/_async/asyncresponseservice|/goform/(set_limitclient_cfg|webscan|downloadsyslog)|/ctrlt/deviceupgrade_1$|/picsdesc\\.xml$|/\\+cscot\\+/translation-table"),
-	Rule($name="known-exploit", $severity="high", $part="query", $how="regex", $value="\\$\\{jndi:|auto_prepend_file=|allow_url_include=|/invokefunction&|class\\.module\\.classloader|=php://input|=expect://|=data://text/plain|config-create /|169\\.254\\.169\\.254/(latest|metadata|computemetadata)|todo=syscmd|[;|`(] ?wget (-[a-z]+ )*(http|[0-9]+\\.)|cd /tmp ?[;|&]",
+	Rule($name="known-exploit", $severity="high", $part="query", $how="regex", $value="\\$\\{jndi:|auto_prepend_file=|allow_url_include=|/invokefunction&|class\\.module\\.classloader|=php://input|=expect://|=data://text/plain|config-create /|169\\.254\\.169\\.254/(latest|metadata|computemetadata)|#post_render|#pre_render|#lazy_builder|#access_callback|todo=syscmd|[;|`(] ?wget (-[a-z]+ )*(http|[0-9]+\\.)|cd /tmp ?[;|&]",
 	    $unless=search_parameter),
 	# Products, which count only where the server does not have them. Below the top
 	# directory their paths may be old links to a blog that has gone.
-	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/wp-login\\.php$|^/wp-admin(/|$)|^/xmlrpc\\.php$|^/wp-includes/.*(\\.php|/|wlwmanifest\\.xml)$|^/wp-content/(plugins|themes)/.*(\\.php|readme\\.txt)$|/administrator/(index\\.php|manifests/|$)|/phpmyadmin|^/pma/|/adminer[^/]*\\.php$|^/(info|i|test|pi)\\.php$",
+	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/wp-login\\.php$|^/wp-admin(/|$)|^/xmlrpc\\.php$|^/wp-includes/.*(\\.php|/)$|/wlwmanifest\\.xml$|^/wp-content/(plugins|themes)/.*(\\.php|readme\\.txt)$|/administrator/(index\\.php|manifests/|$)|/phpmyadmin|^/pma/|/adminer[^/]*\\.php$|^/(info|i|test|pi)\\.php$",
 	    $status=missing),
 	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/manager/(html|text)|/jmx-console|/web-console/|^/solr/admin|^/geoserver/web|^/actuator(/|$)|^/server-status$|^/server-info$|^/v2/_catalog$|^/_all_dbs$|^/_cat/indices|^/containers/json$|^/druid/index\\.html$|^/hudson$|^/nacos/|^/webui/?$|^/login\\.action$",
 	    $status=missing),
 	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/owa/auth/|^/ecp/|^/remote/login$|^/dana-na/|^/global-protect/|^/ssl-vpn/|^/vpn/index\\.html$|^/\\+cscoe\\+/|^/sslvpn|^/rdweb/|^/cgi-bin/luci|^/hnap1|^/goform/|^/cgi-bin/[^/]*\\.cgi$",
 	    $status=missing),
+	# No list keeps up with new tools, so these count when a source that is guessing gets them.
+	Rule($name="found-secret", $severity="high", $part="site-path", $how="regex", $value=hidden_file + "|credential|secret|passw|token|\\.key$|\\.pem$|\\.sql|\\.bak$|backup|\\.conf$|\\.ini$|\\.ya?ml$",
+	    $status="2xx", $unless=other_rules_or_content, $needs_guessing=T),
 	# Targets built to defeat inspection
 	Rule($name="disguised-traversal", $severity="medium", $part="anomaly",
 	    $how="equals", $value="disguised-traversal"),

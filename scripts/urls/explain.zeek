@@ -62,9 +62,13 @@ function explain(method: string, host: string, uri: string, status: count)
 		if ( rule?$host && ! is_on_host(rule, name) )
 			explanation$passed_over += fmt("%s: only on the host %s", rule$name,
 			    rule$host);
+		else if ( rule$needs_guessing && ( explanation?$rule || status / 100 != 2 ) )
+			next;
 		else if ( ! applies_to_status(rule, status) )
 			explanation$passed_over += fmt("%s: only with the status %s", rule$name,
 			    rule$status);
+		else if ( rule$needs_guessing )
+			explanation$passed_over += fmt("%s: only for a source that is guessing", rule$name);
 		else if ( explanation?$rule )
 			explanation$passed_over += fmt("%s: %s comes first", rule$name,
 			    explanation$rule);

@@ -9,15 +9,17 @@ redef record Muster::IncidentInfo += {
 	noticed_success: bool &default=F;
 };
 
-# The host and path alone: credentials, parameters and queries may hold secrets.
+# Credentials, parameters and queries may hold secrets.
+function shown_path(alarm: Muster::Alarm): string
+	{
+	return escape_string(split_string1(alarm$uri[|authority_of(alarm$uri)| :], /[?;#&]|%(25)*3[fb]/i)[0][:200]);
+	}
+
 function shown_url(alarm: Muster::Alarm): string
 	{
-	local path = split_string1(alarm$uri[|authority_of(alarm$uri)| :],
-	    /[?;#&]|%(25)*3[fb]/i)[0];
-	local host = alarm?$host ? sub(alarm$host, /^.*@/, "") : addr_to_uri(
-	    alarm$dst);
+	local host = alarm?$host ? sub(alarm$host, /^.*@/, "") : alarm?$dst ? addr_to_uri(alarm$dst) : "";
 
-	return escape_string(host[:100] + path[:200]);
+	return escape_string(host[:100]) + shown_path(alarm);
 	}
 
 hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
@@ -25,7 +27,6 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 	{
 	if ( alarm$note != Muster::Sensitive_URL
 	    || ! alarm?$uri
-	    || ! alarm?$dst
 	    || ! alarm?$rule )
 		return;
 

@@ -29,22 +29,39 @@ function take_matches(c: connection, uri: string, rules: vector of Rule,
 			take_match(latest_request(c, uri), rule);
 	}
 
-function examine_request(c: connection, method: string, uri: string)
+# A host that the target names goes to the front of *hosts*.
+function rules_for(method: string, uri: string, hosts: vector of string): vector of Rule
 	{
 	if ( |uri| > Muster::max_target_length )
-		{
-		take_matches(c, uri, anomaly_rules("oversized-target"), vector());
-		return;
-		}
+		return anomaly_rules("oversized-target");
 
 	local readings = read_request(to_upper(method), uri);
-	local hosts: vector of string = vector();
 
 	for ( host in readings["host"] )
-		hosts += host;
+		hosts[0:0] = vector(host);
 
-	take_matches(c, uri, matching_rules(readings, to_upper(method)), hosts);
+	for ( _, host in hosts )
+		add readings["host"][host];
+
+	return matching_rules(readings, to_upper(method));
 	}
+
+function examine_request(c: connection, method: string, uri: string)
+	{
+	local hosts: vector of string = vector();
+	local rules = rules_for(method, uri, hosts);
+
+	take_matches(c, uri, rules, hosts);
+	}
+
+# With many rules, most requests end here.
+function may_match(target: string, unescaped: string): bool
+	{
+	return Muster::detect_urls
+	    && ( |target| > min_count(Muster::max_target_length, 2 * max_piece) || |unindexed| > 0 || needs_resolving in unescaped || "%%" in target || |paraglob_match(needle_index, to_lower(unescaped))| > 0 );
+	}
+
+global needs_hosts = F;
 
 const host_events = "Muster::hosts";
 const max_host_headers = 4;
@@ -106,26 +123,40 @@ event http_request(c: connection, method: string, original_URI: string,
 		count_pipeline(c);
 
 	# Most requests end here. Zeek's decoding drops the first of two percent signs.
-	if ( ( needs_a_look !in unescaped_URI && "%%" !in original_URI && |original_URI| <=
-	    Muster::max_target_length )
-	    || ! Muster::detect_urls )
+	if ( ( needs_a_look in unescaped_URI || "%%" in original_URI || |original_URI| > Muster::max_target_length )
+	    && may_match(original_URI, unescaped_URI) )
+		examine_request(c, method, original_URI);
+	}
+
+hook Muster::Clients::request_logged(c: connection, target: string)
+	{
+	local info = c$http;
+	local has_host_rule = needs_hosts && info?$muster_host;
+
+	if ( ! Muster::detect_urls )
 		return;
 
-	# With many rules, they end here.
-	if ( |original_URI| <= min_count(Muster::max_target_length, 2 * max_piece)
-	    && |unindexed| == 0
-	    && needs_resolving !in unescaped_URI
-	    && "%%" !in original_URI
-	    && |paraglob_match(needle_index, to_lower(unescaped_URI))| == 0 )
+	if ( info$status_code == 404 || c$id$resp_h !in fully_sampled )
+		take_sample(info, info$status_code);
+
+	if ( ! has_host_rule && ! ( ( needs_a_look in info$uri || "%%" in target || |target| > Muster::max_target_length ) && may_match(target, info$uri) ) )
 		return;
 
-	examine_request(c, method, original_URI);
+	local request = Request($c=c, $info=info, $uri=target[:Muster::max_logged_uri]);
+	local hosts: vector of string = has_host_rule ? vector(normalise_host(info$muster_host[:max_host_length])) : vector();
+
+	for ( _, rule in rules_for(info$method, target, hosts) )
+		if ( ! rule?$host || ( |hosts| > 0 && is_on_host(rule, hosts[0]) ) )
+			request$undecided += rule;
+
+	finish_request(request, info$status_code);
 	}
 
 function activate_rules(contents: Muster::Files::Contents)
 	{
 	local rules: vector of Rule = vector();
-	local needs_hosts = F;
+
+	needs_hosts = F;
 
 	for ( _, rule in default_rules )
 		if ( ! rule?$needles )

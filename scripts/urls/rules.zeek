@@ -18,6 +18,8 @@ type Rule: record {
 	status: string &optional;
 	# Whether an HTML page can be what the request was after.
 	is_page: bool &default=F;
+	# It applies only if it was served to a source that is guessing.
+	needs_guessing: bool &default=F;
 	# One for each alternative of the value; see needles.zeek.
 	needles: vector of string &optional;
 };
@@ -32,7 +34,12 @@ global from_files = Muster::Files::Contents();
 
 # Like requests that were answered 2xx, with a body of this length.
 type Served: record {
+	# It has no id if it is not raised yet, and needs its source to be guessing.
 	alarm: Muster::Alarm;
+	# The stand-in for an access log's server, which its alarms do not name.
+	server: addr &optional;
+	# On the manager: when its wait began.
+	since: time &optional;
 	n: count;
 	length: count;
 };

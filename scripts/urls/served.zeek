@@ -40,7 +40,7 @@ function take_sample(info: HTTP::Info, code: count)
 	{
 	local server = info$id$resp_h;
 
-	if ( server !in Site::local_nets
+	if ( ( server !in Site::local_nets && ! info?$muster_log )
 	    || server in known_to_miss
 	    || |sampled| + |known_to_miss| >= max_servers )
 		return;
@@ -91,15 +91,29 @@ function is_forwarded_out(info: HTTP::Info, alarm: Muster::Alarm): bool
 	    && cat(alarm$dst) !in authority_of(alarm$uri);
 	}
 
+function tell_served(report: Served)
+	{
+	Muster::observe(Muster::Activity($note=report$alarm$note, $src=report$alarm$src, $last=report$alarm$ts, $may_be_served=report));
+	}
+
 # Call it for a 2xx reply to a request that has alarmed.
 function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 	{
-	if ( alarm$dst !in Site::local_nets
-	    || rule$severity == "low"
-	    || is_forwarded_out(info, alarm) )
+	if ( rule$severity == "low"
+	    || ( ! info?$muster_log && ( alarm$dst !in Site::local_nets || is_forwarded_out(info, alarm) ) ) )
 		return;
 
 	info$muster_body = Body();
+
+	# A line has all that will be known, and must be saved with its batch.
+	if ( info?$muster_log )
+		{
+		if ( gave_the_file(info, alarm, rule) )
+			tell_served(Served($alarm=alarm, $server=info$id$resp_h, $n=1, $length=info$response_body_len));
+
+		return;
+		}
+
 	answered += Answered($info=info, $alarm=alarm, $rule=rule, $at=network_time());
 
 	if ( |answered| == 1 )
@@ -125,7 +139,9 @@ function report_served(before: time): bool
 		local alarm = each$alarm;
 		local length = each$info$response_body_len;
 
-		if ( [alarm$src, alarm$dst, alarm$rule, length] in reports )
+		if ( ! alarm?$id )
+			tell_served(Served($alarm=alarm, $n=1, $length=length));
+		else if ( [alarm$src, alarm$dst, alarm$rule, length] in reports )
 			++reports[alarm$src, alarm$dst, alarm$rule, length]$n;
 		else
 			reports[alarm$src, alarm$dst, alarm$rule, length] = Served($alarm=alarm,
@@ -138,9 +154,7 @@ function report_served(before: time): bool
 		disable_event_group(body_events);
 
 	for ( _, report in reports )
-		Muster::observe(Muster::Activity($note=report$alarm$note,
-		    $src=report$alarm$src, $last=report$alarm$ts,
-		    $may_be_served=report));
+		tell_served(report);
 
 	return done == max_reported_at_once;
 	}

@@ -9,6 +9,8 @@ export {
 	redef record HTTP::Info += {
 		## Set by the time of the reply if a rule applies, even if it is exempt.
 		muster_matched: bool &optional;
+		## Set by then if a rule would apply to a reply that says the path is missing.
+		muster_suspect: bool &optional;
 	};
 }
 
@@ -42,6 +44,11 @@ global last_ticket = 0;
 const reply_events = "Muster::replies";
 global awaiting_replies = 0;
 global unanswered = 0;
+
+function is_in_step(c: connection): bool
+	{
+	return ! c?$muster_sender && ! ( c?$http_state && c$http_state?$muster_out_of_step );
+	}
 
 function alarm_for(request: Request, status: count): Muster::Alarm
 	{
@@ -83,17 +90,40 @@ function apply_rule(request: Request, rule: Rule)
 	add request$info$tags[Muster::SENSITIVE_URL];
 	}
 
-function apply_undecided(request: Request, status: count)
+# An application names its own pages in parameters, and links to them.
+function is_own_page(info: HTTP::Info, rule: Rule, status: count): bool
+	{
+	return rule$part == "value" && rule$severity == "low" && status / 100 == 2 && info?$referrer;
+	}
+
+function apply_undecided(request: Request, status: count, is_final: bool)
 	{
 	local rules = request$undecided;
 
 	request$undecided = vector();
 
 	for ( _, rule in rules )
-		if ( applies_to_status(rule, status) )
+		if ( rule$needs_guessing )
+			request$undecided += rule;
+		else if ( applies_to_status(rule, status) && ! is_own_page(request$info, rule, is_final ? status : 200) )
 			apply_rule(request, rule);
 		else
 			request$undecided += rule;
+	}
+
+# For a request that gives no alarm as it is.
+function take_near_misses(request: Request, status: count)
+	{
+	for ( _, rule in request$undecided )
+		if ( ! rule$needs_guessing )
+			request$info$muster_suspect = applies_to_status(rule, 404);
+		else if ( status / 100 == 2 && ! request$info?$muster_matched && is_in_step(request$c) )
+			{
+			local found = Request($c=request$c, $info=request$info, $uri=request$uri, $rule=rule);
+
+			take_answer(request$info, alarm_for(found, status), rule);
+			return;
+			}
 	}
 
 # A status of 0 means that no reply came.
@@ -103,10 +133,13 @@ function finish_request(request: Request, status: count)
 
 	if ( ! request?$alarm )
 		{
-		apply_undecided(request, status);
+		apply_undecided(request, status, T);
 
 		if ( ! request?$rule )
+			{
+			take_near_misses(request, status);
 			return;
+			}
 
 		request$alarm = alarm_for(request, status);
 		Muster::raise(request$alarm);
@@ -115,8 +148,7 @@ function finish_request(request: Request, status: count)
 	# With no id, an exemption or a policy has dropped it.
 	if ( status / 100 == 2
 	    && request$alarm?$id
-	    && ! request$c?$muster_sender
-	    && ! request$c$http_state?$muster_out_of_step )
+	    && is_in_step(request$c) )
 		{
 		request$alarm$status = status;
 		take_answer(request$info, request$alarm, request$rule);
@@ -161,7 +193,7 @@ hook finish_connection(c: connection)
 function take_match(request: Request, rule: Rule)
 	{
 	# Behind a proxy the client, and so its exemptions, are known only after the headers.
-	if ( rule?$status || request$info$id$orig_h in Muster::trusted_proxies )
+	if ( rule?$status || ( rule$part == "value" && rule$severity == "low" ) || request$info$id$orig_h in Muster::trusted_proxies )
 		request$undecided += rule;
 	else
 		apply_rule(request, rule);
@@ -239,7 +271,7 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
 	if ( is_orig
 	    && state?$muster_unanswered
 	    && request_number(state) in state$muster_unanswered )
-		apply_undecided(state$muster_unanswered[request_number(state)], 0);
+		apply_undecided(state$muster_unanswered[request_number(state)], 0, F);
 	}
 
 hook Muster::Runtime::expire() &priority=10

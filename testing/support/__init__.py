@@ -77,7 +77,7 @@ def commit_project(destination):
     names = subprocess.check_output(listing, cwd=PROJECT, text=True).split("\0")
     present = [name for name in names if name and (PROJECT / name).exists()]
     destination.mkdir()
-    subprocess.run(["cp", "--parents", *present, destination], cwd=PROJECT, check=True)
+    subprocess.run(["cp", "-P", "--parents", *present, destination], cwd=PROJECT, check=True)
     subprocess.run(["git", "init", "-q", "-b", "main"], cwd=destination, check=True)
     commit_all(destination)
     return destination

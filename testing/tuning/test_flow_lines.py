@@ -16,7 +16,7 @@ from zeek_muster.tuning import conn_log, firewall_log
 from zeek_muster.tuning.flow import Flow
 from zeek_muster.tuning.flow_packets import timed_frames
 from zeek_muster.tuning.log_file import LogFile
-from zeek_muster.tuning.request import Request, UnusableLineError
+from zeek_muster.weblogs.request import Request, UnusableLineError
 
 NOON = 1760097600
 SOURCE, TARGET = ip_address("198.51.100.7").packed, ip_address("192.0.2.80").packed

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zeek_muster.errors import InputError
-from zeek_muster.tuning import access_log, http_log
+from zeek_muster.tuning import http_log
+from zeek_muster.weblogs.lines import read_line
 from zeek_muster.tuning.log_file import MAX_LINE_BYTES, LogFile
-from zeek_muster.tuning.request import UnusableLineError
+from zeek_muster.weblogs.request import UnusableLineError
 from zeek_muster.tuning.zeek_log import json_row
 
 TIME, NOON = "[10/Oct/2025:14:00:00 +0200]", 1760097600
@@ -25,7 +26,7 @@ LINE = f'198.51.100.7 - - {TIME} "GET /a HTTP/1.1" 404 12'
         (LINE, {}),
         (LINE.replace(TIME, "[2025-10-10T12:00:00Z]"), {}),
         (LINE.replace(TIME, "[2025-10-10T07:00:00.000-05:00]"), {}),
-        (LINE.replace("- -", "- John Smith"), {}),
+        (LINE.replace("- -", "- John Smith"), {"user": "John Smith"}),
         (LINE.replace("198", "::ffff:198").replace("/1.1", "/2.0"), {}),
         (LINE.replace(" HTTP/1.1", ""), {}),
         ("Oct 10 12:00:00 web nginx: " + LINE, {}),
@@ -40,7 +41,7 @@ LINE = f'198.51.100.7 - - {TIME} "GET /a HTTP/1.1" 404 12'
     ],
 )
 def test_an_access_log_line(line, differences):
-    assert vars(access_log.read_line(line)) == {
+    assert vars(read_line(line)) == {
         "microseconds": NOON * 10**6,
         "client": ip_address("198.51.100.7").packed,
         "method": "GET",
@@ -51,6 +52,7 @@ def test_an_access_log_line(line, differences):
         "port": None,
         "body_bytes": 12,
         "body_type": "",
+        "user": "",
         **differences,
     }
 
@@ -59,7 +61,7 @@ def test_an_access_log_line(line, differences):
 def test_any_target_comes_back_as_apache_escaped_it(tail):
     escapes = {0x22: r"\"", 0x5C: r"\\", 0x0A: r"\n"}
     escaped = (escapes.get(b) or (chr(b) if 32 <= b < 127 else rf"\x{b:02x}") for b in tail)
-    request = access_log.read_line(LINE.replace("/a", "/" + "".join(escaped)))
+    request = read_line(LINE.replace("/a", "/" + "".join(escaped)))
     assert request.target.encode("latin-1") == b"/" + tail
 
 
@@ -80,7 +82,7 @@ def test_a_json_row_gets_back_the_encoding_that_zeek_undid(ts):
 )
 def test_a_damaged_line_is_read_or_skipped(at, text, column, value):
     with suppress(UnusableLineError):
-        assert access_log.read_line(LINE[:at] + text + LINE[at + 1 :]).target
+        assert read_line(LINE[:at] + text + LINE[at + 1 :]).target
     with suppress(UnusableLineError):
         assert http_log.read_row(json_row(json.dumps({**ROW, column: value}))).target
 
@@ -113,7 +115,7 @@ def test_a_gzipped_log_is_read_up_to_where_it_is_cut_off(tmp_path):
         (LINE.replace("2025", "2038").encode(), "outside the years"),
         (b"#fields\tts\tuid\n1\tC1\n", "lack http.log's"),
         (b"#fields\tts\tid.orig_h\tid.resp_h\n1\t::1\t::2\n", "lack http.log's"),
-        (b'{"remote_addr": "198.51.100.7"}', "lack http.log's"),
+        (b'{"remote_addr": "198.51.100.7"}', "lack the client, time or request"),
     ],
 )
 def test_a_file_of_another_kind_is_refused_with_the_cause(tmp_path, content, cause):

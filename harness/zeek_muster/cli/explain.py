@@ -12,7 +12,7 @@ from ..cluster.zeek import find_zeek
 from ..config.findings import as_json
 from ..tuning.detector import Outcome
 from ..tuning.explain import Explanation, explain, request_for, stand_in_client
-from ..tuning.request import Request
+from ..weblogs.request import Request
 from .display import aligned, print_lines
 from .tuning import scratch_timeline, setup_from
 

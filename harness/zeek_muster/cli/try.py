@@ -20,7 +20,7 @@ from ..tuning.detector import Alarm, Outcome, detect, detect_scans
 from ..tuning.flow import Flow
 from ..tuning.flow_timeline import FlowTimeline
 from ..tuning.log_file import LogFile
-from ..tuning.request import Request
+from ..weblogs.request import Request
 from ..tuning.setup import Setup
 from ..tuning.summary import only_in, scan_totals, totals_by_rule
 from ..tuning.timeline import Timeline

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ..config.addresses import is_host
 from ..config.networks import Network, Site, parse_prefix, read_networks, zeek_private_space
-from ..tuning.request import METHOD, address_in
+from ..weblogs.request import METHOD, address_in
 
 
 def whole_number(low: int, high: int) -> Callable[[str], int]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..capture.anatomy import ICMP, ICMPV6, TCP, UDP
 from .flow import Flow
-from .request import UnusableLineError, address_in
+from ..weblogs.request import UnusableLineError, address_in
 from .zeek_log import time_in
 
 # No other log of Zeek's has this column.

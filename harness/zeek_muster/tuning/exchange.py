@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from ..capture import build
 from ..capture.anatomy import TCP
 from ..capture.build import ACK, FIN, PSH, SYN
-from .request import STAND_IN_SERVERS, Request, percent_encoded
+from ..weblogs.request import STAND_IN_SERVERS, Request, percent_encoded
 
 _LINE_BREAK = re.compile(r"[\r\n]")
 
@@ -56,6 +57,9 @@ def exchange_of(request: Request, server: Server) -> Exchange:
     headers = list(request.headers)
     if server.host and "Host" not in dict(headers):
         headers.append(("Host", server.host))
+    if request.user:
+        secret = b64encode(request.user.encode("latin-1") + b":").decode()
+        headers.append(("Authorization", f"Basic {secret}"))
     lines = [f"{request.method} {request.target} HTTP/1.1", *map(": ".join, headers), "", ""]
     message = "\r\n".join(percent_encoded(line, _LINE_BREAK) for line in lines)
     address = request.server or server.address_for(request.client)

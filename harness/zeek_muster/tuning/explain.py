@@ -15,7 +15,7 @@ from ..config.findings import quoted
 from ..config.scripts import zeek_string
 from ..errors import InputError
 from .detector import Outcome, detect
-from .request import Request
+from ..weblogs.request import Request
 from .setup import Setup
 from .timeline import Timeline
 

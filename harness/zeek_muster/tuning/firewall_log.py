@@ -11,7 +11,7 @@ from functools import lru_cache
 from ..capture import build
 from ..capture.anatomy import ICMP, ICMPV6, TCP, UDP
 from .flow import Flow
-from .request import UnusableLineError, address_in, microseconds_of
+from ..weblogs.request import UnusableLineError, address_in, microseconds_of
 
 _STAMP = re.compile(
     r"(?:<\d{1,3}>(?:1 )?)?"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .request import (
+from ..weblogs.request import (
     METHOD,
     NO_REQUEST,
     Request,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,12 +16,11 @@ from typing import BinaryIO
 
 from ..archives import DamageError, pieces
 from ..errors import InputError
-from . import access_log, conn_log, firewall_log, http_log
+from ..weblogs.lines import MAX_LINE_BYTES, TOO_LONG, read_line
+from . import conn_log, firewall_log, http_log
 from .flow import Flow
-from .request import NO_REQUEST, Request, UnusableLineError
+from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
 from .zeek_log import json_row, tsv_row
-
-MAX_LINE_BYTES = 4 << 20
 
 _BOM = codecs.BOM_UTF8.decode("latin-1")
 _FORMATS = "name an access log, http.log, conn.log or iptables log, plain or compressed"
@@ -45,6 +45,7 @@ class LogFile:
         # The last line that could be read, if a compressed file ends too early.
         self.cut_off_after: int | None = None
         self._columns: list[str] = []
+        self._iis_columns: list[str] = []
         self._written = time.time()
 
     def _open(self) -> BinaryIO:
@@ -65,7 +66,7 @@ class LogFile:
                 for line in lines:
                     number += 1
                     if len(line) >= MAX_LINE_BYTES:
-                        self._skip(number, "are over 4 MiB")
+                        self._skip(number, TOO_LONG)
                     else:
                         # Truncating a log that is being written leaves NULs at its start.
                         yield number, line.removeprefix(_BOM).strip("\0 ")
@@ -78,20 +79,20 @@ class LogFile:
     def _entry_in(self, line: str) -> Request | Flow | None:
         if line.startswith("#fields"):
             self._columns = [name.replace("id_", "id.", 1) for name in line.split()[1:]]
+        if line.startswith("#Fields:"):
+            self._iis_columns = line.split()[1:]
         if not line.strip() or line.startswith("#"):
             return None
-        if line.startswith("{"):
+        if line.startswith("{") and re.search(r'[{,] ?"id[._]orig_h"', line):
             row = json_row(line)
             return conn_log.read_row(row) if conn_log.OWN_COLUMN in row else http_log.read_row(row)
         if conn_log.OWN_COLUMN in self._columns:
             return conn_log.read_row(tsv_row(line, self._columns))
         if self._columns:
             return http_log.read_tsv_line(line, self._columns)
-        if line.count("\0") > len(line) // 3:
-            raise UnusableLineError("are UTF-16 or not text")
         if firewall_log.is_from_kernel(line):
             return firewall_log.read_line(line, self._written)
-        return access_log.read_line(line.lstrip())
+        return read_line(line.lstrip(), self._iis_columns)
 
     def entries(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request | Flow]]:
         """With their line numbers. `progress` gets the bytes of the file that have been read."""

@@ -10,7 +10,7 @@ from typing import Any
 from ..config.findings import Place
 from ..errors import InputError
 from .exchange import Exchange, Server, exchange_of
-from .request import Request
+from ..weblogs.request import Request
 
 
 class Timeline:

@@ -6,8 +6,8 @@ import json
 import re
 from typing import Any
 
-from .access_log import seconds_in
-from .request import UnusableLineError, microseconds_of
+from ..weblogs.request import seconds_in
+from ..weblogs.request import UnusableLineError, microseconds_of
 
 
 def time_in(row: dict[str, Any]) -> int:

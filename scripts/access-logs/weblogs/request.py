@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
 
@@ -15,6 +18,10 @@ STAND_IN_SERVERS = {4: "192.0.2.80", 16: "2001:db8::80"}
 
 # libpcap reads a packet's seconds as a signed 32-bit number.
 _END_OF_2037 = 2145916800
+
+_TIME_FORMATS = ("%d/%b/%Y:%H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S")
+_VERSION = re.compile(r"HTTP/[0-9](\.[0-9])?", re.IGNORECASE)
+_NUMBER = re.compile(r"[0-9]{1,15}")
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|[\\\"bnrtv])")
 _LETTERS = {"b": "\b", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
@@ -42,6 +49,8 @@ class Request:
     # Of the reply's body.
     body_bytes: int = 0
     body_type: str = ""
+    # The name that HTTP authentication gave.
+    user: str = ""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -72,3 +81,49 @@ def unescaped(text: str) -> str:
 
 def percent_encoded(text: str, special: re.Pattern[str]) -> str:
     return special.sub(lambda found: f"%{ord(found[0]):02X}", text)
+
+
+@lru_cache(maxsize=4096)
+def seconds_in(text: str) -> float:
+    text = re.sub(r"(\.[0-9]{6})[0-9]+", r"\1", text)
+    zone = " %z" if re.search(r" [-+Z]", text) else "%z"
+    for start in _TIME_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(text, start + ".%f" * ("." in text) + zone).timestamp()
+    raise UnusableLineError("have no time like 10/Oct/2025:13:55:36 +0000")
+
+
+def peer_in(text: str) -> str:
+    """Without its port."""
+    return text.rpartition(":")[0]
+
+
+def _method_and_target(request: str) -> tuple[str, str]:
+    method, _, rest = request.partition(" ")
+    target, _, version = rest.rpartition(" ")
+    if not _VERSION.fullmatch(version):
+        target = rest if rest.startswith("/") else ""
+    if not METHOD.fullmatch(method) or not target.strip(" "):
+        raise UnusableLineError(NO_REQUEST)
+    return method, target.strip(" ")
+
+
+def request_from(
+    seconds: float,
+    client: str,
+    request: str,
+    status: str,
+    size: str,
+    headers: Mapping[str, str] | None = None,
+    user: str = "-",
+    port: int | None = None,
+) -> Request:
+    """Of a line's fields, in which "-" means none."""
+    if not (address := address_in(client)):
+        raise UnusableLineError("have no client address; log addresses, not names")
+    method, target = _method_and_target(request)
+    kept = {name: value for name, value in (headers or {}).items() if value not in ("-", "")}
+    code, length = (int(each) if _NUMBER.fullmatch(each) else 0 for each in (status, size))
+    name = "" if user == "-" else user
+    time = microseconds_of(seconds)
+    return Request(time, address, method, target, code, (*kept.items(),), None, port, length, "", name)

@@ -1,0 +1,41 @@
+##! On the manager: the logins that an access log shows. It has no password and no body.
+
+@load ./forms
+
+module Muster::Logins;
+
+hook Muster::Clients::request_logged(c: connection, target: string)
+	{
+	local info = c$http;
+
+	if ( info$method != "POST" && ! info?$username )
+		return;
+
+	local path = split_string1(info$uri[:1024], /\?/)[0];
+	local login = Muster::Login($protocol="http", $succeeded=info$status_code < 400);
+
+	if ( info$method == "POST" && ( path in failure_statuses || ( /\/wp-login\.php$/ in path && /action=/ !in info$uri ) ) )
+		{
+		if ( ! read_status(path, info$status_code, login) )
+			return;
+
+		# No device repeats a stale password to a form.
+		login$protocol = "web";
+		login$gap = Muster::guessing_window;
+		}
+	else if ( info?$username && ( info$status_code == 401 || login$succeeded ) )
+		{
+		login$account = info$username;
+		login$realm = realm_of(info);
+		}
+	else
+		return;
+
+	login$about = Muster::alarm_for(Muster::Password_Guessing, c);
+
+	# Another site cannot make a browser name this one's form.
+	if ( login$about$evidence == "browser" && info?$referrer && info?$muster_host && fmt("//%s%s", info$muster_host, path) in info$referrer[:|info$muster_host| + |path| + 8] )
+		login$about$evidence = login$about?$proxy ? "proxy" : "handshake";
+
+	hook Muster::login_seen(login);
+	}

@@ -1,0 +1,77 @@
+##! What each local server has really served, as far as this node has seen.
+
+@load ./main
+
+module Muster::Probing;
+
+type Site: record {
+	# Paths, in lower case.
+	pages: set[string] &default=set();
+	# The kinds of scripts among them.
+	kinds: set[string] &default=set();
+};
+
+global sites: table[addr] of Site;
+global known_pages = 0;
+global sites_since = Muster::Runtime::time_zero;
+
+# The clients that have lately missed teach nothing.
+global guessing: set[addr] &write_expire=10min;
+
+const max_sites = 10000;
+const max_pages = 100000;
+const max_pages_per_site = 1000;
+const max_guessing = 50000;
+
+# A site with fewer pages may yet turn out to have any kind of script.
+const min_pages = 3;
+
+const script = /\.(php[0-9]?|aspx?|jsp|cgi|pl|sh|cfm|do|action)(\/|$)|^\/cgi-bin\//;
+
+global unknown_site = Site();
+
+function site_of(server: addr): Site
+	{
+	return server in sites ? sites[server] : unknown_site;
+	}
+
+function kind_of(path: string): string
+	{
+	return rstrip(match_pattern(path, script)$str, "/");
+	}
+
+function learn_page(server: addr, uri: string)
+	{
+	if ( server !in sites && |sites| < max_sites )
+		sites[server] = Site();
+
+	if ( server !in sites )
+		return;
+
+	local site = sites[server];
+	local path = to_lower(split_string1(uri[:200], /\?/)[0]);
+
+	if ( script in path )
+		add site$kinds[kind_of(path)];
+
+	if ( path !in site$pages && |site$pages| < max_pages_per_site && known_pages < max_pages )
+		{
+		add site$pages[path];
+		++known_pages;
+		}
+	}
+
+# Sites change, and anyone can fill their tables.
+hook Muster::Runtime::expire()
+	{
+	if ( network_time() - sites_since < 7days )
+		return;
+
+	if ( sites_since > Muster::Runtime::time_zero )
+		{
+		sites = table();
+		known_pages = 0;
+		}
+
+	sites_since = network_time();
+	}
