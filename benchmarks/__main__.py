@@ -17,6 +17,7 @@ BENCHMARKS = (
     "day",
     "flood",
     "stalls",
+    "access_logs",
     "long_requests",
     "amplify",
     "incidents",

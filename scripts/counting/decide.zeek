@@ -297,8 +297,9 @@ hook reached_proxy(batch: Batch)
 
 		local tally = is_known ? tallies$by_key[key] : new_tally(tallies, key,
 		    update$first);
-		local now = batch?$until ? batch$until : Muster::Runtime::later(newest,
-		    update$last);
+
+		# What the manager counts has no successes at a worker to wait for.
+		local now = batch?$until ? batch$until : is_copy ? Muster::Runtime::later(newest, update$last) : horizon;
 
 		merge(tally, update);
 

@@ -50,10 +50,9 @@ function take_miss(c: connection, info: HTTP::Info, status: count)
 		return;
 
 	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
-	local is_telling = weight >= 2 && ( |site_of(info$id$resp_h)$pages| >= min_pages || info?$muster_suspect );
 
 	alarm$uri = uri[:max_example];
-	Muster::count_attempt("probing", alarm, is_telling ? telling + gsub(path[:max_example], /[^!#-\[\]-~]/, "_") : identity_of(info, path, status), weight);
+	Muster::count_attempt("probing", alarm, weight >= telling_weight ? telling + gsub(path[:max_example], /[^!#-\[\]-~]/, "_") : identity_of(info, path, status), weight);
 	}
 
 function take_reply(c: connection, info: HTTP::Info, code: count)

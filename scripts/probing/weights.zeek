@@ -6,6 +6,9 @@
 module Muster::Probing;
 
 const redirect_weight = 0.6;
+
+# A miss of this weight tells by itself.
+const telling_weight = 2.0;
 const least_weight = 0.005;
 
 const static_file = /\.(css|m?js|map|gif|jpe?g|png|svg|ico|webp|avif|bmp|woff2?|[ot]tf|eot|mp[34]|m4s|ts|webm|pdf|pbf|mvt)$/;
@@ -36,12 +39,14 @@ function weight_by_site(info: HTTP::Info, path: string, status: count): double
 	if ( path in site$pages )
 		return 0.0;
 
-	if ( script !in path && ! ( info?$muster_suspect && info$muster_suspect ) )
+	# A site that has scripts may well have the product, and redirects its own users.
+	if ( info?$muster_suspect && info$muster_suspect && ( |site$kinds| == 0 || ! is_vague(status) ) )
+		return 4.0;
+
+	if ( script !in path )
 		return deep_path in path ? 0.25 : 1.0;
 
-	local is_foreign = script in path ? kind_of(path) !in site$kinds : T;
-
-	return is_foreign && ( |site$pages| >= min_pages || info?$muster_suspect ) ? 4.0 : 2.0;
+	return |site$pages| < min_pages ? 1.5 : kind_of(path) in site$kinds ? 2.0 : 4.0;
 	}
 
 function weight_of(info: HTTP::Info, path: string, status: count): double

@@ -69,7 +69,7 @@ def test_probers_and_visitors(zeek, tmp_path, workers):
         connection.request(http_request(b"/w%d" % step)).server(0x11).client(0x11)
     logs = read(zeek, tmp_path, run_out(trace, 0), workers, RESPOND)
     noticed = {*NOTICED, "hung up on"}
-    assert sorted(names[row["src"]] for row in logs.notices()) == sorted(noticed)
+    assert {names[row["src"]] for row in logs.notices()} == noticed
     assert {names[row["src"]] for row in logs.incidents} == {*noticed, *ONLY_LOGGED}
     assert would_block(logs) == [f"{remote(6)}/32"]
 

@@ -38,7 +38,7 @@ HAPROXY = """listen web
 CADDY = """{{
 admin off
 }}
-http://192.0.2.82 {{
+http://:80 {{
 bind 192.0.2.82
 log {{
 output file {0}/caddy.json
