@@ -51,7 +51,8 @@ function batch_file(): string
 	return fmt("%s/%d.log", follower$directory, follower$batch);
 	}
 
-event Muster::AccessLogs::row_read(description: Input::EventDescription, tpe: Input::Event, row: Row)
+event Muster::AccessLogs::row_read(description: Input::EventDescription,
+    tpe: Input::Event, row: Row)
 	{
 	if ( is_following && description$name == batch_file() )
 		follower$rows += row;
@@ -59,18 +60,23 @@ event Muster::AccessLogs::row_read(description: Input::EventDescription, tpe: In
 
 function read_batch()
 	{
-	if ( ! is_following || follower$is_reading || zeek_is_terminating() || file_size(batch_file()) < 0 )
+	if ( ! is_following
+	    || follower$is_reading
+	    || zeek_is_terminating()
+	    || file_size(batch_file()) < 0 )
 		return;
 
 	follower$heard = current_time();
 
 	# The logs can wait, unlike packets.
-	if ( Muster::Delivery::is_holding || Muster::Delivery::backlog > Muster::max_backlog / 20 )
+	if ( Muster::Delivery::is_holding
+	    || Muster::Delivery::backlog > Muster::max_backlog / 20 )
 		return;
 
 	follower$is_reading = T;
-	Input::add_event(Input::EventDescription($source=batch_file(), $name=batch_file(), $fields=Row,
-	    $ev=row_read, $config=table(["separator"] = "\t", ["unset_field"] = "-")));
+	Input::add_event(Input::EventDescription($source=batch_file(),
+	    $name=batch_file(), $fields=Row, $ev=row_read, $config=table([
+	    "separator"] = "\t", ["unset_field"] = "-")));
 	}
 
 function take_batch()
@@ -78,7 +84,7 @@ function take_batch()
 	local now = current_time();
 	local state = from_json(follower$rows[-1]$state, State)$v as State;
 
-	for ( _, row in follower$rows[:-1] )
+	for ( _, row in follower$rows[: -1] )
 		take_row(row, now);
 
 	# JSON within JSON would come back escaped.
@@ -91,7 +97,9 @@ function take_batch()
 
 event Input::end_of_data(name: string, source: string)
 	{
-	if ( ! starts_with(name, "muster-access-") || ! ends_with(name, ".log") || zeek_is_terminating() )
+	if ( ! starts_with(name, "muster-access-")
+	    || ! ends_with(name, ".log")
+	    || zeek_is_terminating() )
 		return;
 
 	Input::remove(name);
@@ -102,7 +110,8 @@ event Input::end_of_data(name: string, source: string)
 	read_batch();
 	}
 
-event Muster::AccessLogs::follower_said(description: Input::EventDescription, tpe: Input::Event, text: string)
+event Muster::AccessLogs::follower_said(description: Input::EventDescription,
+    tpe: Input::Event, text: string)
 	{
 	complaint = text[:200];
 	}
@@ -112,7 +121,8 @@ function start_follower()
 	if ( is_following )
 		Input::remove(follower$directory);
 
-	is_following = |Muster::access_logs| > 0 && ! reading_traces() && ! Muster::Runtime::is_guest();
+	is_following = |Muster::access_logs| > 0 && ! reading_traces() &&
+	    ! Muster::Runtime::is_guest();
 	progress = vector();
 
 	if ( ! is_following )
@@ -120,16 +130,19 @@ function start_follower()
 
 	local kept = Muster::State::get(places_key, string);
 	local directory = "muster-access-" + Muster::Runtime::new_id();
-	local command = fmt("PYTHONPATH=%s exec python3 -B -m weblogs %s %d", safe_shell_quote(package_directory), directory, getpid());
+	local command = fmt("PYTHONPATH=%s exec python3 -B -m weblogs %s %d",
+	    safe_shell_quote(package_directory), directory, getpid());
 
 	for ( path in Muster::access_logs )
 		command += " " + safe_shell_quote(path);
 
 	follower = Follower($directory=directory);
 	mkdir(directory);
-	Muster::Delivery::replace_file(directory + "/state.json", kept$valid ? decode_base64(kept$v as string) : "{}");
-	Input::add_event(Input::EventDescription($source=command + " 2>&1 |", $name=directory,
-	    $reader=Input::READER_RAW, $mode=Input::STREAM, $fields=Line, $want_record=F, $ev=follower_said));
+	Muster::Delivery::replace_file(directory + "/state.json", kept$valid ?
+	    decode_base64(kept$v as string) : "{}");
+	Input::add_event(Input::EventDescription($source=command + " 2>&1 |",
+	    $name=directory, $reader=Input::READER_RAW, $mode=Input::STREAM,
+	    $fields=Line, $want_record=F, $ev=follower_said));
 	}
 
 hook Muster::Runtime::tick()
@@ -139,7 +152,8 @@ hook Muster::Runtime::tick()
 
 	read_batch();
 
-	if ( current_time() - follower$heard > follower_patience && ! zeek_is_terminating() )
+	if ( current_time() - follower$heard > follower_patience
+	    && ! zeek_is_terminating() )
 		{
 		complaint = complaint == "" ? "it has stopped" : complaint;
 		start_follower();

@@ -27,16 +27,20 @@ function stand_in_for(log: string): addr
 	return count_to_v4_addr(fnv1a32(log) % 0x1000000);
 	}
 
-global stand_ins: table[string] of addr &default_insert=stand_in_for &create_expire=1day;
+global stand_ins: table[string] of addr &default_insert=stand_in_for
+    &create_expire=1day;
 
 const no_endpoint = endpoint($size=0, $state=0, $flow_label=0);
 
 function take_row(row: Row, now: time)
 	{
-	local id = conn_id($orig_h=row$peer, $orig_p=0/tcp, $resp_h=stand_ins[row$log], $resp_p=0/tcp);
-	local info = HTTP::Info($ts=row$ts < now ? row$ts : now, $uid="", $id=id, $trans_depth=1,
-	    $tags=set(), $method=row$method, $uri="%" in row$target ? unescape_URI(row$target) : row$target,
-	    $status_code=row$status, $response_body_len=row$size, $muster_log=row$log);
+	local id = conn_id($orig_h=row$peer, $orig_p=0/tcp, $resp_h=stand_ins[row$log],
+	    $resp_p=0/tcp);
+	local info = HTTP::Info($ts=row$ts < now ? row$ts : now, $uid="", $id=id,
+	    $trans_depth=1, $tags=set(), $method=row$method,
+	    $uri="%" in row$target ? unescape_URI(row$target) : row$target,
+	    $status_code=row$status, $response_body_len=row$size,
+	    $muster_log=row$log);
 
 	if ( row?$host )
 		info$muster_host = row$host;
@@ -53,6 +57,7 @@ function take_row(row: Row, now: time)
 	if ( row?$forwarded && row$peer in Muster::trusted_proxies )
 		Muster::Clients::take_forwarded_for(info, row$forwarded);
 
-	hook Muster::Clients::request_logged(connection($id=id, $orig=no_endpoint, $resp=no_endpoint,
-	    $start_time=info$ts, $duration=0sec, $service=set(), $history="", $uid="", $http=info), row$target);
+	hook Muster::Clients::request_logged(connection($id=id, $orig=no_endpoint,
+	    $resp=no_endpoint, $start_time=info$ts, $duration=0sec,
+	    $service=set(), $history="", $uid="", $http=info), row$target);
 	}

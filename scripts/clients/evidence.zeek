@@ -131,7 +131,8 @@ function alarm_about(note: Notice::Type, c: connection): Muster::Alarm
 	local id = c$id;
 
 	if ( c?$http && c$http?$muster_log )
-		return Muster::Alarm($ts=c$http$ts, $note=note, $src=id$orig_h, $log=c$http$muster_log);
+		return Muster::Alarm($ts=c$http$ts, $note=note, $src=id$orig_h,
+		    $log=c$http$muster_log);
 
 	return Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
 	    $uid=c$uid, $community_id=Muster::Runtime::community_id(id));

@@ -166,7 +166,8 @@ function Muster::count_attempt(name: string, alarm: Muster::Alarm, item: string,
     weight: double)
 	{
 	local tallies = counted[name];
-	local failure = Muster::Failure($ts=alarm?$ts ? alarm$ts : Muster::Runtime::timestamp(),
+	local failure = Muster::Failure(
+	    $ts=alarm?$ts ? alarm$ts : Muster::Runtime::timestamp(),
 	    $weight=weight);
 
 	if ( alarm?$dst )

@@ -299,7 +299,8 @@ hook reached_proxy(batch: Batch)
 		    update$first);
 
 		# What the manager counts has no successes at a worker to wait for.
-		local now = batch?$until ? batch$until : is_copy ? Muster::Runtime::later(newest, update$last) : horizon;
+		local now = batch?$until ? batch$until : is_copy ? Muster::Runtime::later(
+		    newest, update$last) : horizon;
 
 		merge(tally, update);
 

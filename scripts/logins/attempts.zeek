@@ -104,8 +104,8 @@ hook Muster::login_seen(login: Muster::Login)
 
 	if ( login$succeeded )
 		Muster::count_success("logins", alarm$src, cat_sep(" ", "", account,
-		    alarm$sub, how, server, alarm?$p ? cat(alarm$p) : "-", login?$account ? "-" :
-		    Muster::Runtime::new_id()));
+		    alarm$sub, how, server, alarm?$p ? cat(alarm$p) : "-",
+		    login?$account ? "-" : Muster::Runtime::new_id()));
 	else if ( login?$password )
 		Muster::count_attempt("logins", alarm, item_for(alarm$src, account,
 		    login$password));

@@ -145,14 +145,15 @@ function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 	    "short %s connection", alarm$sub) : "login"), is_blind ?
 	    ", whose results cannot be seen," : |accounts| > 0 ? " with " +
 	    Muster::Runtime::plural(|accounts|, "account") : "",
-	    Muster::Runtime::plural(max_count(|tally$hosts|, 1), "server"), tally$last -
-	    tally$first);
+	    Muster::Runtime::plural(max_count(|tally$hosts|, 1), "server"),
+	    tally$last - tally$first);
 	}
 
 function raise_login(tally: Muster::Tally, words: vector of string, ts: time)
 	{
-	local alarm = Muster::Alarm($ts=ts, $note=Muster::Login_After_Guessing, $src=tally$src,
-	    $sub=words[1], $severity="high", $technique="T1078");
+	local alarm = Muster::Alarm($ts=ts, $note=Muster::Login_After_Guessing,
+	    $src=tally$src, $sub=words[1], $severity="high",
+	    $technique="T1078");
 
 	if ( words[3] != "-" )
 		alarm$dst = to_addr(words[3]);
@@ -163,9 +164,10 @@ function raise_login(tally: Muster::Tally, words: vector of string, ts: time)
 	if ( tally$alarm?$evidence )
 		alarm$evidence = tally$alarm$evidence;
 
-	alarm$msg = fmt("%s logged in to %s over %s%s after %s%s", alarm$src, alarm?$dst ? words[3] : "a web server", words[1], words[0][0] == "@" ? "" : " as " + words[0],
-	    Muster::Runtime::plural(failures_before(tally, ts), "failure"),
-	    words[2] == "inferred" ?
+	alarm$msg = fmt("%s logged in to %s over %s%s after %s%s", alarm$src,
+	    alarm?$dst ? words[3] : "a web server", words[1], words[0][0] == "@" ? "" :
+	    " as " + words[0], Muster::Runtime::plural(failures_before(tally,
+	    ts), "failure"), words[2] == "inferred" ?
 	    "; the success is inferred from the sizes of packets" : "");
 	Muster::raise(alarm);
 	}

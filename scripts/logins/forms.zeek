@@ -65,14 +65,18 @@ function read_status(path: string, status: count, login: Muster::Login): bool
 	{
 	local failure = path in failure_statuses ? failure_statuses[path] : 0;
 
-	login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 || status == 303;
-	return login$succeeded || ( failure > 0 ? status == failure : status in usual_failures );
+	login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 ||
+	    status == 303;
+	return login$succeeded
+	    || ( failure > 0 ? status == failure : status in usual_failures );
 	}
 
-function read_result(request: Request, status: count, login: Muster::Login): bool
+function read_result(request: Request, status: count, login: Muster::Login)
+    : bool
 	{
 	if ( request$form in failure_statuses || /xmlrpc/i !in request$form )
-		return ( request$form in failure_statuses || login?$password ) && read_status(request$form, status, login);
+		return ( request$form in failure_statuses || login?$password )
+		    && read_status(request$form, status, login);
 
 	local values = find_all_ordered(request$body, xmlrpc_string);
 

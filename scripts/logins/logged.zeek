@@ -12,9 +12,11 @@ hook Muster::Clients::request_logged(c: connection, target: string)
 		return;
 
 	local path = split_string1(info$uri[:1024], /\?/)[0];
-	local login = Muster::Login($protocol="http", $succeeded=info$status_code < 400);
+	local login = Muster::Login($protocol="http",
+	    $succeeded=info$status_code < 400);
 
-	if ( info$method == "POST" && ( path in failure_statuses || ( /\/wp-login\.php$/ in path && /action=/ !in info$uri ) ) )
+	if ( info$method == "POST"
+	    && ( path in failure_statuses || ( /\/wp-login\.php$/ in path && /action=/ !in info$uri ) ) )
 		{
 		if ( ! read_status(path, info$status_code, login) )
 			return;
@@ -34,7 +36,10 @@ hook Muster::Clients::request_logged(c: connection, target: string)
 	login$about = Muster::alarm_for(Muster::Password_Guessing, c);
 
 	# Another site cannot make a browser name this one's form.
-	if ( login$about$evidence == "browser" && info?$referrer && info?$muster_host && fmt("//%s%s", info$muster_host, path) in info$referrer[:|info$muster_host| + |path| + 8] )
+	if ( login$about$evidence == "browser"
+	    && info?$referrer
+	    && info?$muster_host
+	    && fmt("//%s%s", info$muster_host, path) in info$referrer[: |info$muster_host| + |path| + 8] )
 		login$about$evidence = login$about?$proxy ? "proxy" : "handshake";
 
 	hook Muster::login_seen(login);

@@ -16,7 +16,9 @@ function decide(tally: Muster::Tally, now: time): Muster::Decision
 	{
 	local decision = Muster::decide_by_threshold(tally);
 
-	if ( decision?$alarm || tally$memo > 0 || |tally$successes| > max_probers_successes )
+	if ( decision?$alarm
+	    || tally$memo > 0
+	    || |tally$successes| > max_probers_successes )
 		return decision;
 
 	for ( [_, _, item], failure in tally$failures )
@@ -50,7 +52,8 @@ function list_finds(tally: Muster::Tally)
 			paths += item[1:];
 
 	if ( |paths| > 0 )
-		Muster::observe(Muster::Activity($note=Muster::Web_Probing, $src=tally$src, $last=tally$last, $found=paths));
+		Muster::observe(Muster::Activity($note=Muster::Web_Probing, $src=tally$src,
+		    $last=tally$last, $found=paths));
 	}
 
 function describe(alarm: Muster::Alarm, tally: Muster::Tally)

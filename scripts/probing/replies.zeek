@@ -52,7 +52,9 @@ function take_miss(c: connection, info: HTTP::Info, status: count)
 	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
 
 	alarm$uri = uri[:max_example];
-	Muster::count_attempt("probing", alarm, weight >= telling_weight ? telling + gsub(path[:max_example], /[^!#-\[\]-~]/, "_") : identity_of(info, path, status), weight);
+	Muster::count_attempt("probing", alarm, weight >= telling_weight ? telling +
+	    gsub(path[:max_example], /[^!#-\[\]-~]/, "_") : identity_of(info,
+	    path, status), weight);
 	}
 
 function take_reply(c: connection, info: HTTP::Info, code: count)
@@ -62,23 +64,30 @@ function take_reply(c: connection, info: HTTP::Info, code: count)
 	if ( code / 100 != 2 && code != 304 )
 		{
 		# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
-		if ( code in miss_statuses || ( code in redirect_statuses && ( server in Site::local_nets || info?$muster_log ) ) )
+		if ( code in miss_statuses
+		    || ( code in redirect_statuses && ( server in Site::local_nets || info?$muster_log ) ) )
 			take_miss(c, info, code);
 
 		return;
 		}
 
-	local client = |Muster::trusted_proxies| == 0 ? info$id$orig_h : Muster::Clients::requester(info);
+	local client = |Muster::trusted_proxies| == 0 ? info$id$orig_h :
+	    Muster::Clients::requester(info);
 	local item = info$uri;
 
 	if ( client in guessing )
 		{
 		local path = split_string1(item[:max_example], /\?/)[0];
 
-		if ( ! info?$referrer && path != front_page && to_lower(path) !in site_of(server)$pages )
+		if ( ! info?$referrer
+		    && path != front_page
+		    && to_lower(path) !in site_of(server)$pages )
 			item = found + gsub(path, /[^!#-\[\]-~]/, "_");
 		}
-	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in sites[server]$pages : /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin/ in item ) : server in Site::local_nets || info?$muster_log )
+	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in
+	    sites[server]$pages :
+	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin/ in item ) : server in
+	    Site::local_nets || info?$muster_log )
 		learn_page(server, item);
 
 	Muster::count_success("probing", client, item);

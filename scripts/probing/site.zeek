@@ -9,6 +9,7 @@ type Site: record {
 	pages: set[string] &default=set();
 	# The kinds of scripts among them.
 	kinds: set[string] &default=set();
+	since: time &default=Muster::Runtime::time_zero;
 };
 
 global sites: table[addr] of Site;
@@ -23,16 +24,24 @@ const max_pages = 100000;
 const max_pages_per_site = 1000;
 const max_guessing = 50000;
 
-# A site with fewer pages may yet turn out to have any kind of script.
+# Until it has shown this many pages, or any for this long, a site may have any kind of script.
 const min_pages = 3;
+const learning_period = 30min;
 
-const script = /\.(php[0-9]?|aspx?|jsp|cgi|pl|sh|cfm|do|action)(\/|$)|^\/cgi-bin\//;
+const script =
+    /\.(php[0-9]?|aspx?|jsp|cgi|pl|sh|cfm|do|action)(\/|$)|^\/cgi-bin\//;
 
 global unknown_site = Site();
 
 function site_of(server: addr): Site
 	{
 	return server in sites ? sites[server] : unknown_site;
+	}
+
+function is_known(site: Site): bool
+	{
+	return |site$pages| >= min_pages
+	    || ( |site$pages| > 0 && network_time() - site$since > learning_period );
 	}
 
 function kind_of(path: string): string
@@ -43,7 +52,7 @@ function kind_of(path: string): string
 function learn_page(server: addr, uri: string)
 	{
 	if ( server !in sites && |sites| < max_sites )
-		sites[server] = Site();
+		sites[server] = Site($since=network_time());
 
 	if ( server !in sites )
 		return;
@@ -54,7 +63,9 @@ function learn_page(server: addr, uri: string)
 	if ( script in path )
 		add site$kinds[kind_of(path)];
 
-	if ( path !in site$pages && |site$pages| < max_pages_per_site && known_pages < max_pages )
+	if ( path !in site$pages
+	    && |site$pages| < max_pages_per_site
+	    && known_pages < max_pages )
 		{
 		add site$pages[path];
 		++known_pages;

@@ -40,18 +40,21 @@ function weight_by_site(info: HTTP::Info, path: string, status: count): double
 		return 0.0;
 
 	# A site that has scripts may well have the product, and redirects its own users.
-	if ( info?$muster_suspect && info$muster_suspect && ( |site$kinds| == 0 || ! is_vague(status) ) )
+	if ( info?$muster_suspect
+	    && info$muster_suspect
+	    && ( |site$kinds| == 0 || ! is_vague(status) ) )
 		return 4.0;
 
 	if ( script !in path )
 		return deep_path in path ? 0.25 : 1.0;
 
-	return |site$pages| < min_pages ? 1.5 : kind_of(path) in site$kinds ? 2.0 : 4.0;
+	return ! is_known(site) ? 1.5 : kind_of(path) in site$kinds ? 2.0 : 4.0;
 	}
 
 function weight_of(info: HTTP::Info, path: string, status: count): double
 	{
-	local weight = weight_by_site(info, path, status) * ( is_vague(status) ? redirect_weight : 1.0 );
+	local weight = weight_by_site(info, path, status) * ( is_vague(status) ?
+	    redirect_weight : 1.0 );
 
 	if ( weight == 0 )
 		return weight;

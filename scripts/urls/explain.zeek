@@ -68,7 +68,8 @@ function explain(method: string, host: string, uri: string, status: count)
 			explanation$passed_over += fmt("%s: only with the status %s", rule$name,
 			    rule$status);
 		else if ( rule$needs_guessing )
-			explanation$passed_over += fmt("%s: only for a source that is guessing", rule$name);
+			explanation$passed_over += fmt("%s: only for a source that is guessing",
+			    rule$name);
 		else if ( explanation?$rule )
 			explanation$passed_over += fmt("%s: %s comes first", rule$name,
 			    explanation$rule);

@@ -12,12 +12,14 @@ redef record Muster::IncidentInfo += {
 # Credentials, parameters and queries may hold secrets.
 function shown_path(alarm: Muster::Alarm): string
 	{
-	return escape_string(split_string1(alarm$uri[|authority_of(alarm$uri)| :], /[?;#&]|%(25)*3[fb]/i)[0][:200]);
+	return escape_string(split_string1(alarm$uri[|authority_of(alarm$uri)| :],
+	    /[?;#&]|%(25)*3[fb]/i)[0][:200]);
 	}
 
 function shown_url(alarm: Muster::Alarm): string
 	{
-	local host = alarm?$host ? sub(alarm$host, /^.*@/, "") : alarm?$dst ? addr_to_uri(alarm$dst) : "";
+	local host = alarm?$host ? sub(alarm$host, /^.*@/, "") : alarm?$dst ?
+	    addr_to_uri(alarm$dst) : "";
 
 	return escape_string(host[:100]) + shown_path(alarm);
 	}
@@ -25,9 +27,7 @@ function shown_url(alarm: Muster::Alarm): string
 hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
     n: Notice::Info) &priority=10
 	{
-	if ( alarm$note != Muster::Sensitive_URL
-	    || ! alarm?$uri
-	    || ! alarm?$rule )
+	if ( alarm$note != Muster::Sensitive_URL || ! alarm?$uri || ! alarm?$rule )
 		return;
 
 	n$msg = fmt("%s requested %s", alarm$src, shown_url(alarm));

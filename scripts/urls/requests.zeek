@@ -30,7 +30,8 @@ function take_matches(c: connection, uri: string, rules: vector of Rule,
 	}
 
 # A host that the target names goes to the front of *hosts*.
-function rules_for(method: string, uri: string, hosts: vector of string): vector of Rule
+function rules_for(method: string, uri: string, hosts: vector of string): vector of
+    Rule
 	{
 	if ( |uri| > Muster::max_target_length )
 		return anomaly_rules("oversized-target");
@@ -123,7 +124,8 @@ event http_request(c: connection, method: string, original_URI: string,
 		count_pipeline(c);
 
 	# Most requests end here. Zeek's decoding drops the first of two percent signs.
-	if ( ( needs_a_look in unescaped_URI || "%%" in original_URI || |original_URI| > Muster::max_target_length )
+	if ( ( needs_a_look in unescaped_URI || "%%" in original_URI || |original_URI| >
+	    Muster::max_target_length )
 	    && may_match(original_URI, unescaped_URI) )
 		examine_request(c, method, original_URI);
 	}
@@ -139,11 +141,14 @@ hook Muster::Clients::request_logged(c: connection, target: string)
 	if ( info$status_code == 404 || c$id$resp_h !in fully_sampled )
 		take_sample(info, info$status_code);
 
-	if ( ! has_host_rule && ! ( ( needs_a_look in info$uri || "%%" in target || |target| > Muster::max_target_length ) && may_match(target, info$uri) ) )
+	if ( ! has_host_rule
+	    && ! ( ( needs_a_look in info$uri || "%%" in target || |target| > Muster::max_target_length ) && may_match(target, info$uri) ) )
 		return;
 
-	local request = Request($c=c, $info=info, $uri=target[:Muster::max_logged_uri]);
-	local hosts: vector of string = has_host_rule ? vector(normalise_host(info$muster_host[:max_host_length])) : vector();
+	local request = Request($c=c, $info=info, $uri=target[:
+	    Muster::max_logged_uri]);
+	local hosts: vector of string = has_host_rule ? vector(normalise_host(
+	    info$muster_host[:max_host_length])) : vector();
 
 	for ( _, rule in rules_for(info$method, target, hosts) )
 		if ( ! rule?$host || ( |hosts| > 0 && is_on_host(rule, hosts[0]) ) )

@@ -21,20 +21,21 @@ global first_held = 0;
 function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 	{
 	local server = alarm?$dst ? cat(alarm$dst) : "the server of " + alarm$log;
-	local number = Muster::State::take_turn("Muster/served/" + server,
-	    alarm$ts, Muster::max_served_notices, served_memory, alarm$rule);
+	local number = Muster::State::take_turn("Muster/served/" + server, alarm$ts,
+	    Muster::max_served_notices, served_memory, alarm$rule);
 
 	if ( number == 0 )
 		return F;
 
-	local msg = fmt("%s answered %d to %s for %s", server, alarm$status,
-	    alarm$src, shown_url(alarm));
+	local msg = fmt("%s answered %d to %s for %s", server, alarm$status, alarm$src,
+	    shown_url(alarm));
 
 	if ( number == Muster::max_served_notices )
 		msg += "; this is the last such notice for this server today";
 
-	local n = Notice::Info($ts=alarm$ts, $note=Muster::Sensitive_URL_Served, $src=alarm$src,
-	    $sub=alarm$rule, $incident=info$id, $identifier=cat(server, " ", alarm$rule), $msg=msg);
+	local n = Notice::Info($ts=alarm$ts, $note=Muster::Sensitive_URL_Served,
+	    $src=alarm$src, $sub=alarm$rule, $incident=info$id, $identifier=cat(
+	    server, " ", alarm$rule), $msg=msg);
 
 	if ( alarm?$dst )
 		{
@@ -82,7 +83,8 @@ const max_public_paths = 10000;
 function is_guessing(src: addr): bool
 	{
 	for ( _, info in Muster::Incidents::open_incidents(addr_to_subnet(src)) )
-		if ( info$note == Muster::Sensitive_URL ? info$alarms > 1 : cat(info$note) == "Muster::Web_Probing" )
+		if ( info$note == Muster::Sensitive_URL ? info$alarms > 1 : cat(info$note) ==
+		    "Muster::Web_Probing" )
 			return T;
 
 	return F;
@@ -96,15 +98,20 @@ function release(report: Served)
 	if ( is_catch_all(server_of(report), report$length) )
 		return;
 
-	if ( ! alarm?$id && ! is_guessing(alarm$src) && |public_paths| < max_public_paths )
+	if ( ! alarm?$id
+	    && ! is_guessing(alarm$src)
+	    && |public_paths| < max_public_paths )
 		add public_paths[server_of(report), path];
 
-	if ( ! alarm?$id && [server_of(report), path] !in public_paths && is_guessing(alarm$src) )
+	if ( ! alarm?$id
+	    && [server_of(report), path] !in public_paths
+	    && is_guessing(alarm$src) )
 		Muster::raise(alarm);
 
 	if ( alarm?$id )
 		Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
-		    $last=alarm$ts, $served=report$n, $was_served=alarm, $found=vector(shown_path(alarm))));
+		    $last=alarm$ts, $served=report$n, $was_served=alarm,
+		    $found=vector(shown_path(alarm))));
 	}
 
 # False if none is due.
@@ -143,7 +150,8 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 		return;
 		}
 
-	local key = held_keys + ( report$alarm?$id ? report$alarm$id : Muster::Runtime::new_id() );
+	local key = held_keys + ( report$alarm?$id ? report$alarm$id :
+	    Muster::Runtime::new_id() );
 
 	Muster::State::put(key, report, served_memory);
 	hold(key, report);

@@ -93,7 +93,9 @@ function is_forwarded_out(info: HTTP::Info, alarm: Muster::Alarm): bool
 
 function tell_served(report: Served)
 	{
-	Muster::observe(Muster::Activity($note=report$alarm$note, $src=report$alarm$src, $last=report$alarm$ts, $may_be_served=report));
+	Muster::observe(Muster::Activity($note=report$alarm$note,
+	    $src=report$alarm$src, $last=report$alarm$ts,
+	    $may_be_served=report));
 	}
 
 # Call it for a 2xx reply to a request that has alarmed.
@@ -109,7 +111,8 @@ function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 	if ( info?$muster_log )
 		{
 		if ( gave_the_file(info, alarm, rule) )
-			tell_served(Served($alarm=alarm, $server=info$id$resp_h, $n=1, $length=info$response_body_len));
+			tell_served(Served($alarm=alarm, $server=info$id$resp_h, $n=1,
+			    $length=info$response_body_len));
 
 		return;
 		}

@@ -47,7 +47,8 @@ global unanswered = 0;
 
 function is_in_step(c: connection): bool
 	{
-	return ! c?$muster_sender && ! ( c?$http_state && c$http_state?$muster_out_of_step );
+	return ! c?$muster_sender
+	    && ! ( c?$http_state && c$http_state?$muster_out_of_step );
 	}
 
 function alarm_for(request: Request, status: count): Muster::Alarm
@@ -93,7 +94,10 @@ function apply_rule(request: Request, rule: Rule)
 # An application names its own pages in parameters, and links to them.
 function is_own_page(info: HTTP::Info, rule: Rule, status: count): bool
 	{
-	return rule$part == "value" && rule$severity == "low" && status / 100 == 2 && info?$referrer;
+	return rule$part == "value"
+	    && rule$severity == "low"
+	    && status / 100 == 2
+	    && info?$referrer;
 	}
 
 function apply_undecided(request: Request, status: count, is_final: bool)
@@ -105,7 +109,8 @@ function apply_undecided(request: Request, status: count, is_final: bool)
 	for ( _, rule in rules )
 		if ( rule$needs_guessing )
 			request$undecided += rule;
-		else if ( applies_to_status(rule, status) && ! is_own_page(request$info, rule, is_final ? status : 200) )
+		else if ( applies_to_status(rule, status)
+		    && ! is_own_page(request$info, rule, is_final ? status : 200) )
 			apply_rule(request, rule);
 		else
 			request$undecided += rule;
@@ -117,9 +122,12 @@ function take_near_misses(request: Request, status: count)
 	for ( _, rule in request$undecided )
 		if ( ! rule$needs_guessing )
 			request$info$muster_suspect = applies_to_status(rule, 404);
-		else if ( status / 100 == 2 && ! request$info?$muster_matched && is_in_step(request$c) )
+		else if ( status / 100 == 2
+		    && ! request$info?$muster_matched
+		    && is_in_step(request$c) )
 			{
-			local found = Request($c=request$c, $info=request$info, $uri=request$uri, $rule=rule);
+			local found = Request($c=request$c, $info=request$info, $uri=request$uri,
+			    $rule=rule);
 
 			take_answer(request$info, alarm_for(found, status), rule);
 			return;
@@ -146,9 +154,7 @@ function finish_request(request: Request, status: count)
 		}
 
 	# With no id, an exemption or a policy has dropped it.
-	if ( status / 100 == 2
-	    && request$alarm?$id
-	    && is_in_step(request$c) )
+	if ( status / 100 == 2 && request$alarm?$id && is_in_step(request$c) )
 		{
 		request$alarm$status = status;
 		take_answer(request$info, request$alarm, request$rule);
@@ -193,7 +199,9 @@ hook finish_connection(c: connection)
 function take_match(request: Request, rule: Rule)
 	{
 	# Behind a proxy the client, and so its exemptions, are known only after the headers.
-	if ( rule?$status || ( rule$part == "value" && rule$severity == "low" ) || request$info$id$orig_h in Muster::trusted_proxies )
+	if ( rule?$status
+	    || ( rule$part == "value" && rule$severity == "low" )
+	    || request$info$id$orig_h in Muster::trusted_proxies )
 		request$undecided += rule;
 	else
 		apply_rule(request, rule);

@@ -135,7 +135,9 @@ def test_each_line_alarms_once_through_rotations_and_restarts(lab, need, tmp_pat
         time.sleep(0.2)
     live.wait_for_alarms(total, 300)
     live.settle()
-    assert Counter(row["uri"] for row in live.logs.alarms) == {f"/{n}/.env": 1 for n in range(total)}
+    assert Counter(row["uri"] for row in live.logs.alarms) == {
+        f"/{n}/.env": 1 for n in range(total)
+    }
 
     path.write_text(sensitive(range(total, total + 2000)))
     live.wait_for_alarms(total + 1)
@@ -154,6 +156,8 @@ def test_logins_bad_lines_and_a_missing_file(lab, tmp_path):
     wait_for(lambda: len(live.logs.notices("Access_Log_Not_Read")) == 2)
     problems = {row["sub"]: row["msg"] for row in live.logs.notices("Access_Log_Not_Read")}
     assert "does not exist" in problems[str(missing)] and "no format" in problems[str(path)]
-    shown = {log["path"]: (log["lines"], log["bad_lines"]) for log in status_of(live)["access_logs"]}
+    shown = {
+        log["path"]: (log["lines"], log["bad_lines"]) for log in status_of(live)["access_logs"]
+    }
     assert shown == {str(path): (43, 30), str(missing): (0, 0)}
     assert {"Password_Guessing", "Login_After_Guessing"} <= set(live.finish().notes)

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from zeek_muster.errors import InputError
 from zeek_muster.tuning import http_log
-from zeek_muster.weblogs.lines import read_line
 from zeek_muster.tuning.log_file import MAX_LINE_BYTES, LogFile
-from zeek_muster.weblogs.request import UnusableLineError
 from zeek_muster.tuning.zeek_log import json_row
+from zeek_muster.weblogs.lines import read_line
+from zeek_muster.weblogs.request import UnusableLineError
 
 TIME, NOON = "[10/Oct/2025:14:00:00 +0200]", 1760097600
 LINE = f'198.51.100.7 - - {TIME} "GET /a HTTP/1.1" 404 12'

@@ -20,10 +20,10 @@ from ..tuning.detector import Alarm, Outcome, detect, detect_scans
 from ..tuning.flow import Flow
 from ..tuning.flow_timeline import FlowTimeline
 from ..tuning.log_file import LogFile
-from ..weblogs.request import Request
 from ..tuning.setup import Setup
 from ..tuning.summary import only_in, scan_totals, totals_by_rule
 from ..tuning.timeline import Timeline
+from ..weblogs.request import Request
 from .display import ProgressLines, aligned, print_lines
 from .tuning import scratch_timeline, setup_from, with_files
 

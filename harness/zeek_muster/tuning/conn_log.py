@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..capture.anatomy import ICMP, ICMPV6, TCP, UDP
-from .flow import Flow
 from ..weblogs.request import UnusableLineError, address_in
+from .flow import Flow
 from .zeek_log import time_in
 
 # No other log of Zeek's has this column.

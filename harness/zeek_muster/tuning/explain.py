@@ -14,8 +14,8 @@ from ..cluster.zeek import Zeek
 from ..config.findings import quoted
 from ..config.scripts import zeek_string
 from ..errors import InputError
-from .detector import Outcome, detect
 from ..weblogs.request import Request
+from .detector import Outcome, detect
 from .setup import Setup
 from .timeline import Timeline
 

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from ..capture import build
 from ..capture.anatomy import ICMP, ICMPV6, TCP, UDP
-from .flow import Flow
 from ..weblogs.request import UnusableLineError, address_in, microseconds_of
+from .flow import Flow
 
 _STAMP = re.compile(
     r"(?:<\d{1,3}>(?:1 )?)?"

@@ -17,9 +17,9 @@ from typing import BinaryIO
 from ..archives import DamageError, pieces
 from ..errors import InputError
 from ..weblogs.lines import MAX_LINE_BYTES, TOO_LONG, read_line
+from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
 from . import conn_log, firewall_log, http_log
 from .flow import Flow
-from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
 from .zeek_log import json_row, tsv_row
 
 _BOM = codecs.BOM_UTF8.decode("latin-1")

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..config.findings import Place
 from ..errors import InputError
-from .exchange import Exchange, Server, exchange_of
 from ..weblogs.request import Request
+from .exchange import Exchange, Server, exchange_of
 
 
 class Timeline:

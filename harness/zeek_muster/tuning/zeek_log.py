@@ -6,8 +6,7 @@ import json
 import re
 from typing import Any
 
-from ..weblogs.request import seconds_in
-from ..weblogs.request import UnusableLineError, microseconds_of
+from ..weblogs.request import UnusableLineError, microseconds_of, seconds_in
 
 
 def time_in(row: dict[str, Any]) -> int:

@@ -130,7 +130,9 @@ class Log:
             if self.caught_up is None:
                 place = _end_of(stream)
             # It was truncated, and begins as it did before.
-            elif is_live and not path.endswith(".gz") and stream.seek(0, os.SEEK_END) < place.offset:
+            elif (
+                is_live and not path.endswith(".gz") and stream.seek(0, os.SEEK_END) < place.offset
+            ):
                 place = Place()
             self.places[name] = place
             for line in _lines(stream, path, name, place):

@@ -63,8 +63,8 @@ def _caddy(row: dict[str, Any]) -> dict[str, Any]:
     headers = request.get("headers", {})
     return {
         **{name: ", ".join(headers.get(name, ["-"])) for name in _HEADERS},
-        **{"client": client, "time": row["ts"], "status": row["status"], "size": row.get("size")},
-        **{"method": request["method"], "target": request["uri"], "user": row.get("user_id")},
+        "client": client, "time": row["ts"], "status": row["status"], "size": row.get("size"),
+        "method": request["method"], "target": request["uri"], "user": row.get("user_id"),
         "Host": request.get("host", "-"),
     }
 
@@ -85,10 +85,15 @@ def _request(row: dict[str, Any]) -> Request:
     return request_from(
         seconds_in(time) if ":" in time else float(time),
         found["client"],
-        request.encode("utf-8" if max(request) > "\xff" else "latin-1", "replace").decode("latin-1"),
+        request.encode("utf-8" if max(request) > "\xff" else "latin-1", "replace").decode(
+            "latin-1"
+        ),
         str(found["status"]),
         str(found["size"]),
-        {name: str(found[name]).encode("latin-1", "replace").decode("latin-1") for name in _HEADERS},
+        {
+            name: str(found[name]).encode("latin-1", "replace").decode("latin-1")
+            for name in _HEADERS
+        },
         str(found["user"] or "-").encode("latin-1", "replace").decode("latin-1"),
     )
 

@@ -126,4 +126,6 @@ def request_from(
     code, length = (int(each) if _NUMBER.fullmatch(each) else 0 for each in (status, size))
     name = "" if user == "-" else user
     time = microseconds_of(seconds)
-    return Request(time, address, method, target, code, (*kept.items(),), None, port, length, "", name)
+    return Request(
+        time, address, method, target, code, (*kept.items(),), None, port, length, "", name
+    )
