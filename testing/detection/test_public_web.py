@@ -7,7 +7,7 @@ from support.logs import standalone
 from support.traffic import alarms_by_target, requests_for
 
 
-@pytest.mark.parametrize("site", ["erddap", "rootly"])
+@pytest.mark.parametrize("site", ["erddap", "rootly", "held-out-a", "held-out-b"])
 def test_probing_sources_are_flagged_and_ordinary_ones_are_not(zeek, public, tmp_path, site):
     requests = read_requests(sorted(public("access-logs").glob(f"{site}*.log")))
     probing, ordinary = label(requests)

@@ -20,7 +20,10 @@ LINES = {
     f' {{x|y}} "GET https://a.example{TARGET} HTTP/2.0"',
     "caddy": json.dumps(
         {
-            "ts": NOON, "msg": "handled request", "status": 404, "size": 153,
+            "ts": NOON,
+            "msg": "handled request",
+            "status": 404,
+            "size": 153,
             "request": {"remote_ip": "192.0.2.1", "client_ip": CLIENT, "method": "GET"}
             | {"uri": TARGET, "headers": {"User-Agent": ["curl"]}},
         }

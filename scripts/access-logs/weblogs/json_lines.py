@@ -63,8 +63,13 @@ def _caddy(row: dict[str, Any]) -> dict[str, Any]:
     headers = request.get("headers", {})
     return {
         **{name: ", ".join(headers.get(name, ["-"])) for name in _HEADERS},
-        "client": client, "time": row["ts"], "status": row["status"], "size": row.get("size"),
-        "method": request["method"], "target": request["uri"], "user": row.get("user_id"),
+        "client": client,
+        "time": row["ts"],
+        "status": row["status"],
+        "size": row.get("size"),
+        "method": request["method"],
+        "target": request["uri"],
+        "user": row.get("user_id"),
         "Host": request.get("host", "-"),
     }
 
