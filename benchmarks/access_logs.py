@@ -59,7 +59,7 @@ def run(scratch: Path) -> Iterator[Figure]:
     with (scratch / "ready.log").open("w") as stream:
         stream.writelines(_line(number, stamp) for number in range(_LINES))
     (scratch / "case.zeek").write_text(_SCRIPT)
-    command = [find_zeek().binary, packaged("scripts"), "case.zeek"]
+    command = [str(find_zeek().binary), str(packaged("scripts")), "case.zeek"]
     longest = float(subprocess.check_output(command, cwd=scratch, timeout=1200))
     rows = (line.split() for line in (scratch / "cpu").read_text().splitlines())
     seconds = sum(int(row[13]) + int(row[14]) for row in rows) / 100

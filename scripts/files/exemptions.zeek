@@ -293,7 +293,7 @@ function is_exempt_from_blocks(prefix: subnet): bool
 	local overlapping = matching_subnets(prefix, index$sources);
 	local none = |index$lines|;
 
-	if ( prefix in index$narrow_sources )
+	if ( subnet_width(prefix) == 64 && prefix in index$narrow_sources )
 		overlapping += index$narrow_sources[prefix];
 
 	for ( _, src in overlapping )

@@ -28,7 +28,9 @@ function overlaps(prefix: subnet, networks: set[subnet], index: Protected): bool
 				add index$holders[mask_addr(subnet_to_addr(network), 64)];
 		}
 
-	return prefix in networks || prefix in index$holders;
+	# The /64 of ::1 holds all of IPv4.
+	return prefix in networks
+	    || ( subnet_width(prefix) == 64 && prefix in index$holders );
 	}
 
 function protection_of_prefix(prefix: subnet): string

@@ -2,7 +2,7 @@
 
 from support import SCRIPTS
 from support.costs import with_statements
-from support.logs import clustered, standalone
+from support.logs import clustered, standalone, would_block
 from support.traffic import SERVER, port_scans, remote, requests_for, with_heartbeat
 from zeek_muster.traffic.synth import Trace, http_request
 
@@ -132,3 +132,15 @@ def test_only_an_alarm_with_a_listed_note_blocks(zeek, tmp_path):
     """
     logs = standalone(zeek, tmp_path, with_heartbeat(Trace(), range(5)), RESPOND + script)
     assert decisions(logs) == [("198.51.100.1/32", "block")]
+
+
+def test_the_loopback_address_of_ipv6_protects_no_ipv4_host(zeek, tmp_path):
+    """Zeek lists it as local by default."""
+    (tmp_path / "exemptions").write_text("::1\n")
+    script = f"""{RESPOND}
+        redef Site::local_nets += {{ [::1]/128 }};
+        redef Muster::never_block += {{ [::1]/128 }};
+        redef Muster::exemption_files += {{ "{tmp_path}/exemptions" }};
+    """
+    logs = standalone(zeek, tmp_path, requests_for([b"/.env"]), script)
+    assert would_block(logs) == [f"{remote(0)}/32"]
