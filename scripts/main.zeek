@@ -9,7 +9,8 @@ module Muster;
 export {
 	redef enum Log::ID += {
 		ALARM_LOG,
-		INCIDENT_LOG
+		INCIDENT_LOG,
+		OPERATOR_LOG
 	};
 
 	## One finding of a detector, and a row of muster_alarm.log.
@@ -75,6 +76,10 @@ export {
 		hosts: set[addr] &optional;
 		ports: set[port] &optional;
 		answered: set[addr, port] &optional;
+		## Those of them that it went on to use.
+		reached: set[addr, port] &optional;
+		## It has done nothing else, so this opens an incident only if it has come back.
+		has_only_reached: bool &optional;
 		## Requests that got what they asked for, which add to the incident's.
 		served: count &optional;
 		## Paths that answered it.
@@ -120,11 +125,35 @@ export {
 		served: count &log &default=0;
 		## Up to 20 paths that answered it while it was guessing.
 		found: vector of string &log &optional;
+		## Whether a person should look: "urgent", "review" or "background".
+		priority: string &log &default="background";
+		## What has raised it above "background", in words.
+		why: string &log &optional;
+	};
+
+	## A row of muster_operator.log.
+	type OperatorInfo: record {
+		ts: time &log;
+		who: string &log;
+		## "exempt", "unexempt" or "ack".
+		action: string &log;
+		## A prefix, or an incident's id.
+		target: string &log;
+		until: time &log &optional;
+		why: string &log &optional;
 	};
 
 	redef record Notice::Info += {
 		## The id of the incident that this notice is about.
 		incident: string &log &optional;
+		## That incident's priority.
+		priority: string &log &optional;
+		is_mailed_by_priority: bool &default=F;
+	};
+
+	redef enum Notice::Type += {
+		## Urgent incidents do not reach :zeek:see:`Muster::webhook_url`.
+		Webhook_Failed,
 	};
 
 	## Raises an alarm, on any node.
@@ -189,6 +218,15 @@ export {
 	## Write Muster's logs but raise no notices, for a trial.
 	option log_only = F;
 
+	## The priorities of the incidents whose notices are mailed.
+	option mailed_priorities: set[string] = {"urgent"};
+
+	## Urgent incidents are posted here as JSON. It is no option, which config.log would show.
+	const webhook_url = "" &redef;
+
+	## The alarms that tell of a success, and so are urgent.
+	const success_notes: set[Notice::Type] = {} &redef;
+
 	## An incident closes when its source has been quiet for this long.
 	option incident_idle_timeout = 1hr;
 
@@ -221,6 +259,8 @@ export {
 	global log_policy_incident: Log::PolicyHook;
 }
 
+redef Notice::emailed_types += {Webhook_Failed};
+
 # Ahead of other scripts, which may raise an alarm in their own zeek_init.
 event zeek_init() &priority=1000
 	{
@@ -228,4 +268,5 @@ event zeek_init() &priority=1000
 	    $policy=log_policy_alarm));
 	Log::create_stream(INCIDENT_LOG, Log::Stream($columns=IncidentInfo,
 	    $path="muster_incident", $policy=log_policy_incident));
+	Log::create_stream(OPERATOR_LOG, Log::Stream($columns=OperatorInfo, $path="muster_operator"));
 	}

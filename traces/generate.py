@@ -10,6 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "harness"))
 
 from zeek_muster.capture.build import ACK, FIN, RST, SYN
+from zeek_muster.traffic.planted import plant
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
 
 # networks.cfg here makes 192.0.2.0/24 the only local network.
@@ -77,7 +78,26 @@ def innocent() -> Trace:
     return trace
 
 
-SEEDS = {"paper": paper, "port-scan": port_scan, "address-scan": address_scan, "innocent": innocent}
+def monday() -> Trace:
+    """Eight hours in which four things matter, amid thirty scanners."""
+    trace = Trace()
+    plant(trace, SERVER, "192.0.2.23")
+    for scanner in range(30):
+        for host in range(20):
+            at, port = scanner * 900 + host, (23, 445, 3389)[scanner % 3]
+            trace.probe(at, f"198.18.{scanner}.9", f"192.0.2.{100 + host}", port)
+    for minute in range(480):
+        trace.datagram(minute * 60, SERVER, "224.0.0.251", (5353, 5353))
+    return trace
+
+
+SEEDS = {
+    "paper": paper,
+    "port-scan": port_scan,
+    "address-scan": address_scan,
+    "innocent": innocent,
+    "monday": monday,
+}
 
 if __name__ == "__main__":
     directory = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -92,6 +93,8 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
     def options(self) -> list[tuple[str, str, object, str]]:
         return [
             ("drain_timeout", "int", 30, "Seconds that a stop waits for pending alarms."),
+            ("digest_hour", "int", -1, "The hour from which cron mails the digest; -1 for none."),
+            ("digest_command", "string", "zeek-muster", "A zeek-muster that has its libraries."),
             ("keep_state", "bool", True, "Keep incidents and blocks across restarts."),
             (
                 "allow_duplicates",
@@ -103,11 +106,15 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
 
     def commands(self) -> list[tuple[str, str, str]]:
         return [
-            ("status", "", "Each node's alarms, packets and drops; faults; bad lines"),
-            ("incidents", "[<address>]", "The open incidents, the latest first"),
-            ("blocks", "", "The blocks that are active or pending"),
-            ("block", "<address> [<duration>] [<why>]", "Block an address"),
+            ("status", "[--json]", "Each node's alarms, packets and drops; faults; bad lines"),
+            ("incidents", "[<address>] [--json]", "The open incidents, the latest first"),
+            ("ack", "<id> [<why>]", "Mark an incident as seen"),
+            ("blocks", "[--json]", "The blocks that are active or pending"),
+            ("block", "<prefix>|--file <file> [<duration>] [<why>]", "Block addresses"),
             ("unblock", "<address>|all [<why>]", "Lift a block"),
+            ("exemptions", "[--json]", "The exemptions that muster.exempt has made"),
+            ("exempt", "<address> [<duration>] [<why>]", "Exempt a source, and lift its block"),
+            ("unexempt", "<address> [<why>]", "Undo muster.exempt"),
         ]
 
     def zeekctl_config(self) -> str:
@@ -214,6 +221,23 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
             count = f"{len(self._errors)} error{'s' * (len(self._errors) > 1)}"
             self.message(f"muster: deployed with {count}, the first of which is {self._errors[0]}")
 
+    def cmd_cron_post(self, arg: str, watch: bool) -> None:
+        today, hour = time.strftime("%F"), self.getOption("digest_hour")
+        if arg or not 0 <= hour <= time.localtime().tm_hour or self.getState("digest") == today:
+            return
+        self.setState("digest", today)
+        logs = Path(self.getGlobalOption("logdir"))
+        days = (time.strftime("%F", time.localtime(time.time() - n * 86400)) for n in range(8))
+        folders = [str(logs / name) for name in ("current", *days) if (logs / name).exists()]
+        command = f"{self.getOption('digest_command')} digest --since 24h {shlex.join(folders)}"
+        path = f"{os.environ.get('PATH', os.defpath)}:{self.getGlobalOption('bindir')}"
+        done = subprocess.run(
+            command, shell=True, capture_output=True, env={**os.environ, "PATH": path}
+        )
+        mailer = Path(self.getGlobalOption("scriptsdir"), "send-mail")
+        subject = "Muster's digest" + " has failed" * bool(done.returncode)
+        subprocess.run([str(mailer), subject], input=done.stdout + done.stderr, check=True)
+
     def _require_status(self) -> dict[str, Any]:
         status = self._status()
         if not status:
@@ -235,6 +259,7 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
             if cmd == "status":
                 status = self._require_status()
                 lines, is_sound = self._status_lines(status), not status.get("faults")
+                lines = [json.dumps(status)] if args.strip() == "--json" else lines
             else:
                 request = muster_commands.parse(cmd, args.split())
                 self._require_status()

@@ -4,5 +4,6 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./requests
+@load ./exemptions
 @load ./incidents
 @endif

@@ -58,3 +58,14 @@ hook handle(request: Request, reply: Reply)
 
 	break;
 	}
+
+# Most incidents have closed by the time that they are read, so only the log knows them.
+hook handle(request: Request, reply: Reply)
+	{
+	if ( request$command != "ack" )
+		return;
+
+	Muster::State::put(Muster::Incidents::acknowledged_keys + request$incident, T, 30days);
+	log_command(request, request$incident);
+	break;
+	}

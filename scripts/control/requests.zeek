@@ -16,6 +16,8 @@ export {
 		why: string &default="";
 		prefix: subnet &optional;
 		duration: interval &optional;
+		prefixes: vector of subnet &optional;
+		incident: string &optional;
 	};
 
 	## Each command adds the field for its result.
@@ -38,6 +40,19 @@ type Line: record {
 const request_file = "muster-request.json";
 const taken_file = "muster-request.taken";
 const reply_file = "muster-reply.json";
+
+function log_command(request: Request, target: string)
+	{
+	local row = Muster::OperatorInfo($ts=current_time(), $who=request$who, $action=request$command, $target=target);
+
+	if ( request?$duration )
+		row$until = current_time() + request$duration;
+
+	if ( request$why != "" )
+		row$why = request$why;
+
+	Log::write(Muster::OPERATOR_LOG, row);
+	}
 
 event Muster::Control::request_read(description: Input::EventDescription,
     tpe: Input::Event, text: string)

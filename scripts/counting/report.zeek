@@ -34,6 +34,7 @@ function forget_items(tally: Muster::Tally)
 function take_activity(tally: Muster::Tally): Muster::Activity
 	{
 	local answered: set[addr, port];
+	local reached: set[addr, port];
 	local hosts = tally$hosts;
 	local ports = tally$ports;
 
@@ -56,7 +57,10 @@ function take_activity(tally: Muster::Tally): Muster::Activity
 
 	for ( [dst, p, item] in tally$successes )
 		if ( item == "" && |answered| < max_answered )
+			{
 			add answered[dst, p];
+			add reached[dst, p];
+			}
 
 	local activity = Muster::Activity($note=owners[tally$owner]$counter$note,
 	    $src=tally$src, $first=tally$first, $last=tally$last, $hosts=hosts,
@@ -65,6 +69,9 @@ function take_activity(tally: Muster::Tally): Muster::Activity
 
 	if ( |answered| > 0 )
 		activity$answered = answered;
+
+	if ( |reached| > 0 )
+		activity$reached = reached;
 
 	return activity;
 	}
@@ -76,6 +83,9 @@ function observe(tally: Muster::Tally, activity: Muster::Activity)
 		{
 		activity$note = tally$alarm$note;
 		activity$alarm = copy(tally$alarm);
+
+		if ( activity?$has_only_reached )
+			activity$alarm$ts = activity$last;
 		}
 
 	Muster::observe(activity);
@@ -84,12 +94,16 @@ function observe(tally: Muster::Tally, activity: Muster::Activity)
 
 function report(tally: Muster::Tally)
 	{
-	# A success alone must not open its incident again.
-	if ( |tally$failures| + |tally$hosts| == 0
-	    && horizon - tally$last > Muster::incident_idle_timeout )
-		forget_items(tally);
-	else
-		observe(tally, take_activity(tally));
+	local activity = take_activity(tally);
+
+	if ( |tally$failures| + |tally$hosts| == 0 && horizon - tally$last > Muster::incident_idle_timeout )
+		{
+		activity$has_only_reached = T;
+		activity$first = activity$last = tally$active;
+		activity$min_probes = 0;
+		}
+
+	observe(tally, activity);
 	}
 
 function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)

@@ -6,7 +6,9 @@ module Muster::Delivery;
 
 export {
 	## Writes a file so that no reader sees half of it.
-	global replace_file: function(path: string, content: string);
+	##
+	## Returns: False if it has failed, and left the old one.
+	global replace_file: function(path: string, content: string): bool;
 
 	type Status: record {
 		format: count &default=1;
@@ -22,13 +24,16 @@ export {
 # The manager's own is among them.
 global latest_reports: table[string] of Report;
 
-function replace_file(path: string, content: string)
+function replace_file(path: string, content: string): bool
 	{
+	if ( "/" in path && file_size(gsub(path, /[^\/]*$/, "")) < 0 )
+		return F;
+
 	local draft = open(path + ".tmp");
 
 	write_file(draft, content);
 	close(draft);
-	rename(path + ".tmp", path);
+	return file_size(path + ".tmp") == |content| && rename(path + ".tmp", path);
 	}
 
 hook Muster::Runtime::each_second() &priority=-5

@@ -41,6 +41,9 @@ export {
 	## True if a line for all of a source's traffic covers a part of the prefix,
 	## which is one address or an IPv6 /64.
 	global is_exempt_from_blocks: function(prefix: subnet): bool;
+
+	## The same for the lines within a wider prefix. It looks at every source.
+	global holds_exempt: function(prefix: subnet): bool;
 }
 
 const any_address = [::]/0;
@@ -299,6 +302,15 @@ function is_exempt_from_blocks(prefix: subnet): bool
 	for ( _, src in overlapping )
 		if ( first_line(src, vector(any_address), any_port, vector("", "blocks")) <
 		    none )
+			return T;
+
+	return F;
+	}
+
+function holds_exempt(prefix: subnet): bool
+	{
+	for ( src in index$sources )
+		if ( subnet_to_addr(src) in prefix && is_exempt_from_blocks(src) )
 			return T;
 
 	return F;

@@ -11,6 +11,17 @@
 
 module Muster::Files;
 
+export {
+	## Sets the exemptions that come from commands, as the text of a file.
+	global set_commanded: function(text: string);
+
+	## Returns: True once the active version has them.
+	global has_commanded: function(): bool;
+}
+
+global commanded = "";
+global commanded_version = 0;
+
 type Chunk: record {
 	data: string;
 };
@@ -58,9 +69,14 @@ function steps_for(format: Format, contents: Contents): vector of Step
 			return F;
 			};
 
-	for ( _, path in paths_of(format) )
+	local paths = paths_of(format);
+
+	if ( format$paths_option == "Muster::exemption_files" )
+		paths += "muster.exempt";
+
+	for ( _, path in paths )
 		{
-		local reading = Reading($path=path, $text=watched[path]$text, $format=format,
+		local reading = Reading($path=path, $text=path in watched ? watched[path]$text : commanded, $format=format,
 		    $contents=contents, $names=format$columns);
 
 		steps += function[reading](): bool
@@ -97,7 +113,7 @@ function parse_some(steps: vector of Step, contents: Contents): bool
 # A change that comes while the last one is parsed has its turn after it.
 function activate_if_changed()
 	{
-	local digest = "";
+	local digest = commanded;
 
 	for ( _, format in formats )
 		for ( _, path in paths_of(format) )
@@ -126,6 +142,24 @@ function activate_if_changed()
 		{
 		return parse_some(steps, contents);
 		});
+	}
+
+function set_commanded(text: string)
+	{
+	if ( text == commanded )
+		return;
+
+	commanded = text;
+	commanded_version = active$version + ( "files" in Muster::Runtime::jobs ? 2 : 1 );
+
+	# At start-up the formats are still to be registered.
+	if ( active$version > 0 )
+		activate_if_changed();
+	}
+
+function has_commanded(): bool
+	{
+	return active$version >= commanded_version;
 	}
 
 function stop_confirming(f: Watched)

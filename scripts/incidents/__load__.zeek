@@ -6,4 +6,5 @@
 @load ./intake
 @load ./saving
 @load ./timer-wheel
+@load ./webhook
 @endif

@@ -1,5 +1,6 @@
 ##! The table of open incidents, and their rows and notices.
 
+@load base/utils/addrs
 @load ../delivery
 @load ./distinct
 
@@ -25,6 +26,9 @@ export {
 
 	## Brings an open incident's counts of distinct targets up to date.
 	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
+
+	## The store has one of these for each incident that an operator has acknowledged.
+	const acknowledged_keys = "Muster/acked/";
 
 	## Gives the open incident of this alarm a further notice, which describes it.
 	global notice_again: function(alarm: Muster::Alarm);
@@ -59,6 +63,8 @@ global incidents: table[string, addr] of Incident;
 global detectors: set[string];
 
 global unsaved: vector of Incident;
+
+global closing: hook(incident: Incident);
 
 # The timer wheel handles these.
 global reschedule: hook(incident: Incident);
@@ -134,13 +140,19 @@ function write_row(incident: Incident, state: string, ts: time)
 	event Muster::incident_logged(row);
 	}
 
+function is_acknowledged(id: string): bool
+	{
+	return Muster::State::get(acknowledged_keys + id, bool)$valid;
+	}
+
 function raise_notice(incident: Incident, ts: time)
 	{
 	local info = incident$info;
 	local alarm = incident?$alarm ? incident$alarm : Muster::Alarm($ts=info$first,
 	    $note=info$note, $src=info$src);
 	local n = Notice::Info($ts=ts, $note=alarm$note, $src=alarm$src,
-	    $identifier=cat(incident$key), $incident=info$id);
+	    $identifier=cat(incident$key), $incident=info$id, $priority=info$priority,
+	    $is_mailed_by_priority=info$priority != "background" && info$served == 0 && alarm$note !in Muster::success_notes && ! is_acknowledged(info$id));
 
 	if ( alarm?$dst )
 		n$dst = alarm$dst;
@@ -209,6 +221,7 @@ function finish_incident(incident: Incident, reason: string)
 function close_incident(incident: Incident, reason: string)
 	{
 	finish_incident(incident, reason);
+	hook closing(incident);
 	delete incidents[incident$detector, incident$key];
 	hook unschedule(incident);
 	}

@@ -1,7 +1,6 @@
 ##! Counts alarms and activities into their incidents.
 
-@load base/utils/addrs
-@load ./incidents
+@load ./priority
 
 module Muster::Incidents;
 
@@ -75,6 +74,9 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	if ( alarm?$p )
 		count_one(incident$ports, count_to_v4_addr(|alarm$p|));
 
+	if ( is_first || has_risen || was_doubted != incident$is_doubted )
+		weigh_alarm(incident, alarm);
+
 	open_if_new(incident);
 	hook Muster::alarm_received(info, alarm, n);
 
@@ -121,7 +123,7 @@ function count_answered(incident: Incident, answered: set[addr, port])
 
 	for ( [dst, p] in answered )
 		if ( |incident$answered| < max_answered )
-			add incident$answered[fmt("%s:%s", addr_to_uri(dst), p)];
+			add incident$answered[target_name(dst, p)];
 	}
 
 hook Muster::Delivery::activity_observed(activity: Muster::Activity)
@@ -129,6 +131,11 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	local detector = Muster::Runtime::detector_of[activity$note];
 	local key = Muster::Runtime::source_key(activity$src);
 	local was_open = is_open(detector, key, activity$first);
+	local came_back = return_in(activity);
+
+	if ( activity?$has_only_reached && ! was_open && came_back == "" )
+		return;
+
 	local raises = activity?$alarm
 	    && ( ! was_open || ! incidents[detector, key]?$alarm || is_worse(activity$alarm, incidents[detector, key]$info) );
 
@@ -165,6 +172,8 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 
 	if ( activity?$campaign )
 		info$campaign = activity$campaign;
+
+	weigh_activity(incident, activity, came_back);
 
 	if ( raises )
 		hook Muster::Delivery::alarm_raised(activity$alarm);

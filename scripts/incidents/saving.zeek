@@ -27,6 +27,8 @@ type SavedIncident: record {
 	rules: vector of string &optional;
 	served: count &optional;
 	found: vector of string &optional;
+	priority: string &optional;
+	why: string &optional;
 	changed: bool &optional;
 	is_doubted: bool &optional;
 };
@@ -91,6 +93,12 @@ function saved_form(incident: Incident): SavedIncident
 	if ( info?$found )
 		saved$found = info$found;
 
+	if ( info?$why )
+		{
+		saved$priority = info$priority;
+		saved$why = info$why;
+		}
+
 	if ( info$served > 0 )
 		saved$served = info$served;
 
@@ -145,6 +153,13 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 
 	if ( saved?$served )
 		info$served = saved$served;
+
+	# Format 1 has no priority.
+	if ( saved?$why || info$served > 0 || info$side == "local" && saved?$noticed && ! saved?$is_doubted && ! ( saved?$severity && saved$severity == "low" ) )
+		{
+		info$priority = saved?$priority ? saved$priority : "urgent";
+		info$why = saved?$why ? saved$why : info$served > 0 ? "it was served what it asked for" : "its source is local";
+		}
 
 	# The source was seen again before the store could be opened.
 	if ( [incident$detector, incident$key] in incidents )

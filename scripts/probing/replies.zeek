@@ -42,12 +42,12 @@ function take_miss(c: connection, info: HTTP::Info, status: count)
 	local path = to_lower(uri);
 	local weight = weight_of(info, path, status);
 
-	if ( weight >= 0.5 && |guessing| < max_guessing )
-		add guessing[client];
-
 	# A request that a rule has caught is reported already.
 	if ( info?$muster_matched || weight == 0 )
 		return;
+
+	if ( weight >= 0.5 && |guessing| < max_guessing )
+		add guessing[client];
 
 	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
 
@@ -65,7 +65,7 @@ function take_reply(c: connection, info: HTTP::Info, code: count)
 		{
 		# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
 		if ( code in miss_statuses
-		    || ( code in redirect_statuses && ( server in Site::local_nets || info?$muster_log ) ) )
+		    || ( code in redirect_statuses && info$method != "POST" && ( server in Site::local_nets || info?$muster_log ) ) )
 			take_miss(c, info, code);
 
 		return;
@@ -86,7 +86,7 @@ function take_reply(c: connection, info: HTTP::Info, code: count)
 		}
 	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in
 	    sites[server]$pages :
-	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin/ in item ) : server in
+	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin|wp-includes/ in item ) : server in
 	    Site::local_nets || info?$muster_log )
 		learn_page(server, item);
 

@@ -2,7 +2,7 @@
 ##!
 ##! policy.zeek decides whom to block, and blocks.zeek keeps what is wanted. Each start,
 ##! renewal and end of a block is a change to a firewall, which changes.zeek holds as
-##! pending until commands.zeek or netcontrol.zeek has seen it succeed.
+##! pending until commands.zeek, list-file.zeek or netcontrol.zeek has seen it succeed.
 
 @load ./main
 @load ./recorded
@@ -11,4 +11,5 @@
 @if ( Muster::Runtime::is_manager )
 @load ./policy
 @load ./control
+@load ./list-file
 @endif

@@ -156,7 +156,7 @@ hook rule_gone(prefix: string)
 # Empty if there is none.
 function reason_to_end(block: Block): string
 	{
-	local protection = protection_of(block$src);
+	local protection = is_wide(block$prefix) ? protection_within(block$prefix) : protection_of(block$src);
 
 	return protection == "" && are_exempt(block$src, block$grounds) ? "exempt" :
 	    protection;
@@ -181,6 +181,18 @@ function review_block(block: Block, now: time, check_protection: bool)
 	else if ( block$placed_until - now < margin
 	    && block$until > block$placed_until )
 		place_block(block, "renew");
+	}
+
+# Wider blocks, of operators. A firewall may refuse entries that overlap.
+function cover_of(prefix: subnet): string
+	{
+	local width = subnet_width(prefix);
+
+	while ( width > 8 )
+		if ( cat(mask_addr(subnet_to_addr(prefix), --width)) in blocks )
+			return cat(mask_addr(subnet_to_addr(prefix), width));
+
+	return "";
 	}
 
 function all_blocks(): vector of Block
@@ -234,7 +246,7 @@ function restore_block(block: Block)
 
 	if ( Muster::Runtime::timestamp() >= block$until )
 		end_block(block, "expired");
-	else if ( block$prefix != Muster::Runtime::source_prefix(block$src) )
+	else if ( ! block?$who && is_wide(block$prefix) )
 		end_block(block, "too-wide");
 	else if ( reason_to_end(block) != "" )
 		end_block(block, reason_to_end(block));
@@ -244,7 +256,7 @@ function restore_block(block: Block)
 
 function restore_unblock(change: Change)
 	{
-	if ( change$firewall == by_plugins && ! uses_plugins() )
+	if ( change$firewall == by_plugins ? ! uses_plugins() : change$firewall == by_list && ! has_list() )
 		{
 		drop_change(change);
 		return;
@@ -253,7 +265,7 @@ function restore_unblock(change: Change)
 	queue_change(Change($block=change$block, $firewall=change$firewall, $lifts=T));
 
 	# New commands may be the mend for those that failed.
-	if ( change$firewall != by_commands() && change$firewall != by_plugins )
+	if ( change$firewall != by_commands() && change$firewall != by_plugins && change$firewall != by_list )
 		tell_firewalls(change$block, T, T);
 	}
 
@@ -294,7 +306,7 @@ hook Muster::Runtime::stop_incidents()
 		{
 		lift_before_stopping();
 
-		for ( _, change in due_changes(T) )
+		for ( _, change in due_changes(by_plugins) )
 			if ( change$lifts )
 				advance(change);
 		}

@@ -33,7 +33,7 @@ type Block: record {
 
 type Change: record {
 	block: Block;
-	# A block command in Base64, or empty for NetControl's plugins.
+	# A block command in Base64, *by_plugins* or *by_list*.
 	firewall: string;
 	lifts: bool;
 	# The firewall should have it already.
@@ -47,6 +47,8 @@ type Change: record {
 global changes: table[string, string] of Change;
 
 const by_plugins = "";
+const by_list = "-list";
+const by_any_command = "-commands";
 const unblock_keys = "Muster/unblock/";
 const max_retry_delay = 1min;
 
@@ -72,8 +74,15 @@ function by_commands(): string
 
 function firewalls(): vector of string
 	{
-	return ! has_commands() ? vector(by_plugins) : uses_plugins() ? vector(
-	    by_commands(), by_plugins) : vector(by_commands());
+	local all: vector of string = has_commands() ? vector(by_commands()) : vector();
+
+	if ( has_list() )
+		all += by_list;
+
+	if ( uses_plugins() )
+		all += by_plugins;
+
+	return all;
 	}
 
 function key_of(change: Change): string
@@ -173,7 +182,7 @@ function finish_change(change: Change, error: string)
 	}
 
 # Unblocks go first, then new blocks, then further attempts, and repeats last.
-function due_changes(of_plugins: bool): vector of Change
+function due_changes(kind: string): vector of Change
 	{
 	local now = current_time();
 	local due: vector of Change = vector();
@@ -181,7 +190,7 @@ function due_changes(of_plugins: bool): vector of Change
 	local sorted: vector of Change = vector();
 
 	for ( _, change in changes )
-		if ( change$due <= now && ( change$firewall == by_plugins ) == of_plugins )
+		if ( change$due <= now && kind == ( change$firewall == by_plugins || change$firewall == by_list ? change$firewall : by_any_command ) )
 			{
 			due += change;
 			ranks += change$failures > 0 ? time_to_double(change$due) : change$lifts ? 0.0 :

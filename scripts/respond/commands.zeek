@@ -59,7 +59,7 @@ hook Muster::Runtime::flush() &priority=-5
 	if ( |changes| == 0 || is_running || is_dry_run() || zeek_is_terminating() )
 		return;
 
-	local batch = due_changes(F)[:max_commands_per_shell];
+	local batch = due_changes(by_any_command)[:max_commands_per_shell];
 	local script = shell_start;
 
 	if ( |batch| == 0 )
@@ -97,7 +97,7 @@ function lift_before_stopping()
 	for ( _, change in changes )
 		change$due = Muster::Runtime::time_zero;
 
-	for ( _, change in due_changes(F) )
+	for ( _, change in due_changes(by_any_command) )
 		if ( change$lifts )
 			{
 			piped_exec(fmt("for try in 1 2 3; do timeout -k 1 10 sh -c %s </dev/null && exit; done; touch muster-unblock.failed",

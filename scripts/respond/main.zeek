@@ -32,7 +32,7 @@ export {
 
 	## How often the block command runs again for each block, in case the firewall
 	## has lost it.
-	option block_refresh_interval = 1min;
+	option block_refresh_interval = 30min;
 
 	## Addresses that are never blocked.
 	option never_block: set[subnet] = {};
@@ -56,6 +56,12 @@ export {
 	## A shell command that lifts a block, with its prefix as a further argument. It
 	## must succeed if there is no such block.
 	const unblock_command = "" &redef;
+
+	## A file that the manager keeps equal to the active blocks, with a prefix on each line.
+	const block_list_file = "" &redef;
+
+	## The shortest IPv4 prefix that muster.block takes. One of IPv6 may have twice the bits.
+	option widest_block = 24;
 
 	## The example for nftables: use it with " add" and " delete".
 	const nft_block = "sh " + safe_shell_quote(@DIR + "/nft-block");
@@ -88,6 +94,7 @@ redef Muster::Files::limits += {
 	["Muster::max_block_duration"] = vector(1.0, 1e9),
 	["Muster::block_growth"] = vector(1.0, 1000.0),
 	["Muster::block_refresh_interval"] = vector(1.0, 1e9),
+	["Muster::widest_block"] = vector(8.0, 32.0),
 	["Muster::max_blocks"] = vector(1.0, 1e6),
 	["Muster::max_blocks_per_minute"] = vector(1.0, 1e9),
 };

@@ -95,7 +95,7 @@ function advance(change: Change)
 
 function advance_all()
 	{
-	for ( _, change in due_changes(T) )
+	for ( _, change in due_changes(by_plugins) )
 		advance(change);
 	}
 

@@ -13,9 +13,14 @@ function has_commands(): bool
 	return Muster::block_command != "" && Muster::unblock_command != "";
 	}
 
+function has_list(): bool
+	{
+	return Muster::block_list_file != "";
+	}
+
 function uses_plugins(): bool
 	{
-	return ! has_commands()
+	return ( ! has_commands() && ! has_list() )
 	    || |lookup_ID("NetControl::plugins") as vector of NetControl::PluginState| > 1;
 	}
 
@@ -48,7 +53,7 @@ function plugin_remove(plugin: NetControl::PluginState, rule: NetControl::Rule,
 
 event NetControl::init()
 	{
-	if ( has_commands() )
+	if ( has_commands() || has_list() )
 		NetControl::activate(NetControl::PluginState($plugin=NetControl::Plugin(
 		    $name=plugin_name, $can_expire=T, $add_rule=plugin_add,
 		    $remove_rule=plugin_remove)), 0);

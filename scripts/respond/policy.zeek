@@ -76,6 +76,9 @@ function refusal_of(offender: Offender, prefix: subnet): string
 	if ( Muster::State::get(unblocked_key(offender$incident), bool)$valid )
 		return "unblocked";
 
+	if ( cover_of(prefix) != "" )
+		return "covered";
+
 	if ( protection != "" || are_exempt(offender$src, offender$grounds) )
 		return protection != "" ? protection : "exempt";
 

@@ -61,6 +61,32 @@ function protection_of(src: addr): string
 	    local_networks) ? "local" : "";
 	}
 
+function is_wide(prefix: subnet): bool
+	{
+	return subnet_width(prefix) < subnet_width(Muster::Runtime::source_prefix(subnet_to_addr(prefix)));
+	}
+
+function holds_any(prefix: subnet, networks: set[subnet]): bool
+	{
+	for ( network in networks )
+		if ( subnet_to_addr(network) in prefix )
+			return T;
+
+	return F;
+	}
+
+# Also for a prefix of many sources.
+function protection_within(prefix: subnet): string
+	{
+	local protection = protection_of(subnet_to_addr(prefix));
+
+	if ( protection != "" || ! is_wide(prefix) )
+		return protection;
+
+	return holds_any(prefix, Muster::never_block) ? "never-block" : holds_any(prefix, Muster::trusted_proxies) ? "trusted-proxy" :
+	    Muster::Files::holds_exempt(prefix) ? "exempt" : ! Muster::block_local_sources && holds_any(prefix, Site::local_nets) ? "local" : "";
+	}
+
 function are_exempt(src: addr, grounds: table[string] of Muster::Files::Finding)
     : bool
 	{

@@ -1,4 +1,4 @@
-##! On the manager: completes scan notices, and mails those about local sources.
+##! On the manager: completes scan notices.
 
 @load ./counter
 
@@ -24,9 +24,9 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 		    info$probes), info$last - info$first);
 	}
 
+# Its incident is filed under one source, and another may be the local one.
 hook Notice::policy(n: Notice::Info) &priority=5
 	{
-	if ( ( n$note in scan_notes || n$note == Muster::Distributed_Scan )
-	    && n$sub == "local" )
+	if ( n$note == Muster::Distributed_Scan && n$sub == "local" && "urgent" in Muster::mailed_priorities )
 		n$actions += set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

@@ -137,7 +137,7 @@ const default_rules = vector(
 	    $unless=search_parameter),
 	# Products, which count only where the server does not have them. Below the top
 	# directory their paths may be old links to a blog that has gone.
-	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/wp-login\\.php$|^/wp-admin(/|$)|^/xmlrpc\\.php$|^/wp-includes/.*(\\.php|/)$|/wlwmanifest\\.xml$|^/wp-content/(plugins|themes)/.*(\\.php|readme\\.txt)$|/administrator/(index\\.php|manifests/|$)|/phpmyadmin|^/pma/|/adminer[^/]*\\.php$|^/(info|i|test|pi)\\.php$",
+	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/wp-login\\.php$|^/wp-admin(/|$)|^/xmlrpc\\.php$|^/wp-includes/.*(\\.php|/|wlwmanifest\\.xml)$|^/wp-content/(plugins|themes)/.*(\\.php|readme\\.txt)$|/administrator/(index\\.php|manifests/|$)|/phpmyadmin|^/pma/|/adminer[^/]*\\.php$|^/(info|i|test|pi)\\.php$",
 	    $status=missing),
 	Rule($name="absent-product", $severity="low", $part="site-path", $how="regex", $value="^/manager/(html|text)|/jmx-console|/web-console/|^/solr/admin|^/geoserver/web|^/actuator(/|$)|^/server-status$|^/server-info$|^/v2/_catalog$|^/_all_dbs$|^/_cat/indices|^/containers/json$|^/druid/index\\.html$|^/hudson$|^/nacos/|^/webui/?$|^/login\\.action$",
 	    $status=missing),

@@ -48,4 +48,4 @@ def test_no_script_needs_md5():
 def test_the_seeds_are_what_their_generator_makes(tmp_path):
     subprocess.run([sys.executable, TRACES / "generate.py", tmp_path], check=True)
     made, kept = ({p.name: p.read_bytes() for p in d.glob("*.pcap")} for d in (tmp_path, TRACES))
-    assert made == kept and len(made) == 4
+    assert made == kept and len(made) == 5

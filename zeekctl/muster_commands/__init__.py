@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 _PATIENCE_SECONDS = 20
-_MAX_WHY = 500
+_MAX_WHY, _MAX_LIST_BYTES = 500, 1 << 20
 _UNITS = {
     "s": 1,
     "sec": 1,
@@ -53,14 +53,55 @@ def table(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _prefix(word: str, one_source: bool) -> str:
+def _prefix(word: str) -> str:
     try:
-        network = ip_network(word.replace("[", "").replace("]", ""))
+        return str(ip_network(word.replace("[", "").replace("]", "")))
     except ValueError:
-        raise CommandError(f"{word!r} is no address; write one like 192.0.2.7") from None
-    if one_source and network.prefixlen < (32 if network.version == 4 else 64):
-        raise CommandError(f"{word} is more than one source; give an address, or an IPv6 /64")
-    return str(network)
+        raise CommandError(
+            f"{word[:60]!r} is no address or prefix; write one like 192.0.2.7 or 192.0.2.0/24"
+        ) from None
+
+
+def _prefixes_in(path: Path) -> list[str]:
+    """The first word of each line, up to any comment."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            lines = stream.read(_MAX_LIST_BYTES + 1).splitlines()
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}; name a file of prefixes") from None
+    if path.stat().st_size > _MAX_LIST_BYTES or any("\0" in line for line in lines):
+        raise CommandError(f"{path}: is over 1 MiB, or UTF-16; split it, or save it as UTF-8")
+    prefixes = []
+    for number, line in enumerate(lines, 1):
+        try:
+            words = re.split("[#;]", line)[0].replace(",", " ").replace('"', "").split()
+            prefixes += map(_prefix, words[:1])
+        except CommandError as error:
+            raise CommandError(f"{path}:{number}: {error}") from None
+    if not prefixes:
+        raise CommandError(f"{path}: holds no prefix; write one on each line")
+    return prefixes
+
+
+def _target(command: str, words: list[str]) -> dict[str, Any]:
+    """Takes its words from the list."""
+    if command in ("blocks", "exemptions") or (command == "incidents" and not words):
+        return {}
+    if command == "ack":
+        if not words or not re.fullmatch(r"[0-9a-f]{12}-[0-9]+", words[0]):
+            raise CommandError("name an incident's id, as in: muster.ack 4ffa93438cc7-2")
+        return {"incident": words.pop(0)}
+    if not words or words == ["--file"]:
+        raise CommandError(f"name an address, as in: muster.{command} 192.0.2.7")
+    word = words.pop(0)
+    if (command, word) == ("block", "--file"):
+        return {"prefixes": _prefixes_in(Path(words.pop(0)))}
+    if (command, word) == ("unblock", "all"):
+        return {}
+    network = ip_network(_prefix(word))
+    if command == "exempt" and network.prefixlen < (16 if network.version == 4 else 32):
+        raise CommandError(f"{word} is too wide for a command; list it in an exemption file")
+    return {"prefix": str(network)}
 
 
 def _seconds(word: str) -> float:
@@ -78,18 +119,16 @@ def parse(command: str, words: list[str]) -> dict[str, Any]:
         "command": command,
         "who": os.environ.get("SUDO_USER") or getpass.getuser(),
     }
-    if command in ("block", "unblock") and not words:
-        raise CommandError(f"name an address, as in: muster.{command} 192.0.2.7")
-    if words and command != "blocks":
-        address, *words = words
-        if (command, address) != ("unblock", "all"):
-            request["prefix"] = _prefix(address, command == "block")
-    if command == "block" and words and _DURATION.match(" ".join(words)):
+    if "--json" in words:
+        request["json"] = True
+    words = [word for word in words if word != "--json"]
+    request.update(_target(command, words))
+    if command in ("block", "exempt") and words and _DURATION.match(" ".join(words)):
         duration, *words = words
         if words and words[0].lower().removesuffix("s") in _UNITS:
             duration += words.pop(0)
         request["duration"] = _seconds(duration)
-    if words and command in ("blocks", "incidents"):
+    if words and command in ("blocks", "incidents", "exemptions"):
         raise CommandError(f"{words[0]!r} is one argument too many; see zeekctl help")
     request["why"] = " ".join(words)
     if len(request["why"]) > _MAX_WHY:
@@ -119,12 +158,11 @@ def _time(seconds: float) -> str:
 
 def _incident_lines(reply: dict[str, Any]) -> list[str]:
     counts = ("alarms", "probes", "hosts", "ports")
-    rows = [["id", "note", "src", "first", "last", *counts]]
+    rows = [["id", "note", "src", "first", "last", *counts, "priority"]]
     for info in reply["incidents"]:
         times = [_time(info["first"]), _time(info["last"])]
-        rows.append(
-            [info["id"], info["note"], info["src"], *times, *(str(info[c]) for c in counts)]
-        )
+        numbers = (str(info[name]) for name in counts)
+        rows.append([info["id"], info["note"], info["src"], *times, *numbers, info["priority"]])
     more = reply["total"] - len(reply["incidents"])
     return table(rows) + (
         [f"{more} older ones are left out; name an address or a prefix"] if more else []
@@ -165,11 +203,46 @@ def _await_firewall(
             )
 
 
+def _exemption_lines(listed: list[dict[str, Any]]) -> list[str]:
+    rows = [["prefix", "since", "until", "who", "why"]]
+    for each in sorted(listed, key=lambda each: each["since"], reverse=True):
+        times = _time(each["since"]), _time(each["until"]) if "until" in each else "-"
+        rows.append([each["prefix"], *times, each["who"], each["why"] or "-"])
+    return table(rows)
+
+
+def _await_nodes(request: dict[str, Any], directory: Path) -> None:
+    deadline = time.time() + _PATIENCE_SECONDS
+    while behind := _ask({**request, "command": "exemptions"}, directory)["behind"]:
+        if time.time() > deadline:
+            names = ", ".join(sorted(behind))
+            raise CommandError(f"it is recorded, but has not reached {names}; see muster.status")
+
+
+def _exempt(request: dict[str, Any], directory: Path) -> list[str]:
+    _await_nodes(request, directory)
+    if request["command"] == "unexempt":
+        return [f"{request['prefix']} is no longer exempt"]
+    lifted = _ask({**request, "command": "unblock"}, directory).get("blocks", ())
+    prefixes = {each["block"]["prefix"] for each in lifted}
+    if prefixes:
+        _await_firewall({**request, "command": "unblock"}, directory, prefixes)
+    return [f"{request['prefix']} is exempt on every node, and not blocked"]
+
+
 def run(request: dict[str, Any], directory: Path) -> list[str]:
     """The lines to print. `directory` is the manager's working directory."""
     reply = _ask(request, directory)
     if "error" in reply:
         raise CommandError(reply["error"])
+    if request.get("json") and request["command"] in ("incidents", "blocks", "exemptions"):
+        return [json.dumps({"format": 1, request["command"]: reply[request["command"]]})]
+    if request["command"] == "exemptions":
+        return _exemption_lines(reply["exemptions"])
+    if request["command"] in ("exempt", "unexempt"):
+        return _exempt(request, directory)
+    if request["command"] == "ack":
+        return [f"acknowledged {request['incident']}"]
     if request["command"] == "incidents":
         return _incident_lines(reply)
     if request["command"] == "blocks":

@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 from ..errors import InputError
 from ..incidents import queries
-from ..incidents.database import Database, Row, open_database
+from ..incidents.database import Database, Progress, Row, open_database
 from ..incidents.files import find_logs
 from ..incidents.report import Cell, Report, Section, incident_report, list_report, printable
 from ..output import check_new_file, new_file
@@ -34,7 +37,7 @@ def _print_section(section: Section) -> None:
         print("  ".join(line).rstrip())
 
 
-def _print_report(report: Report) -> None:
+def print_report(report: Report) -> None:
     print(report.summary, *report.notes, sep="\n")
     for section in report.sections:
         _print_section(section)
@@ -69,13 +72,25 @@ def _print_json(database: Database, is_one: bool, limit: int | None) -> None:
     write("}\n")
 
 
+@contextmanager
+def reading(logs: Sequence[Path]) -> Iterator[tuple[Database, Progress]]:
+    with open_database(find_logs(logs)) as database:
+        try:
+            with progress_bar() as progress:
+                yield database, progress
+        finally:
+            for warning in database.warnings:
+                print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
+
+
 def main(options: Namespace) -> int:
     selection = queries.Selection(
-        options.source, options.kind, options.since, options.until, options.id
+        *(options.source, options.kind, options.since, options.until, options.id),
+        *(options.priority, options.side, options.succeeded, options.block),
     )
     is_one = options.id is not None
-    if is_one and selection != queries.Selection([], [], id=options.id):
-        raise InputError("--id names one incident; leave out --source, --kind, --since and --until")
+    if is_one and selection != queries.Selection([], [], id=options.id, priorities=[]):
+        raise InputError("--id names one incident; leave out the other filters")
     if options.since and options.until and options.since >= options.until:
         raise InputError("--since is not before --until; swap them")
     if options.html:
@@ -84,7 +99,8 @@ def main(options: Namespace) -> int:
     def limit(default: int | None) -> int | None:
         return default if options.limit is None else options.limit or None
 
-    report = incident_report if is_one else list_report
+    may_fold = not options.source and not options.priority and options.limit != 0
+    report = incident_report if is_one else partial(list_report, may_fold=may_fold)
     with open_database(find_logs(options.logs)) as database:
         try:
             with progress_bar() as progress:
@@ -103,5 +119,5 @@ def main(options: Namespace) -> int:
         if options.json:
             _print_json(database, is_one, limit(None))
         elif not options.html:
-            _print_report(report(database, limit(TABLE_ROWS)))
+            print_report(report(database, limit(TABLE_ROWS)))
     return 0

@@ -8,7 +8,7 @@ from typing import NoReturn
 from .. import __version__
 from ..errors import InputError
 from .flags.clusters import add_experiment, add_run, add_stress
-from .flags.incidents import add_incidents
+from .flags.incidents import add_digest, add_incidents, add_who
 from .flags.setup import add_check, add_config
 from .flags.traffic import add_amplify, add_balance, add_mirror
 from .flags.tuning import add_explain, add_try
@@ -36,6 +36,8 @@ def build_parser() -> argparse.ArgumentParser:
     add_config(command("config", "write node.cfg, networks.cfg and the zeekctl.cfg lines"))
     add_check(command("check", "check ZeekControl's files and this host"))
     add_incidents(command("incidents", "list the incidents in Zeek's logs, or show one whole"))
+    add_digest(command("digest", "show a day's incidents on one page"))
+    add_who(command("who", "show all that the logs say of one address"))
     add_amplify(command("amplify", "make copies of a trace with hashed addresses"))
     add_balance(command("balance", "split a trace among workers, as a load balancer would"))
     add_mirror(command("mirror", "write a trace as a remote mirror would deliver it"))

@@ -16,6 +16,10 @@ redef LogAscii::gzip_level = 0;
 redef Muster::state_dir = Muster::state_dir == "" ? "" : "muster-state";
 @endif
 
+@ifdef ( Muster::webhook_url )
+redef Muster::webhook_url = "";
+@endif
+
 @ifdef ( Muster::block_dry_run )
 redef Muster::block_dry_run = T;
 @endif

@@ -72,3 +72,7 @@ hook Muster::Runtime::tick() &priority=5
 	    round_interval_at_work : round_interval_at_rest;
 	}
 @endif
+
+@ifdef ( Muster::access_logs )
+redef Muster::access_logs = {};
+@endif

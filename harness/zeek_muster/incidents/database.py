@@ -37,6 +37,8 @@ _REQUIRED = {
     "muster_ledger": ("run", "raised", "delivered", "pending", "folded", "shed"),
     "muster_block": ("ts", "action"),
     "notice": ("ts", "note"),
+    "muster_operator": ("ts", "action", "target"),
+    "conn": ("ts", "id.orig_h", "id.resp_h"),
 }
 
 _GROUP_ALARMS = """
@@ -90,6 +92,9 @@ class Database:
         self._scratch = scratch
         self._warnings: set[tuple[int, str]] = set()
         self.files = files
+        # If set, only rows with this text are read.
+        self.needle = b""
+        self._loaded: set[str] = set()
         self.run_script("schema.sql")
         self._columns = {
             log: {row["column_name"]: row["column_type"] for row in self.rows(f"describe {log}")}
@@ -138,7 +143,8 @@ class Database:
         def runs() -> Iterator[tuple[int, Header, bytes]]:
             for done, number in enumerate(numbers):
                 progress(log, done, len(numbers))
-                for header, rows in read_rows(self.files[number].path, partial(self._warn, number)):
+                warn = partial(self._warn, number)
+                for header, rows in read_rows(self.files[number].path, warn, self.needle):
                     # Several times as fast as bytes.count.
                     lines[number] += int(
                         np.count_nonzero(np.frombuffer(rows, np.uint8) == ord("\n"))
@@ -152,6 +158,9 @@ class Database:
 
     def load(self, log: str, progress: Progress) -> None:
         """Alarms go to alarm_groups, and other rows to the table named after their log."""
+        if log in self._loaded:
+            return
+        self._loaded.add(log)
         insert, total = f"insert into {log} from rows", f"count(*) as n from {log}"
         if log == "muster_alarm":
             insert, total = _GROUP_ALARMS, "sum(len(alarms)) as n from alarm_groups"
@@ -161,12 +170,11 @@ class Database:
         for number, count in lines.items():
             self._warn(number, f"skipped lines that are not whole rows of {log}.log: {count:,}")
 
-    def load_alarms_of(self, incident: str, progress: Progress) -> None:
-        """Fills muster_alarm with the incident's whole rows, from the files that have any."""
+    def load_whole_alarms(self, progress: Progress) -> None:
+        """Fills muster_alarm with the selected incidents' whole rows, from the files that have any."""
         self.run(
             """create table wanted as select file, unnest(alarms, recursive := true)
-               from alarm_groups where incident = $incident""",
-            incident=incident,
+               from alarm_groups where incident in (select id from selected)"""
         )
         # Each alarm is taken from one file, and repeats within a file are deleted afterwards.
         self.run(

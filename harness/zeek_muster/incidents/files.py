@@ -13,7 +13,7 @@ from ..errors import InputError
 
 # Rotation puts a date or a number after the name, and json-streaming-logs a prefix before it.
 _NAME = re.compile(
-    r"(?:json_streaming_)?(muster_(?:alarm|incident|ledger|block)|notice)(?:[.-]|__)"
+    r"(?:json_streaming_)?(muster_(?:alarm|incident|ledger|block|operator)|notice|conn(?!-summary))(?:[.-]|__)"
 )
 
 # A # that begins a line. With the # in front, re searches for it quickly.
@@ -107,12 +107,24 @@ def _whole_lines(path: Path, warn: Callable[[str], None]) -> Iterator[bytes]:
     return None
 
 
-def read_rows(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[Header, bytes]]:
+def _lines_with(needle: bytes, lines: bytes) -> bytes:
+    kept, end = [], 0
+    while (place := lines.find(needle, end)) >= 0:
+        start, end = lines.rfind(b"\n", 0, place) + 1, lines.index(b"\n", place) + 1
+        kept.append(lines[start:end])
+    return b"".join(kept)
+
+
+def read_rows(
+    path: Path, warn: Callable[[str], None], needle: bytes = b""
+) -> Iterator[tuple[Header, bytes]]:
     """Runs of whole rows in UTF-8. The header can change, as in files joined with cat."""
     header = Header()
     for lines in _whole_lines(path, warn):
         # Searching for one byte is many times as fast as splitting.
         for index, part in enumerate(_COMMENT.split(lines) if b"#" in lines else [lines]):
+            if needle and not index % 2:
+                part = _lines_with(needle, part)
             text = part.decode(errors="backslashreplace" if header.fields else "replace")
             if index % 2:
                 header = header.after(f"#{text}")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from html import escape
+from html import escape, unescape
+from shlex import quote
 
 import matplotlib
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
@@ -16,7 +18,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from ..stress.page import Table
 from . import queries
 from .database import Database, Row
-from .report import Report, printable
+from .report import Report, Section, facts, printable
 
 _RED, _ORANGE, _BLUE, _GREY = "#d55e00", "#f2c14e", "#0072b2", "#8a94a0"
 _SEVERITIES = {3: ("high", _RED), 2: ("medium", _ORANGE), 1: ("low", _BLUE), 0: ("none", _GREY)}
@@ -29,6 +31,7 @@ _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; margin: 2rem auto;
        max-width: 84rem; padding: 0 1rem; overflow-wrap: anywhere }
 p { margin: .3rem 0 } h2 { font-size: 1.1rem; margin: 2rem 0 .5rem } .summary { font-weight: 600 }
+h3 { font-size: .95rem; margin: .8rem 0 0 } a { color: #0072b2 }
 .warning { padding: .4rem .8rem; background: #fdf3ec; border-left: 4px solid #d55e00 }
 .scroll { overflow-x: auto } svg { width: 100%; max-width: 62rem; height: auto }
 table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums }
@@ -91,18 +94,46 @@ def incident_plots(database: Database) -> list[str]:
     ]
 
 
-def render(report: Report, plots: Sequence[str], warnings: Sequence[str]) -> str:
+def _anchor(text: str) -> str:
+    return "at-" + text.encode().hex()
+
+
+def _table(each: Section, targets: Collection[str]) -> str:
+    def linked(cell: re.Match[str]) -> str:
+        text = unescape(cell[1])
+        return f'<td><a href="#{_anchor(text)}">{cell[1]}</a></td>' if text in targets else cell[0]
+
+    table = Table(each.title, each.header, each.rows).html()
+    return f"<h2>{escape(each.title)}</h2>{re.sub('<td>([^<]*)</td>', linked, table)}"
+
+
+def _details(incidents: Sequence[Row]) -> Iterator[str]:
+    """By source, with the commands that show more."""
+    by_source: dict[str, list[Row]] = {}
+    for row in incidents:
+        by_source.setdefault(printable(row["src"]), []).append(row)
+    for source, rows in by_source.items():
+        yield f'<h2 id="{_anchor(source)}">{escape(source)}</h2>'
+        yield f"<p><code>zeek-muster who {escape(quote(source))} LOGS</code></p>"
+        for row in rows:
+            name, note = printable(row["id"]), printable(row["note"])
+            yield f'<h3 id="{_anchor(name)}">{escape(name)}: {escape(note)}</h3>'
+            yield f"<p>{escape(printable(' '.join(facts(row))))}</p>"
+
+
+def render(
+    report: Report, plots: Sequence[str], warnings: Sequence[str], plots_last: bool = False
+) -> str:
+    targets = {printable(row[name]) for row in report.details for name in ("id", "src")}
+    tables = [_table(each, targets) for each in report.sections]
     lines = [
         _HEAD,
         f"<title>{escape(report.title)}</title><h1>{escape(report.title)}</h1>",
         f'<p class="summary">{escape(report.summary)}</p>',
         *(f"<p>{escape(note)}</p>" for note in report.notes),
         *(f'<p class="warning">{escape(printable(warning))}</p>' for warning in warnings),
-        *plots,
-        *(
-            f"<h2>{escape(each.title)}</h2>{Table(each.title, each.header, each.rows).html()}"
-            for each in report.sections
-        ),
+        *([*tables, *plots] if plots_last else [*plots, *tables]),
+        *_details(report.details),
         "</html>\n",
     ]
     return "\n".join(lines)

@@ -19,7 +19,7 @@ _MAX_BUCKETS = 200
 _INCIDENT = """
     id, note, src, side, [null, 'low', 'medium', 'high'][rank + 1] as severity, state, reason,
     iso(first) as first, iso(last) as last, alarms, logged, served, probes, hosts, local_hosts,
-    ports, campaign, list_sort(rules) as rules, answered"""
+    ports, campaign, list_sort(rules) as rules, answered, found, priority, why, block, acked"""
 
 # An alarm's row is written before its reply's body has come, so only the incident knows.
 _SERVED = """(is_success(status) and severity is distinct from 'low'
@@ -42,6 +42,10 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     id: str | None = None
+    priorities: Sequence[str] = ()
+    side: str | None = None
+    succeeded: bool | None = None
+    block: str | None = None
 
 
 def _address_range(network: IPv4Network | IPv6Network) -> list[str]:
@@ -51,12 +55,16 @@ def _address_range(network: IPv4Network | IPv6Network) -> list[str]:
     return [f"{int(IPv6Address(f'::ffff:{a}') if a.version == 4 else a):032x}" for a in ends]
 
 
-def select(database: Database, selection: Selection, progress: Progress) -> None:
-    """Reads the logs, and leaves the selected incidents in the table `selected`."""
-    details = ("muster_block", "notice") if selection.id is not None else ()
-    for log in ("muster_alarm", "muster_incident", "muster_ledger", *details):
+def summarise(database: Database, progress: Progress, with_alarms: bool = True) -> None:
+    """Reads the logs into the table `incidents`."""
+    logs = "muster_incident", "muster_ledger", "muster_block", "muster_operator"
+    for log in (*["muster_alarm"] * with_alarms, *logs):
         database.load(log, progress)
     database.run_script("summary.sql")
+
+
+def narrow(database: Database, selection: Selection) -> None:
+    """Leaves the selected incidents in the table `selected`."""
     tests = {
         "sources": """len([ends for ends in $sources
             if address_digits(src) between ends[1] and ends[2]
@@ -70,24 +78,36 @@ def select(database: Database, selection: Selection, progress: Progress) -> None
         "since": "last >= $since",
         "until": "first < $until",
         "id": "id = $id",
+        "priorities": "list_contains($priorities, priority)",
+        "side": "side = $side",
+        "succeeded": "(served > 0 or note = 'Muster::Login_After_Guessing') = $succeeded",
+        "block": "block = $block",
     }
     # As in exemption files, urls covers web probing.
     kinds = [kind.lower() for kind in selection.kinds]
     given = {
         **vars(selection),
+        "priorities": [*selection.priorities] or None,
         "sources": [*map(_address_range, selection.sources)] or None,
         "kinds": [*kinds, *["probing"] * ("urls" in kinds)] or None,
     }
     given = {name: value for name, value in given.items() if value is not None}
     conditions = " and ".join(["true", *(tests[name] for name in given)])
     database.run(f"create table selected as from incidents where {conditions}", **given)
+
+
+def select(database: Database, selection: Selection, progress: Progress) -> None:
+    """Does both. For one incident it reads its notices and whole alarms too."""
+    summarise(database, progress)
+    narrow(database, selection)
     if selection.id is None:
         return
     if not database.row("from selected"):
         raise InputError(
             f"--id {selection.id}: no such incident in these logs; list them without --id"
         )
-    database.load_alarms_of(selection.id, progress)
+    database.load("notice", progress)
+    database.load_whole_alarms(progress)
     database.run(
         """update selected set rules = list_distinct(
                list_concat(rules, (select list(distinct rule) from muster_alarm)))"""
@@ -125,11 +145,22 @@ def ledger(database: Database) -> Row | None:
     )
 
 
-def incidents(database: Database, limit: int | None) -> Iterator[Row]:
+def incidents(database: Database, limit: int | None, condition: str = "true") -> Iterator[Row]:
     return database.rows(
-        f"""select {_INCIDENT} from selected i
-            order by rank desc, served desc, alarms + probes desc, i.first, id limit $limit""",
+        f"""select {_INCIDENT} from selected i where {condition}
+            order by acked, priority_rank(priority) desc, rank desc, served desc,
+                alarms + probes desc, i.first, id
+            limit $limit""",
         limit=limit,
+    )
+
+
+def background(database: Database) -> Iterator[Row]:
+    return database.rows(
+        """select note, count(*) as incidents, count(distinct src) as sources,
+               sum(alarms)::bigint as alarms, sum(probes)::bigint as probes,
+               arg_max(src, (alarms + probes, src)) as busiest
+           from selected where priority = 'background' group by note order by incidents desc, note"""
     )
 
 

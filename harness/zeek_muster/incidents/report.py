@@ -12,6 +12,9 @@ from .database import Database, Row
 
 Cell = Union[str, int, None]
 
+# More background incidents than this are folded into a line for each kind.
+_MAX_UNFOLDED = 10
+
 
 @dataclass(frozen=True)
 class Section:
@@ -22,12 +25,14 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
-    """All of its text is printable ASCII."""
+    """All of its text is printable ASCII, but for that of `details`."""
 
     title: str
     summary: str
     notes: Sequence[str]
     sections: Sequence[Section]
+    # The incidents that a page shows in more detail, and links to.
+    details: Sequence[Row] = ()
 
 
 def printable(text: str) -> str:
@@ -36,11 +41,11 @@ def printable(text: str) -> str:
     return re.sub(rb"[^ -~]", lambda byte: b"\\x%02x" % ord(byte[0]), data).decode()
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _time(iso: str | None) -> str | None:
+def short_time(iso: str | None) -> str | None:
     return iso and iso[:19].replace("T", " ")
 
 
@@ -52,7 +57,7 @@ def _url(row: Row) -> str:
     return f"{row['host'] or ''}{'' if row['uri'].startswith('/') else ' '}{row['uri']}".strip()
 
 
-def _section(
+def section(
     title: str,
     header: str,
     rows: Iterable[Row],
@@ -69,91 +74,132 @@ def _section(
 
 
 def _counts(row: Row) -> str:
-    alarms, probes = _counted(row["alarms"], "alarm"), _counted(row["probes"], "probe")
+    alarms, probes = counted(row["alarms"], "alarm"), counted(row["probes"], "probe")
     return f"{alarms} ({row['served']:,} served) and {probes}"
 
 
 def _accounting(database: Database, selected: int) -> Iterator[str]:
     held, ledger = queries.contents(database), queries.ledger(database)
-    rows = _counted(held["alarm_rows"], "alarm row")
-    repeats = f", not counting {_counted(held['repeated'], 'repeat')}" * bool(held["repeated"])
-    yield f"The logs hold {_counted(held['incidents'], 'incident')} and {rows}{repeats}."
+    rows = counted(held["alarm_rows"], "alarm row")
+    repeats = f", not counting {counted(held['repeated'], 'repeat')}" * bool(held["repeated"])
+    yield f"The logs hold {counted(held['incidents'], 'incident')} and {rows}{repeats}."
     if held["incidents"] and not selected:
         yield f"Their kinds are {', '.join(held['notes'])}."
     if ledger:
         parts = ", ".join(f"{number:,} {name}" for name, number in ledger.items())
         yield f"The ledger has {parts}."
     if ledger and ledger["delivered"] > held["alarm_rows"]:
-        missing = _counted(ledger["delivered"] - held["alarm_rows"], "more alarm")
+        missing = counted(ledger["delivered"] - held["alarm_rows"], "more alarm")
         yield (
             f"It counts from each node's start, and has {missing} than these files. "
             "Look for them in earlier or damaged files."
         )
     if unlisted := held["incidents_without_rows"]:
         yield (
-            f"The state is unknown for {_counted(unlisted, 'incident')} "
+            f"The state is unknown for {counted(unlisted, 'incident')} "
             "with alarm rows but no row in muster_incident.log."
         )
 
 
-def list_report(database: Database, limit: int | None) -> Report:
-    totals = queries.totals(database)
-    sections = _section(
-        "Incidents, most severe first",
-        "id severity kind source first last state alarms served probes hosts ports",
-        queries.incidents(database, limit),
+def incident_table(title: str, rows: Iterable[Row], total: int) -> Iterator[Section]:
+    return section(
+        title,
+        "id severity kind source first last state alarms served probes hosts ports priority why",
+        rows,
         lambda row: (
             *(row["id"], row["severity"], _kind(row), row["src"]),
-            *(_time(row["first"]), _time(row["last"])),
+            *(short_time(row["first"]), short_time(row["last"])),
             *(row[name] for name in "state alarms served probes hosts ports".split()),
+            *(row["priority"] + " (acked)" * row["acked"], row["why"]),
         ),
-        totals["incidents"],
+        total,
     )
-    summary = f"{_counted(totals['incidents'], 'incident')} with {_counts(totals)}."
+
+
+def urgent_table(rows: Iterable[Row], total: int) -> Iterator[Section]:
+    return section(
+        "Look at these",
+        "priority id kind source why",
+        rows,
+        lambda row: (row["priority"], row["id"], _kind(row), row["src"], row["why"]),
+        total,
+    )
+
+
+def background_table(rows: Sequence[Row]) -> Iterator[Section]:
+    return section(
+        "The background",
+        "kind incidents sources alarms probes busiest",
+        rows,
+        lambda row: (_kind(row), *[*row.values()][1:]),
+        len(rows),
+    )
+
+
+def list_report(database: Database, limit: int | None, may_fold: bool) -> Report:
+    totals, background = queries.totals(database), list(queries.background(database))
+    folded = sum(row["incidents"] for row in background)
+    folded *= may_fold and folded > _MAX_UNFOLDED
+    rows = list(
+        queries.incidents(database, limit, "priority != 'background'" if folded else "true")
+    )
+    sections = [*incident_table("Incidents, by priority", rows, totals["incidents"] - folded)]
+    sections += background_table(background if folded else [])
+    summary = f"{counted(totals['incidents'], 'incident')} with {_counts(totals)}."
     notes = [*_accounting(database, totals["incidents"]), "Times are in UTC."]
-    return Report("Muster incidents", summary, [*map(printable, notes)], list(sections))
+    notes += ["--priority background lists the background one by one."] * bool(folded)
+    return Report("Muster incidents", summary, [*map(printable, notes)], sections, rows)
 
 
-def _facts(row: Row) -> Iterator[str]:
+def facts(row: Row) -> Iterator[str]:
     state = row["state"] + (f" ({row['reason']})" if row["reason"] else "")
-    yield f"Active from {_time(row['first'])} to {_time(row['last'])} UTC. State: {state}."
+    yield f"Active from {short_time(row['first'])} to {short_time(row['last'])} UTC. State: {state}."
+    if row["why"]:
+        yield f"Priority: {row['priority']}; {row['why']}."
+    if row["found"]:
+        yield f"Found: {', '.join(row['found'])}."
     if row["hosts"] is not None:
-        hosts, ports = _counted(row["hosts"], "host"), _counted(row["ports"] or 0, "port")
+        hosts, ports = counted(row["hosts"], "host"), counted(row["ports"] or 0, "port")
         yield f"Targets: {hosts} ({row['local_hosts'] or 0:,} local) on {ports}."
     if row["rules"]:
         yield f"Rules: {', '.join(row['rules'])}."
     if row["campaign"]:
         yield f"Campaign: {row['campaign']}."
-    if absent := row["alarms"] - row["logged"]:
-        yield f"Alarms that were folded into counts, or are in other files: {absent:,}."
 
 
 def incident_report(database: Database, limit: int | None) -> Report:
     (incident,) = queries.incidents(database, 1)
 
     def requests(title: str, served: bool) -> Iterator[Section]:
-        return _section(
+        return section(
             title,
             "first times server status rule url",
             queries.requests(database, limit, served),
-            lambda r: (_time(r["first"]), r["times"], r["dst"], r["status"], r["rule"], _url(r)),
+            lambda r: (
+                short_time(r["first"]),
+                r["times"],
+                r["dst"],
+                r["status"],
+                r["rule"],
+                _url(r),
+            ),
         )
 
     sections = [
-        *_section(
+        *section(
             "Timeline",
             "time event detail",
             queries.timeline(database, limit),
-            lambda row: (_time(row["ts"]), row["event"], row["text"]),
+            lambda row: (short_time(row["ts"]), row["event"], row["text"]),
         ),
         *requests("Served", served=True),
         *requests("Requests", served=False),
-        *_section(
+        *section(
             "Alarms",
             "time kind target port rule message",
             queries.alarms(database, limit, requests_too=False),
             lambda r: (
-                _time(r["ts"]),
+                short_time(r["ts"]),
                 _kind(r),
                 r["dst"],
                 r["p"] and str(r["p"]),
@@ -161,18 +207,18 @@ def incident_report(database: Database, limit: int | None) -> Report:
                 r["msg"],
             ),
         ),
-        *_section(
+        *section(
             "Who answered",
             "target replies served",
             queries.answered(database, limit),
             lambda row: (row["target"], row["replies"], row["served"]),
         ),
-        *_section(
+        *section(
             "Blocks",
             "time action prefix until reason who why",
             queries.blocks(database, limit),
             lambda row: (
-                *(_time(row["ts"]), row["action"], row["prefix"], _time(row["until"])),
+                *(short_time(row["ts"]), row["action"], row["prefix"], short_time(row["until"])),
                 *(row["reason"], row["who"], row["why"]),
             ),
         ),
@@ -185,5 +231,7 @@ def incident_report(database: Database, limit: int | None) -> Report:
     summary = (
         f"{_kind(incident)} from {incident['src']}{about and f' ({about})'}: {_counts(incident)}."
     )
-    notes = [*map(printable, _facts(incident))]
+    notes = [*map(printable, facts(incident))]
+    if absent := incident["alarms"] - incident["logged"]:
+        notes.append(f"Alarms that were folded into counts, or are in other files: {absent:,}.")
     return Report(printable(f"Incident {incident['id']}"), printable(summary), notes, sections)

@@ -10,7 +10,8 @@ create table muster_incident (
     file integer, ts timestamp, id varchar, note varchar, src varchar, state varchar,
     first timestamp, last timestamp, alarms bigint, probes bigint, hosts bigint, ports bigint,
     local_hosts bigint, side varchar, reason varchar, answered varchar[], severity varchar,
-    campaign varchar, rules varchar[], served bigint);
+    campaign varchar, rules varchar[], served bigint, found varchar[], priority varchar,
+    why varchar);
 
 create table muster_ledger (
     file integer, ts timestamp, run varchar, raised bigint, delivered bigint, pending bigint,
@@ -21,7 +22,17 @@ create table muster_block (
     reason varchar, until timestamp, who varchar, why varchar);
 
 create table notice (
-    file integer, ts timestamp, note varchar, msg varchar, src varchar, incident varchar);
+    file integer, ts timestamp, note varchar, msg varchar, src varchar, dst varchar,
+    incident varchar);
+
+create table muster_operator (
+    file integer, ts timestamp, who varchar, action varchar, target varchar, until timestamp,
+    why varchar);
+
+create table conn (
+    file integer, ts timestamp, uid varchar, "id.orig_h" varchar, "id.resp_h" varchar,
+    "id.resp_p" integer, proto varchar, service varchar, orig_bytes bigint, resp_bytes bigint,
+    conn_state varchar);
 
 -- A list needs little of each alarm, so like alarms share a row and take 18 bytes each.
 -- The hash of an alarm's id, together with its time, tells it from all others.
@@ -34,11 +45,14 @@ create macro from_number(n) as
     case when n between 0 and 1e11 then make_timestamp((n * 1e6)::bigint)
          when n between 0 and 1e14 then make_timestamp((n * 1e3)::bigint) end;
 create macro from_text(t) as coalesce(from_number(try_cast(t as double)), try_cast(t as timestamp));
+create macro utc_now() as make_timestamp(epoch_us(now()));
 create macro iso(t) as strftime(t, '%Y-%m-%dT%H:%M:%S.%fZ');
 
 create macro is_success(status) as coalesce(status between 200 and 299, false);
 create macro severity_rank(name) as
     case name when 'high' then 3 when 'medium' then 2 when 'low' then 1 else 0 end;
+
+create macro priority_rank(name) as case name when 'urgent' then 2 when 'review' then 1 else 0 end;
 
 -- 32 hexadecimal digits, which sort as the addresses do. IPv4 is mapped to IPv6.
 create macro padded(part) as

@@ -2,7 +2,11 @@
 
 create table latest as
 select * from muster_incident where rowid in (
-    select arg_max(rowid, (ts, state = 'closed', alarms, probes)) from muster_incident group by id);
+    select arg_max(rowid, (state = 'closed', last, served, priority_rank(priority), ts, alarms, probes))
+    from muster_incident group by id);
+
+create view newest as
+select max(ts) as ts from muster_ledger union all select max(ts) from muster_incident;
 
 -- Older logs do not name an alarm's incident. It is then the latest of its source and kind
 -- that had begun, unless that one ended earlier. Alarms that fit none get an incident of their
@@ -47,7 +51,7 @@ group by incident;
 
 -- An incident's row counts folded alarms, which have no rows, but may be minutes old.
 -- Logs from before the column "served" have only their statuses to go by.
-create table incidents as
+create table counts as
 select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side,
     greatest(severity_rank(i.severity), a.rank) as rank,
     case state when 'update' then 'open' else coalesce(state, 'unknown') end as state, reason,
@@ -55,9 +59,28 @@ select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side
     greatest(i.alarms, a.alarms, 0) as alarms, coalesce(a.alarms, 0) as logged,
     coalesce(i.served, if(i.id is not null or id like 'unlisted-%', a.served, 0), 0) as served, coalesce(probes, 0) as probes,
     hosts, local_hosts, ports, campaign, coalesce(rules, []) as rules,
-    coalesce(answered, []) as answered
+    coalesce(answered, []) as answered, coalesce(found, []) as found, priority, why
 from latest i full join logged a using (id);
 
+create table last_blocks as
+select incident as id, arg_max(action, (ts, action = 'end')) as action, arg_max(until, ts) as until
+from muster_block where action in ('block', 'renew', 'restore', 'end') group by incident;
+
+-- A running Muster writes its ledger every minute, and closes an incident after an idle hour.
+-- Logs from before the column "priority" get the one that their other columns show.
+create table incidents as
+select c.* replace (
+    if(state = 'open' and (newest < utc_now() - interval 10 minute or last < newest - interval 1 day),
+       'unclosed', state) as state,
+    coalesce(priority, if(served > 0 or side = 'local', 'urgent', 'background')) as priority,
+    if(priority is not null, why, case when served > 0 then 'it was served what it asked for'
+        when side = 'local' then 'its source is local' end) as why),
+    case when b.action is null then 'none'
+         when b.action = 'end' or b.until < utc_now() then 'ended' else 'active' end as block,
+    id in (select target from muster_operator where action = 'ack') as acked
+from counts c left join last_blocks b using (id), (select max(ts) as newest from newest);
+
+drop table counts;
 drop table spans;
 drop table counted;
 drop table logged;

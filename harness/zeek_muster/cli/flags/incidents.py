@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from datetime import datetime, timedelta, timezone
-from ipaddress import IPv4Network, IPv6Network, ip_network
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from pathlib import Path
 
 from .. import values
@@ -40,14 +40,67 @@ def _source(text: str) -> IPv4Network | IPv6Network:
         ) from None
 
 
-def add_incidents(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+def _address(text: str) -> IPv4Address | IPv6Address:
+    try:
+        return ip_address(text.strip("[]"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an address like 198.51.100.7") from None
+
+
+def _add_logs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "logs",
         metavar="LOGS",
         type=Path,
         nargs="+",
         help="Zeek's log files, or folders to search; TSV or JSON, plain or compressed",
+    )
+
+
+def _add_limit(parser: argparse.ArgumentParser, default: int) -> None:
+    text = f"rows per table; 0 for all (default: {default})"
+    number = values.whole_number(0, 10**9)
+    parser.add_argument("--limit", metavar="N", type=number, default=default, help=text)
+
+
+def add_who(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("address", metavar="ADDRESS", type=_address, help="IPv4 or IPv6")
+    _add_logs(parser)
+    _add_limit(parser, TABLE_ROWS)
+    parser.add_argument(
+        "--geoip",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="a MaxMind-format file, or a folder of them (default: /usr/share/GeoIP and the like)",
+    )
+
+
+def add_digest(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_logs(parser)
+    add("--since", metavar="TIME", type=_moment, help="the start (default: a day before the end)")
+    add("--until", metavar="TIME", type=_moment, help="the end (default: that of the logs)")
+    _add_limit(parser, 20)
+    add("--html", metavar="FILE", type=Path, help="write one self-contained page with a plot")
+    add("--force", action="store_true", help="replace an earlier page")
+
+
+def add_incidents(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_logs(parser)
+    add(
+        "--priority",
+        choices=("urgent", "review", "background"),
+        action="append",
+        default=[],
+        help="only this priority; may be repeated",
+    )
+    add("--side", choices=("local", "remote"), help="only sources on this side")
+    add("--succeeded", action="store_const", const=True, help="only those served or logged in")
+    add(
+        "--block", choices=("active", "ended", "none"), help="only those with a block in this state"
     )
     add("--id", help="show this incident whole")
     add(
