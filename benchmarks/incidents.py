@@ -1,4 +1,4 @@
-"""`incidents` on a week of logs with 5,000,000 alarms, against zcat piped to wc."""
+"""`incidents`, `who` and `digest` on a week of logs with 5,000,000 alarms."""
 
 from __future__ import annotations
 
@@ -59,10 +59,23 @@ def _figures(form: str, logs: Path, output: Path) -> Iterator[Figure]:
     yield Figure(f"  seconds for all {len(result['incidents']):,} as JSON", whole.seconds)
 
 
+def _against_zcat(form: str, logs: Path, output: Path, *words: str, read: str) -> Iterator[Figure]:
+    command = [sys.executable, str(packaged("bin") / "zeek-muster"), *words, str(logs)]
+    zcat = ["sh", "-c", f'zcat "$0"/*/{read}.gz | wc', str(logs)]
+    turns = [(_usage(command, output), _usage(zcat, output)) for _ in range(_TURNS)]
+    ours, theirs = map(min, zip(*turns))
+    yield Figure(f"{form}: seconds for {words[0]}", ours.seconds)
+    yield Figure("  times the time of zcat | wc", ours.seconds / theirs.seconds, at_most=1.5)
+    yield Figure("  MiB", max(turn[0].mebibytes for turn in turns), at_most=1024)
+
+
 def run(scratch: Path) -> Iterator[Figure]:
     for form in _FORMS:
         # A child's peak memory counts from its parent's, so this process has to stay small.
         writer = [sys.executable, "-m", f"{__package__}.week_of_logs", str(scratch / "logs"), form]
         subprocess.run(writer, check=True)
         yield from _figures(form, scratch / "logs", scratch / "output")
+        place = form, scratch / "logs", scratch / "output"
+        yield from _against_zcat(*place, "who", "244.0.0.101", read="*")
+        yield from _against_zcat(*place, "digest", read="muster_[il]*")
         shutil.rmtree(scratch / "logs")

@@ -268,5 +268,6 @@ event zeek_init() &priority=1000
 	    $policy=log_policy_alarm));
 	Log::create_stream(INCIDENT_LOG, Log::Stream($columns=IncidentInfo,
 	    $path="muster_incident", $policy=log_policy_incident));
-	Log::create_stream(OPERATOR_LOG, Log::Stream($columns=OperatorInfo, $path="muster_operator"));
+	Log::create_stream(OPERATOR_LOG, Log::Stream($columns=OperatorInfo,
+	    $path="muster_operator"));
 	}

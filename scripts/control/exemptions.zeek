@@ -40,12 +40,14 @@ function hand_out()
 
 function exempt(request: Request, reply: Reply, prefix: subnet)
 	{
-	local entry = Exempted($prefix=prefix, $since=current_time(), $who=request$who, $why=request$why);
+	local entry = Exempted($prefix=prefix, $since=current_time(), $who=request$who,
+	    $why=request$why);
 
 	if ( request?$duration )
 		entry$until = current_time() + request$duration;
 
-	if ( |exempted| >= max_exempted || ! Muster::State::put(cat(exempt_keys, prefix), entry, request?$duration ? request$duration : 36500days) )
+	if ( |exempted| >= max_exempted
+	    || ! Muster::State::put(cat(exempt_keys, prefix), entry, request?$duration ? request$duration : 36500days) )
 		{
 		reply$error = "there is no room for another; list it in one of Muster::exemption_files";
 		return;
@@ -59,7 +61,8 @@ function unexempt(request: Request, reply: Reply, prefix: subnet)
 	{
 	if ( cat(prefix) !in exempted )
 		{
-		reply$error = fmt("%s has no exemption from muster.exempt; see zeekctl muster.exemptions", prefix);
+		reply$error = fmt("%s has no exemption from muster.exempt; see zeekctl muster.exemptions",
+		    prefix);
 		return;
 		}
 
@@ -76,7 +79,8 @@ hook handle(request: Request, reply: Reply)
 	if ( request$command != "exemptions" )
 		{
 		local own = Muster::Runtime::source_prefix(subnet_to_addr(request$prefix));
-		local prefix = subnet_width(request$prefix) > subnet_width(own) ? own : request$prefix;
+		local prefix = subnet_width(request$prefix) > subnet_width(own) ? own :
+		    request$prefix;
 
 		if ( request$command == "exempt" )
 			exempt(request, reply, prefix);
@@ -90,7 +94,8 @@ hook handle(request: Request, reply: Reply)
 	reply$behind = set();
 
 	for ( node, version in versions )
-		if ( version != Muster::Files::active$version || ! Muster::Files::has_commanded() )
+		if ( version != Muster::Files::active$version
+		    || ! Muster::Files::has_commanded() )
 			add reply$behind[node];
 
 	break;

@@ -59,13 +59,16 @@ hook handle(request: Request, reply: Reply)
 	break;
 	}
 
+const ack_memory = 30days;
+
 # Most incidents have closed by the time that they are read, so only the log knows them.
 hook handle(request: Request, reply: Reply)
 	{
 	if ( request$command != "ack" )
 		return;
 
-	Muster::State::put(Muster::Incidents::acknowledged_keys + request$incident, T, 30days);
+	Muster::State::put(Muster::Incidents::acknowledged_keys + request$incident, T,
+	    ack_memory);
 	log_command(request, request$incident);
 	break;
 	}

@@ -43,7 +43,8 @@ const reply_file = "muster-reply.json";
 
 function log_command(request: Request, target: string)
 	{
-	local row = Muster::OperatorInfo($ts=current_time(), $who=request$who, $action=request$command, $target=target);
+	local row = Muster::OperatorInfo($ts=current_time(), $who=request$who,
+	    $action=request$command, $target=target);
 
 	if ( request?$duration )
 		row$until = current_time() + request$duration;

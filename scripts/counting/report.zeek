@@ -96,7 +96,8 @@ function report(tally: Muster::Tally)
 	{
 	local activity = take_activity(tally);
 
-	if ( |tally$failures| + |tally$hosts| == 0 && horizon - tally$last > Muster::incident_idle_timeout )
+	if ( |tally$failures| + |tally$hosts| == 0
+	    && horizon - tally$last > Muster::incident_idle_timeout )
 		{
 		activity$has_only_reached = T;
 		activity$first = activity$last = tally$active;

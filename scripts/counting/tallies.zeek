@@ -198,7 +198,8 @@ function admits(tallies: Tallies, key: addr, ts: time, failures: count): bool
 function note_failing(tally: Muster::Tally, src: addr, ts: time)
 	{
 	# Its incident has closed, or will have before this is reported. So it begins again.
-	if ( tally$is_reported && ts - tally$last > 0.98 * Muster::incident_idle_timeout )
+	if ( tally$is_reported
+	    && ts - tally$last > 0.98 * Muster::incident_idle_timeout )
 		{
 		tally$is_reported = F;
 		tally$failed = tally$unsure = tally$succeeded = tally$resume_at = 0;

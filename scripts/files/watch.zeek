@@ -76,8 +76,9 @@ function steps_for(format: Format, contents: Contents): vector of Step
 
 	for ( _, path in paths )
 		{
-		local reading = Reading($path=path, $text=path in watched ? watched[path]$text : commanded, $format=format,
-		    $contents=contents, $names=format$columns);
+		local reading = Reading($path=path,
+		    $text=path in watched ? watched[path]$text : commanded,
+		    $format=format, $contents=contents, $names=format$columns);
 
 		steps += function[reading](): bool
 			{

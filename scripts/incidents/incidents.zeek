@@ -151,8 +151,10 @@ function raise_notice(incident: Incident, ts: time)
 	local alarm = incident?$alarm ? incident$alarm : Muster::Alarm($ts=info$first,
 	    $note=info$note, $src=info$src);
 	local n = Notice::Info($ts=ts, $note=alarm$note, $src=alarm$src,
-	    $identifier=cat(incident$key), $incident=info$id, $priority=info$priority,
-	    $is_mailed_by_priority=info$priority != "background" && info$served == 0 && alarm$note !in Muster::success_notes && ! is_acknowledged(info$id));
+	    $identifier=cat(incident$key), $incident=info$id,
+	    $priority=info$priority, $is_mailed_by_priority=info$priority !=
+	    "background" && info$served == 0 && alarm$note !in
+	    Muster::success_notes && ! is_acknowledged(info$id));
 
 	if ( alarm?$dst )
 		n$dst = alarm$dst;

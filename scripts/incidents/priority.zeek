@@ -39,7 +39,9 @@ function raise_priority(incident: Incident, priority: string, why: string)
 	if ( info$state != "" )
 		write_row(incident, "update", info$last);
 
-	if ( info$state != "" && priority == "review" && priority in Muster::mailed_priorities )
+	if ( info$state != ""
+	    && priority == "review"
+	    && priority in Muster::mailed_priorities )
 		raise_notice(incident, info$last);
 
 	hook priority_raised(info);
@@ -49,7 +51,9 @@ function raise_priority(incident: Incident, priority: string, why: string)
 function has_found(key: addr, target: string): bool
 	{
 	for ( detector in detectors )
-		if ( [detector, key] in incidents && incidents[detector, key]?$answered && target in incidents[detector, key]$answered )
+		if ( [detector, key] in incidents
+		    && incidents[detector, key]?$answered
+		    && target in incidents[detector, key]$answered )
 			return T;
 
 	local earlier = Muster::State::get(finds_key(key), string_set);
@@ -62,7 +66,8 @@ function return_in(activity: Muster::Activity): string
 	{
 	if ( activity?$reached )
 		for ( [dst, p] in activity$reached )
-			if ( has_found(Muster::Runtime::source_key(activity$src), target_name(dst, p)) )
+			if ( has_found(Muster::Runtime::source_key(activity$src), target_name(dst,
+			    p)) )
 				return fmt("it came back to %s, which it had found", target_name(dst, p));
 
 	return "";
@@ -71,18 +76,26 @@ function return_in(activity: Muster::Activity): string
 # Web probing is a part of URLs, and nearly every prober has an incident of each.
 function family_of(detector: string): string
 	{
-	return Muster::Runtime::part_of[detector] != "" ? Muster::Runtime::part_of[detector] : detector;
+	return Muster::Runtime::part_of[detector] != "" ?
+	    Muster::Runtime::part_of[detector] : detector;
 	}
 
 function is_serious(incident: Incident): bool
 	{
-	return incident?$alarm && ! incident$is_doubted && ! ( incident$info?$severity && incident$info$severity == "low" );
+	return incident?$alarm
+	    && ! incident$is_doubted
+	    && ! ( incident$info?$severity && incident$info$severity == "low" );
 	}
 
 function link_incidents(incident: Incident, alarm: Muster::Alarm)
 	{
-	if ( alarm?$dst && alarm?$p && ! incident?$answered && has_found(incident$key, target_name(alarm$dst, alarm$p)) )
-		raise_priority(incident, "review", fmt("it went on to attack %s, which it had found", target_name(alarm$dst, alarm$p)));
+	if ( alarm?$dst
+	    && alarm?$p
+	    && ! incident?$answered
+	    && has_found(incident$key, target_name(alarm$dst, alarm$p)) )
+		raise_priority(incident, "review", fmt(
+		    "it went on to attack %s, which it had found", target_name(
+		    alarm$dst, alarm$p)));
 
 	for ( detector in detectors )
 		if ( [detector, incident$key] in incidents
@@ -91,7 +104,8 @@ function link_incidents(incident: Incident, alarm: Muster::Alarm)
 			{
 			local other = incidents[detector, incident$key];
 
-			raise_priority(incident, "review", fmt("its source also has %s", other$info$note));
+			raise_priority(incident, "review", fmt("its source also has %s",
+			    other$info$note));
 			raise_priority(other, "review", fmt("its source went on to %s", alarm$note));
 			}
 	}
@@ -106,18 +120,22 @@ function weigh_alarm(incident: Incident, alarm: Muster::Alarm)
 
 	# A web page can lead any browser, and anyone can forge what a success is said to follow.
 	if ( alarm$note in Muster::success_notes )
-		raise_priority(incident, evidence == /browser|unconfirmed/ ? "review" : "urgent", alarm?$msg ? alarm$msg : "it succeeded");
+		raise_priority(incident, evidence == /browser|unconfirmed/ ? "review" :
+		    "urgent", alarm?$msg ? alarm$msg : "it succeeded");
 
 	if ( incident$info$side == "local" )
-		raise_priority(incident, evidence == "browser" ? "review" : "urgent", "its source is local");
+		raise_priority(incident, evidence == "browser" ? "review" : "urgent",
+		    "its source is local");
 
 	link_incidents(incident, alarm);
 	}
 
-function weigh_activity(incident: Incident, activity: Muster::Activity, came_back: string)
+function weigh_activity(incident: Incident, activity: Muster::Activity,
+    came_back: string)
 	{
 	if ( activity?$served )
-		raise_priority(incident, "urgent", "it was served " + ( activity?$found ? activity$found[0] : "what it asked for" ));
+		raise_priority(incident, "urgent", "it was served " + ( activity?$found ?
+		    activity$found[0] : "what it asked for" ));
 
 	if ( activity?$found )
 		raise_priority(incident, "review", "it found " + activity$found[0]);
@@ -135,6 +153,8 @@ hook closing(incident: Incident)
 # Types that tell of a success are mailed by Notice::emailed_types, and have their own limits.
 hook Notice::policy(n: Notice::Info) &priority=5
 	{
-	if ( n?$priority && n$priority in Muster::mailed_priorities && n$is_mailed_by_priority )
+	if ( n?$priority
+	    && n$priority in Muster::mailed_priorities
+	    && n$is_mailed_by_priority )
 		n$actions += set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

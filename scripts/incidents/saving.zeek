@@ -155,10 +155,16 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 		info$served = saved$served;
 
 	# Format 1 has no priority.
-	if ( saved?$why || info$served > 0 || info$side == "local" && saved?$noticed && ! saved?$is_doubted && ! ( saved?$severity && saved$severity == "low" ) )
+	if ( saved?$why
+	    || info$served > 0
+	    || info$side == "local"
+	    && saved?$noticed
+	    && ! saved?$is_doubted
+	    && ! ( saved?$severity && saved$severity == "low" ) )
 		{
 		info$priority = saved?$priority ? saved$priority : "urgent";
-		info$why = saved?$why ? saved$why : info$served > 0 ? "it was served what it asked for" : "its source is local";
+		info$why = saved?$why ? saved$why : info$served > 0 ?
+		    "it was served what it asked for" : "its source is local";
 		}
 
 	# The source was seen again before the store could be opened.

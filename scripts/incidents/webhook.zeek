@@ -18,7 +18,10 @@ global post_error = "";
 
 function has_webhook(): bool
 	{
-	return Muster::webhook_url != "" && ! Muster::log_only && ! reading_traces() && ! Muster::Runtime::is_guest();
+	return Muster::webhook_url != ""
+	    && ! Muster::log_only
+	    && ! reading_traces()
+	    && ! Muster::Runtime::is_guest();
 	}
 
 # As code, in which a chat neither links nor pings, whatever a packet has said.
@@ -32,10 +35,14 @@ hook priority_raised(info: Muster::IncidentInfo)
 	if ( info$priority != "urgent" || ! has_webhook() )
 		return;
 
-	local text = fmt("Muster: urgent %s from %s: %s", info$note, info$src, as_chat_code(info$why));
-	local body = to_json([$text=text, $incident=info$id, $note=info$note, $src=info$src, $priority=info$priority, $why=escape_string(info$why), $ts=info$last]);
+	local text = fmt("Muster: urgent %s from %s: %s", info$note, info$src,
+	    as_chat_code(info$why));
+	local body = to_json([$text=text, $incident=info$id, $note=info$note,
+	    $src=info$src, $priority=info$priority, $why=escape_string(
+	    info$why), $ts=info$last]);
 
-	if ( |posts| < max_posts && Muster::State::put(post_keys + info$id, encode_base64(body), post_lifetime) )
+	if ( |posts| < max_posts
+	    && Muster::State::put(post_keys + info$id, encode_base64(body), post_lifetime) )
 		posts += post_keys + info$id;
 	else
 		Muster::Runtime::evictions["webhook_posts"] += 1;
@@ -43,7 +50,8 @@ hook priority_raised(info: Muster::IncidentInfo)
 
 function curl_line(name: string, value: string): string
 	{
-	return fmt("%s = \"%s\"\n", name, subst_string(subst_string(value, "\\", "\\\\"), "\"", "\\\""));
+	return fmt("%s = \"%s\"\n", name, subst_string(subst_string(value, "\\",
+	    "\\\\"), "\"", "\\\""));
 	}
 
 function finish_post(status: string)
@@ -57,7 +65,8 @@ function finish_post(status: string)
 		posts = posts[1:];
 		}
 
-	post_error = status == /2../ ? "" : status == "000" ? "does not answer, or curl is missing" : "answers " + status;
+	post_error = status == /2../ ? "" : status == "000" ?
+	    "does not answer, or curl is missing" : "answers " + status;
 	post_failures = post_error == "" ? 0 : post_failures + 1;
 	post_due = current_time() + min_count(post_failures, 15) * 1sec;
 	}
@@ -66,7 +75,8 @@ function finish_post(status: string)
 function post(body: string)
 	{
 	local command = Exec::Command($cmd="curl -qs -o /dev/null -m 10 -w '%{http_code}\\n' -H 'Content-Type: application/json' -K - 2>/dev/null; true",
-	    $stdin=curl_line("url", Muster::webhook_url) + curl_line("data-raw", body));
+	    $stdin=curl_line("url", Muster::webhook_url) + curl_line("data-raw",
+	    body));
 
 	is_posting = T;
 
@@ -83,10 +93,15 @@ function post(body: string)
 hook Muster::Runtime::each_second()
 	{
 	if ( post_error != "" && ( |posts| > 0 || current_time() < post_due ) )
-		Muster::Delivery::report_fault(Notice::Info($note=Muster::Webhook_Failed, $n=|posts|,
-		    $msg=fmt("Muster::webhook_url %s; %d incidents wait, and Muster goes on trying", post_error, |posts|)), 1hr);
+		Muster::Delivery::report_fault(Notice::Info($note=Muster::Webhook_Failed,
+		    $n=|posts|, $msg=fmt("Muster::webhook_url %s; %d incidents wait, and Muster goes on trying",
+		    post_error, |posts|)), 1hr);
 
-	if ( |posts| == 0 || is_posting || current_time() < post_due || ! has_webhook() || zeek_is_terminating() )
+	if ( |posts| == 0
+	    || is_posting
+	    || current_time() < post_due
+	    || ! has_webhook()
+	    || zeek_is_terminating() )
 		return;
 
 	local kept = Muster::State::get(posts[0], string);

@@ -86,8 +86,8 @@ function take_reply(c: connection, info: HTTP::Info, code: count)
 		}
 	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in
 	    sites[server]$pages :
-	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin|wp-includes/ in item ) : server in
-	    Site::local_nets || info?$muster_log )
+	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin|wp-includes/ in
+	    item ) : server in Site::local_nets || info?$muster_log )
 		learn_page(server, item);
 
 	Muster::count_success("probing", client, item);

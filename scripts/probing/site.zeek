@@ -28,8 +28,7 @@ const max_guessing = 50000;
 const min_pages = 3;
 const learning_period = 30min;
 
-const script =
-    /\.(php[0-9]?|aspx?|jsp|cgi|pl|sh|cfm|do|action)(\/|$)|^\/cgi-bin\/|\/wp-includes\//;
+const script = /\.(php[0-9]?|aspx?|jsp|cgi|pl|sh|cfm|do|action)(\/|$)|^\/cgi-bin\/|\/wp-includes\//;
 
 global unknown_site = Site();
 

@@ -156,7 +156,8 @@ hook rule_gone(prefix: string)
 # Empty if there is none.
 function reason_to_end(block: Block): string
 	{
-	local protection = is_wide(block$prefix) ? protection_within(block$prefix) : protection_of(block$src);
+	local protection = is_wide(block$prefix) ? protection_within(block$prefix) :
+	    protection_of(block$src);
 
 	return protection == "" && are_exempt(block$src, block$grounds) ? "exempt" :
 	    protection;
@@ -256,7 +257,8 @@ function restore_block(block: Block)
 
 function restore_unblock(change: Change)
 	{
-	if ( change$firewall == by_plugins ? ! uses_plugins() : change$firewall == by_list && ! has_list() )
+	if ( change$firewall == by_plugins ? ! uses_plugins() : change$firewall ==
+	    by_list && ! has_list() )
 		{
 		drop_change(change);
 		return;
@@ -265,7 +267,9 @@ function restore_unblock(change: Change)
 	queue_change(Change($block=change$block, $firewall=change$firewall, $lifts=T));
 
 	# New commands may be the mend for those that failed.
-	if ( change$firewall != by_commands() && change$firewall != by_plugins && change$firewall != by_list )
+	if ( change$firewall != by_commands()
+	    && change$firewall != by_plugins
+	    && change$firewall != by_list )
 		tell_firewalls(change$block, T, T);
 	}
 

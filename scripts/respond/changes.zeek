@@ -74,7 +74,8 @@ function by_commands(): string
 
 function firewalls(): vector of string
 	{
-	local all: vector of string = has_commands() ? vector(by_commands()) : vector();
+	local all: vector of string = has_commands() ? vector(by_commands()) :
+	    vector();
 
 	if ( has_list() )
 		all += by_list;
@@ -190,7 +191,8 @@ function due_changes(kind: string): vector of Change
 	local sorted: vector of Change = vector();
 
 	for ( _, change in changes )
-		if ( change$due <= now && kind == ( change$firewall == by_plugins || change$firewall == by_list ? change$firewall : by_any_command ) )
+		if ( change$due <= now
+		    && kind == ( change$firewall == by_plugins || change$firewall == by_list ? change$firewall : by_any_command ) )
 			{
 			due += change;
 			ranks += change$failures > 0 ? time_to_double(change$due) : change$lifts ? 0.0 :

@@ -21,7 +21,8 @@ redef record Muster::Control::Reply += {
 const protections = table(["never-block"] =
     "is in Muster::never_block; take it out of there first", ["trusted-proxy"] =
     "is in Muster::trusted_proxies, and a block would stop all its clients", [
-    "exempt"] = "has an exemption; undo it with muster.unexempt, or take it out of its file", ["local"] =
+    "exempt"] = "has an exemption; undo it with muster.unexempt, or take it out of its file", [
+    "local"] =
     "is a local address; set Muster::block_local_sources to block those");
 
 function is_meant(block: Block, request: Muster::Control::Request): bool
@@ -55,7 +56,8 @@ function listing(request: Muster::Control::Request): vector of Listed
 
 function prefix_for(asked: subnet): subnet
 	{
-	return is_wide(asked) ? asked : Muster::Runtime::source_prefix(subnet_to_addr(asked));
+	return is_wide(asked) ? asked : Muster::Runtime::source_prefix(subnet_to_addr(
+	    asked));
 	}
 
 # Empty if it may be blocked.
@@ -65,22 +67,29 @@ function objection_to(prefix: subnet, duration: interval): string
 	local host = subnet_to_addr(prefix);
 
 	if ( subnet_width(prefix) < widest )
-		return fmt("%s is wider than /%d; split it, or lower Muster::widest_block", prefix, widest);
+		return fmt("%s is wider than /%d; split it, or lower Muster::widest_block",
+		    prefix, widest);
 
 	if ( protection_within(prefix) != "" )
 		return fmt("%s %s", prefix, protections[protection_within(prefix)]);
 
-	if ( is_wide(prefix) && is_v6_subnet(prefix) && subnet_width(Muster::Runtime::source_prefix(host)) == 128 && ( subnet_width(prefix) == 64 || host in Muster::translation_prefixes ) )
+	if ( is_wide(prefix)
+	    && is_v6_subnet(prefix)
+	    && subnet_width(Muster::Runtime::source_prefix(host)) == 128
+	    && ( subnet_width(prefix) == 64 || host in Muster::translation_prefixes ) )
 		return fmt("%s is shared by many hosts; name one address", prefix);
 
 	if ( cover_of(prefix) != "" )
 		return fmt("%s is within the block of %s", prefix, cover_of(prefix));
 
-	return is_dry_run() || hook NetControl::rule_policy(rule_for(prefix, duration)) ? "" : fmt("the site's NetControl::rule_policy refuses to block %s", prefix);
+	return is_dry_run() || hook NetControl::rule_policy(rule_for(prefix, duration)) ? "" :
+	    fmt("the site's NetControl::rule_policy refuses to block %s",
+	    prefix);
 	}
 
 # The source's alarms extend it as they would any block.
-function block_prefix(request: Muster::Control::Request, asked: subnet, duration: interval)
+function block_prefix(request: Muster::Control::Request, asked: subnet,
+    duration: interval)
 	{
 	local now = Muster::Runtime::timestamp();
 	local prefix = prefix_for(asked);
@@ -93,13 +102,17 @@ function block_prefix(request: Muster::Control::Request, asked: subnet, duration
 			if ( block$prefix != prefix && block$src in prefix )
 				end_block(block, "covered");
 
-	place_block(Block($prefix=prefix, $src=subnet_to_addr(asked), $incident=cat(prefix) in blocks ? blocks[cat(prefix)]$incident : "",
-	    $since=now, $until=now + duration, $duration=min_interval(duration, Muster::block_duration),
-	    $earlier=earlier_blocks(prefix), $dry_run=is_dry_run(), $who=request$who, $why=request$why), "block");
+	place_block(Block($prefix=prefix, $src=subnet_to_addr(asked), $incident=cat(
+	    prefix) in blocks ? blocks[cat(prefix)]$incident : "", $since=now,
+	    $until=now + duration, $duration=min_interval(duration,
+	    Muster::block_duration), $earlier=earlier_blocks(prefix),
+	    $dry_run=is_dry_run(), $who=request$who, $why=request$why),
+	    "block");
 	}
 
 # All of them, or none.
-function block_by_request(request: Muster::Control::Request, reply: Muster::Control::Reply)
+function block_by_request(request: Muster::Control::Request,
+    reply: Muster::Control::Reply)
 	{
 	local duration = request?$duration ? request$duration : Muster::block_duration;
 	local asked = request?$prefixes ? request$prefixes : vector(request$prefix);
@@ -120,7 +133,8 @@ function block_by_request(request: Muster::Control::Request, reply: Muster::Cont
 		}
 
 	if ( |blocks| + |added| > Muster::max_blocks )
-		reply$error = fmt("there are %d blocks already; lift one, or raise Muster::max_blocks", |blocks|);
+		reply$error = fmt("there are %d blocks already; lift one, or raise Muster::max_blocks",
+		    |blocks|);
 	else
 		for ( _, each in asked )
 			block_prefix(request, each, duration);

@@ -17,13 +17,17 @@ function write_list()
 	local is_written = Muster::Delivery::replace_file(path, text);
 
 	for ( _, change in due_changes(by_list) )
-		finish_change(change, is_written ? "" : fmt("%s cannot be written; check its directory", path));
+		finish_change(change, is_written ? "" : fmt(
+		    "%s cannot be written; check its directory", path));
 	}
 
 # The last run's list stays until a block changes, so that no reader sees an empty one in a deploy.
 hook Muster::Runtime::flush() &priority=-4
 	{
-	if ( |changes| > 0 && has_list() && ! is_dry_run() && |due_changes(by_list)| > 0 )
+	if ( |changes| > 0
+	    && has_list()
+	    && ! is_dry_run()
+	    && |due_changes(by_list)| > 0 )
 		write_list();
 	}
 

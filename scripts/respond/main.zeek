@@ -66,6 +66,12 @@ export {
 	## The example for nftables: use it with " add" and " delete".
 	const nft_block = "sh " + safe_shell_quote(@DIR + "/nft-block");
 
+	## The same for HAProxy: add its socket, the ACL's file, and "add" or "delete".
+	const haproxy_block = "sh " + safe_shell_quote(@DIR + "/haproxy-block");
+
+	## The same for nginx: add a folder that it includes, its pid file, and "add" or "delete".
+	const nginx_block = "sh " + safe_shell_quote(@DIR + "/nginx-block");
+
 	## A row of muster_block.log.
 	type BlockInfo: record {
 		ts: time &log;

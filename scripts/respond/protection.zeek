@@ -63,7 +63,8 @@ function protection_of(src: addr): string
 
 function is_wide(prefix: subnet): bool
 	{
-	return subnet_width(prefix) < subnet_width(Muster::Runtime::source_prefix(subnet_to_addr(prefix)));
+	return subnet_width(prefix) < subnet_width(Muster::Runtime::source_prefix(
+	    subnet_to_addr(prefix)));
 	}
 
 function holds_any(prefix: subnet, networks: set[subnet]): bool
@@ -83,8 +84,11 @@ function protection_within(prefix: subnet): string
 	if ( protection != "" || ! is_wide(prefix) )
 		return protection;
 
-	return holds_any(prefix, Muster::never_block) ? "never-block" : holds_any(prefix, Muster::trusted_proxies) ? "trusted-proxy" :
-	    Muster::Files::holds_exempt(prefix) ? "exempt" : ! Muster::block_local_sources && holds_any(prefix, Site::local_nets) ? "local" : "";
+	return holds_any(prefix, Muster::never_block) ? "never-block" : holds_any(
+	    prefix, Muster::trusted_proxies) ? "trusted-proxy" :
+	    Muster::Files::holds_exempt(prefix) ? "exempt" :
+	    ! Muster::block_local_sources && holds_any(prefix, Site::local_nets) ?
+	    "local" : "";
 	}
 
 function are_exempt(src: addr, grounds: table[string] of Muster::Files::Finding)

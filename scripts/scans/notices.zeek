@@ -27,6 +27,8 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 # Its incident is filed under one source, and another may be the local one.
 hook Notice::policy(n: Notice::Info) &priority=5
 	{
-	if ( n$note == Muster::Distributed_Scan && n$sub == "local" && "urgent" in Muster::mailed_priorities )
+	if ( n$note == Muster::Distributed_Scan
+	    && n$sub == "local"
+	    && "urgent" in Muster::mailed_priorities )
 		n$actions += set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

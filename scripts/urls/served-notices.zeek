@@ -34,8 +34,9 @@ function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 		msg += "; this is the last such notice for this server today";
 
 	local n = Notice::Info($ts=alarm$ts, $note=Muster::Sensitive_URL_Served,
-	    $src=alarm$src, $sub=alarm$rule, $incident=info$id, $priority=info$priority, $identifier=cat(
-	    server, " ", alarm$rule), $msg=msg);
+	    $src=alarm$src, $sub=alarm$rule, $incident=info$id,
+	    $priority=info$priority, $identifier=cat(server, " ", alarm$rule),
+	    $msg=msg);
 
 	if ( alarm?$dst )
 		{

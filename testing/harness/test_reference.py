@@ -23,7 +23,8 @@ def test_the_manifest_expects_what_a_whole_zeek_finds(zeek, tmp_path, feed):
     site = TRACES / "networks.cfg"
     done = muster("amplify", seed, "--factor", 2, "--networks", site, "-o", copies, "--json")
 
-    assert len(standalone(zeek, tmp_path, seed).alarms) == 3
+    trust = "redef Muster::trusted_tunnels += { 203.0.113.253/32 };"
+    assert len(standalone(zeek, tmp_path, seed, trust).alarms) == 3
     assert json.loads(done.stdout)["expected_alarms"] == 6
 
 

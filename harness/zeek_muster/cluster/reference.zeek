@@ -1,6 +1,8 @@
 ##! Tells the harness which networks the loaded scripts made local or dark,
 ##! and how many content gaps and alarms the seed has of itself.
 
+@load ./tunnels
+
 module MusterHarness;
 
 hook Muster::Runtime::stop_link() &priority=-1000

@@ -1,5 +1,6 @@
 ##! Watches a cluster that reads files, and keeps the watching out of its CPU time.
 
+@load ./tunnels
 @load ./watch
 
 module MusterHarness;

@@ -171,7 +171,7 @@ class Database:
             self._warn(number, f"skipped lines that are not whole rows of {log}.log: {count:,}")
 
     def load_whole_alarms(self, progress: Progress) -> None:
-        """Fills muster_alarm with the selected incidents' whole rows, from the files that have any."""
+        """Fills muster_alarm with the selected incidents' whole rows."""
         self.run(
             """create table wanted as select file, unnest(alarms, recursive := true)
                from alarm_groups where incident in (select id from selected)"""

@@ -160,7 +160,8 @@ def background(database: Database) -> Iterator[Row]:
         """select note, count(*) as incidents, count(distinct src) as sources,
                sum(alarms)::bigint as alarms, sum(probes)::bigint as probes,
                arg_max(src, (alarms + probes, src)) as busiest
-           from selected where priority = 'background' group by note order by incidents desc, note"""
+           from selected where priority = 'background' group by note
+           order by incidents desc, note"""
     )
 
 

@@ -153,7 +153,8 @@ def list_report(database: Database, limit: int | None, may_fold: bool) -> Report
 
 def facts(row: Row) -> Iterator[str]:
     state = row["state"] + (f" ({row['reason']})" if row["reason"] else "")
-    yield f"Active from {short_time(row['first'])} to {short_time(row['last'])} UTC. State: {state}."
+    first, last = short_time(row["first"]), short_time(row["last"])
+    yield f"Active from {first} to {last} UTC. State: {state}."
     if row["why"]:
         yield f"Priority: {row['priority']}; {row['why']}."
     if row["found"]:

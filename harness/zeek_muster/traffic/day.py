@@ -334,7 +334,13 @@ def _flood(dice: random.Random, syns: int, taken: set[str]) -> Iterator[Packet]:
         yield from trace.packets()
 
 
-def write_day(stream: BinaryIO, seed: int = 1, scale: float = 1, forged_syns: int = 0) -> Day:
+def write_day(
+    stream: BinaryIO,
+    seed: int = 1,
+    scale: float = 1,
+    forged_syns: int = 0,
+    planted: Iterable[Packet] = (),
+) -> Day:
     """Writes a pcap of about 1.2 million connections, times `scale`.
 
     The hourly scanners are as many at any scale. The forged SYNs come at noon, 5,000 a second, and
@@ -353,5 +359,5 @@ def write_day(stream: BinaryIO, seed: int = 1, scale: float = 1, forged_syns: in
     if forged_syns:
         flood = _flood(random.Random(f"flood {seed}"), forged_syns, cast.taken)
         packets = heapq.merge(packets, flood, key=lambda packet: packet.time_ns)
-    write_pcap(stream, packets)
+    write_pcap(stream, heapq.merge(packets, planted, key=lambda packet: packet.time_ns))
     return day

@@ -108,7 +108,9 @@ def _datagram(flow: Flow, side: int) -> bytes:
     if flow.protocol not in _TWO_WAY:
         return _payload(flow, side, 20)
     code = 0 if ports[0] in _TWO_WAY[flow.protocol] else ports[1]
-    message = build.icmp_message(*ends, flow.protocol, ports[0], bytes(4) + _payload(flow, side))
+    # A message of zeros alone has no valid checksum but one.
+    body = b"\0\0\0\1" + _payload(flow, side)
+    message = build.icmp_message(*ends, flow.protocol, ports[0], body)
     # The code is the low byte of a word, so the checksum makes up for it by as much.
     checksum = checksum_for(code - int.from_bytes(message[2:4], "big"))
     return bytes((ports[0], code)) + checksum + message[4:]
