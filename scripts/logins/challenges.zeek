@@ -1,10 +1,5 @@
 ##! On workers: the protocols that show an account and a result, but no password.
 
-@load base/protocols/krb
-@load base/protocols/mysql
-@load base/protocols/ntlm
-@load base/protocols/radius
-@load base/protocols/sip
 @load ./main
 
 module Muster::Logins;

@@ -1,6 +1,5 @@
 ##! On workers: FTP.
 
-@load base/protocols/ftp
 @load ./main
 
 module Muster::Logins;

@@ -1,6 +1,5 @@
 ##! On workers: HTTP authentication. Headers and bodies are read only while the site has logins.
 
-@load base/protocols/http
 @load ./challenges
 
 module Muster::Logins;

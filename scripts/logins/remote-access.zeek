@@ -1,7 +1,5 @@
 ##! On workers: SSH and RDP, whose logins are encrypted.
 
-@load base/protocols/rdp
-@load base/protocols/ssh
 @load ./main
 
 module Muster::Logins;

@@ -7,6 +7,7 @@ import pytest
 from support import muster, sizes
 from support.costs import NO_TRAFFIC_LOGS
 from support.logs import standalone, would_mail
+from support.scans import run_out
 from support.traffic import REMOTE, SERVER
 from zeek_muster.traffic.day import LOCAL_NET, write_day
 from zeek_muster.traffic.planted import GUESSER, LEAKED_TO, RETURNING, plant
@@ -37,7 +38,7 @@ def test_a_scanner_rises_only_at_a_port_that_it_found(zeek, tmp_path, port, prio
     for each in range(1, 31):
         trace.probe(each, REMOTE, SERVER, each, "half-open" if each == 22 else "refused")
     trace.connection(600, REMOTE, SERVER, port).open().request(b"hello").reply(b"hello").close()
-    logs = standalone(zeek, tmp_path, trace)
+    logs = standalone(zeek, tmp_path, run_out(run_out(trace, 30), 600))
     assert logs.rows("muster_incident")[-1]["priority"] == priority
     assert would_mail(logs) == []
 

@@ -106,7 +106,7 @@ def test_an_incident_counts_folded_alarms_and_those_since_its_last_row(answer, t
     listed = answer(tmp_path)["incidents"]
     assert [(each["state"], each["alarms"], each["logged"]) for each in listed] == [
         ("closed", 900, 1),
-        ("open", 2, 2),
+        ("unclosed", 2, 2),
     ]
 
 

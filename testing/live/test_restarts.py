@@ -55,7 +55,8 @@ def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     site.send(unanswered_first(999))
     expected = {remote(n) for n in range(100)}
     wait_until_equal(lambda: blocked_in(site.host), expected)
-    wait_until_equal(lambda: len(site.logs.notices()), 1015)
+    wait_until_equal(lambda: len(site.logs.ids), 1014)
+    wait_until_equal(lambda: len(site.logs.notices()), 116)
     before = {row["src"]: row["id"] for row in listed(site, "incidents")}
     assert len(before) == 1000
 
@@ -72,7 +73,10 @@ def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     after = listed(site, "incidents")
     assert {row["src"]: row["id"] for row in after} == before
     assert Counter(row["alarms"] for row in after) == {"2": 999, "30": 1}
-    assert site.logs.notices() == [] and not calls.exists()
+    # A lone low alarm gave no notice, and its second does.
+    lows = Counter(remote(n) for n in range(100, 999))
+    wait_until_equal(lambda: Counter(row["src"] for row in site.logs.notices()), lows)
+    assert not calls.exists()
     assert {row["prefix"] for row in listed(site, "blocks")} == {f"{a}/32" for a in expected}
     assert Counter(lines_in(mails))["Subject: [Zeek] Muster::Sensitive_URL_Served"] == 10
 

@@ -55,7 +55,7 @@ def _prefixes_in(path: Path) -> list[str]:
         raise CommandError(f"{path}: {error.strerror}; name a file of prefixes") from None
     if path.stat().st_size > _MAX_LIST_BYTES or any("\0" in line for line in lines):
         raise CommandError(f"{path}: is over 1 MiB, or UTF-16; split it, or save it as UTF-8")
-    prefixes = []
+    prefixes: list[str] = []
     for number, line in enumerate(lines, 1):
         try:
             words = re.split("[#;]", line)[0].replace(",", " ").replace('"', "").split()

@@ -10,6 +10,13 @@ from .report import Report, background_table, counted, printable, section, short
 
 _IN_PERIOD = "ts >= $since and ts < $until"
 
+# The first release's incidents have no column "served", and the digest reads no alarms.
+_SERVED_BY_NOTICE = """
+    update incidents i set priority = 'urgent', why = 'it was served what it asked for'
+    from notice n where n.note = 'Muster::Sensitive_URL_Served' and n.incident is null
+        and i.note = 'Muster::Sensitive_URL' and n.src = i.src
+        and n.ts between i.first and i.last + interval 1 minute"""
+
 _LISTS = {
     "succeeded": f"""
         select coalesce(dst, '(access log)') as server, iso(min(ts)) as ts, src, msg from notice
@@ -53,6 +60,7 @@ def gather(
     """In the shape of its JSON. By default the day is the last one that the logs have."""
     queries.summarise(database, progress, with_alarms=False)
     database.load("notice", progress)
+    database.run(_SERVED_BY_NOTICE)
     if until is None:
         newest = database.row("select max(ts) as ts from newest")["ts"] or since or datetime.min
         until = max(newest, since or newest) + timedelta(seconds=1)

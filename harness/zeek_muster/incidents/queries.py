@@ -127,7 +127,7 @@ def contents(database: Database) -> Row:
                count(*) filter (state = 'unknown') as incidents_without_rows,
                list_sort(coalesce(list(distinct note), [])) as notes
            from incidents""",
-        files=len(database.files),
+        files=sum(file.log != "conn" for file in database.files),
     )
 
 
