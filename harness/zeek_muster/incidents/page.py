@@ -38,6 +38,10 @@ table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabu
 th, td { padding: .25rem .6rem; text-align: left; vertical-align: top; white-space: nowrap;
          border-bottom: 1px solid #dde2e8 }
 td:last-child:not(.number) { white-space: pre-wrap; min-width: 14rem } .number { text-align: right }
+@media (max-width: 40rem) {
+  .worded tr:has(th) { display: none } .worded td { border: 0; padding: 0 .6rem 0 0 }
+  .worded tr { display: flex; flex-wrap: wrap; padding: .4rem 0; border-bottom: 1px solid #dde2e8 }
+}
 </style>"""
 
 
@@ -104,7 +108,11 @@ def _table(each: Section, targets: Collection[str]) -> str:
         return f'<td><a href="#{_anchor(text)}">{cell[1]}</a></td>' if text in targets else cell[0]
 
     table = Table(each.title, each.header, each.rows).html()
-    return f"<h2>{escape(each.title)}</h2>{re.sub('<td>([^<]*)</td>', linked, table)}"
+    table = re.sub("<td>([^<]*)</td>", linked, table)
+    # On a phone these rows wrap, since their last column matters most.
+    if re.search(">(what|why)</th></tr>", table) and 'class="number"' not in table:
+        table = f'<div class="worded">{table}</div>'
+    return f"<h2>{escape(each.title)}</h2>{table}"
 
 
 def _details(incidents: Sequence[Row]) -> Iterator[str]:
