@@ -21,7 +21,8 @@ redef record HTTP::Info += {
 };
 
 redef record HTTP::State += {
-	# A browser sends its password with every request, but logs in once.
+	# A browser sends its password with every request, but logs in once. This names
+	# the client too, since a proxy's connection carries many.
 	muster_logged_in: string &optional;
 };
 
@@ -89,16 +90,16 @@ function take_authentication(c: connection, code: count)
 	else if ( ntlm_answer !in header )
 		return;
 
-	local state = c$http_state;
-	local account = login?$account ? login$account : "";
+	login$about = Muster::alarm_for(Muster::Password_Guessing, c);
 
-	if ( login$succeeded
-	    && state?$muster_logged_in
-	    && state$muster_logged_in == account )
+	local state = c$http_state;
+	local user = fmt("%s %s", login$about$src, login?$account ? login$account : "");
+
+	if ( login$succeeded && state?$muster_logged_in && state$muster_logged_in == user )
 		return;
 
 	if ( login$succeeded )
-		state$muster_logged_in = account;
+		state$muster_logged_in = user;
 
 	hook Muster::login_seen(login);
 	}

@@ -1,11 +1,12 @@
 """Password guessing, the login that follows it, and the failures of innocent users."""
 
+from base64 import b64encode
 from collections import Counter
 
 import pytest
 
 from support import sizes
-from support.logins import FORMS, WAYS, basic, ftp, rdp, wordpress
+from support.logins import FORMS, WAYS, ask, basic, ftp, rdp, wordpress
 from support.logs import RESPOND, standalone, would_block, would_mail
 from support.scans import HOSTS, HOUR, read, restarting, run_out
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
@@ -162,3 +163,15 @@ def test_the_logins_in_zeeks_own_traces(zeek, public, tmp_path):
         if by_source(standalone(zeek, tmp_path, path, "redef ignore_checksums = T;"), GUESSING)
     }
     assert len(traces) > 20 and found == {"bruteforce.pcap", "sshguess.pcap"}
+
+
+def test_guessers_that_share_a_proxys_connection_each_log_in(zeek, tmp_path):
+    trace, clients = Trace(), {remote(1), remote(2)}
+    connection = trace.connection(0, "203.0.113.2", SERVER, 80).open()
+    for client in clients:
+        for n in range(20):
+            secret = b64encode(b"admin:%d" % n).decode()
+            headers = [f"X-Forwarded-For: {client}", f"Authorization: Basic {secret}"]
+            ask(connection, "/private/", 200 if n == 19 else 401, headers)
+    script = "redef Muster::trusted_proxies += { 203.0.113.2/32 };"
+    assert by_source(standalone(zeek, tmp_path, run_out(trace, 1), script), LOGIN).keys() == clients
