@@ -93,9 +93,12 @@ function take_authentication(c: connection, code: count)
 	login$about = Muster::alarm_for(Muster::Password_Guessing, c);
 
 	local state = c$http_state;
-	local user = fmt("%s %s", login$about$src, login?$account ? login$account : "");
+	local user = fmt("%s %s", login$about$src, login?$account ? login$account :
+	    "");
 
-	if ( login$succeeded && state?$muster_logged_in && state$muster_logged_in == user )
+	if ( login$succeeded
+	    && state?$muster_logged_in
+	    && state$muster_logged_in == user )
 		return;
 
 	if ( login$succeeded )
