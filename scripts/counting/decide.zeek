@@ -152,6 +152,8 @@ function follow_up(tally: Muster::Tally, decision: Muster::Decision, now: time)
 		}
 
 	# The manager is to have every proxy's sightings before the alarms that follow them.
+	# A replay may pass hours meanwhile, and the next decision sets its time again.
+	tally$keep += 7days;
 	++awaiting_manager;
 	schedule 2 * Muster::Runtime::tick_interval { sighting_sent(tally,
 	    decision$again) };

@@ -112,7 +112,8 @@ function parse_some(steps: vector of Step, contents: Contents): bool
 	}
 
 # A change that comes while the last one is parsed has its turn after it.
-function activate_if_changed()
+# Zeek 8.0 crashes once ZAM has inlined its lambda in several places.
+function activate_if_changed() &no_ZAM_opt
 	{
 	local digest = commanded;
 

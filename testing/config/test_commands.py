@@ -29,7 +29,7 @@ def test_a_block(words, prefix, duration, why):
         ("block", "name an address"),
         ("unblock", "name an address"),
         ("block all", "write one like 192.0.2.7"),
-        ("block 192.0.2.0/24", "give an address"),
+        ("exempt 198.18.0.0/15", "list it in an exemption file"),
         ("block 192.0.2.7 0", "write one like 30m"),
         ("block 192.0.2.7 -5m", "write one like 30m"),
         ("block 192.0.2.7 5ms", "write one like 30m"),
