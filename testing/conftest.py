@@ -36,6 +36,8 @@ def pytest_collection_modifyitems(items):
     for name, pair in cases.items():
         if len(pair) == 2:
             pair[zlib.crc32(name.encode()) % 2].add_marker(pytest.mark.soak)
+    # The longest go first, so that no job is left alone with them at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("live", "stress"))
 
 
 @pytest.fixture(scope="session")
