@@ -5,6 +5,7 @@ import time
 import pytest
 
 from support import TRACES, wait_for
+from support.live import write_sendmail
 from support.traffic import port_scans, requests_for, sensitive_requests
 
 
@@ -50,8 +51,7 @@ def test_a_stop_right_after_a_burst_loses_nothing(site, backend):
 @pytest.mark.soak
 def test_what_matters_most_is_mailed_with_no_setting(site, backend, tmp_path):
     sendmail, mailbox = tmp_path / "sendmail", tmp_path / "mailbox"
-    sendmail.write_text(f"#!/bin/sh\ncat >>{mailbox}\n")
-    sendmail.chmod(0o755)
+    write_sendmail(sendmail, mailbox)
     site.install("--skiptests")
     site.configure(backend, script="redef Muster::max_backlog = 10; redef Muster::max_folds = 0;")
     site.append("etc/zeekctl.cfg", f"SendMail = {sendmail}\nMailTo = soc@example.com\n")

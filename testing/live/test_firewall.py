@@ -4,7 +4,7 @@ import muster_commands
 import pytest
 
 from support import SCRIPTS, sizes, wait_for
-from support.live import wait_until_equal
+from support.live import wait_until_equal, write_sendmail
 from support.traffic import REMOTE, remote, requests_for
 
 # A failure may come before or after the change.
@@ -63,8 +63,7 @@ def restart(live, script=""):
 def test_a_router_that_fails_half_of_the_time(site, backend, tmp_path):
     router, mails, sendmail = Router(tmp_path), tmp_path / "mails", tmp_path / "sendmail"
     (router.home / "flaky").touch()
-    sendmail.write_text(f"#!/bin/sh\ngrep '^Subject' >>{mails}\n")
-    sendmail.chmod(0o755)
+    write_sendmail(sendmail, mails, "grep '^Subject'")
     site.install("--skiptests")
     site.configure(backend, script="@load muster/respond\n" + router.script())
     site.append("etc/zeekctl.cfg", f"SendMail = {sendmail}\n")

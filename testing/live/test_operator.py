@@ -11,7 +11,7 @@ import pytest
 
 from support import SCRIPTS, sizes, wait_for
 from support.installation import NODES
-from support.live import lines_in, wait_until_equal
+from support.live import lines_in, wait_until_equal, write_sendmail
 from support.real_hosts import RealHosts
 from support.traffic import REMOTE, SERVER, remote
 from zeek_muster.cluster.namespace import Namespace
@@ -190,8 +190,7 @@ def test_a_reader_of_the_list_always_gets_a_whole_one(site, tmp_path, rounds):
 def test_urgent_incidents_reach_a_webhook_that_was_down(site, need, tmp_path, seconds_down):
     need("curl")
     posts, mails, sendmail = tmp_path / "posts", tmp_path / "mails", tmp_path / "sendmail"
-    sendmail.write_text(f"#!/bin/sh\ncat >>{mails}\n")
-    sendmail.chmod(0o755)
+    write_sendmail(sendmail, mails)
     site.install("--skiptests")
     site.configure("zeromq", script='redef Muster::webhook_url = "http://127.0.0.1:8099/T0KEN";')
     digest = f"{sys.executable} {SCRIPTS.parent}/bin/zeek-muster"

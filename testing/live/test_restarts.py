@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support import SCRIPTS, sizes, wait_for
-from support.live import lines_in, wait_until_equal
+from support.live import lines_in, wait_until_equal, write_sendmail
 from support.traffic import REMOTE, SERVER, remote, requests_for, sensitive_requests
 from zeek_muster.traffic.synth import Trace
 
@@ -40,8 +40,7 @@ def unanswered_first(sources):
 def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     need("nft")
     calls, mails, sendmail = tmp_path / "calls", tmp_path / "mails", tmp_path / "sendmail"
-    sendmail.write_text(f"#!/bin/sh\ngrep '^Subject' >>{mails}\n")
-    sendmail.chmod(0o755)
+    write_sendmail(sendmail, mails, "grep '^Subject'")
     site.install("--skiptests")
     script = BLOCKING.replace("unblock_command = ", f'unblock_command = "echo >>{calls}; " + ')
     site.configure(backend, script="@load muster/respond\n" + script)

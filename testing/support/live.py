@@ -15,6 +15,12 @@ def wait_until_equal(observe, expected, seconds=40):
         time.sleep(0.1)
 
 
+def write_sendmail(path, mailbox, keeping="cat"):
+    """`keeping` is the command that picks what is kept of each mail."""
+    path.write_text(f"#!/bin/sh\n{keeping} >>{mailbox}\n")
+    path.chmod(0o755)
+
+
 def lines_in(path):
     return path.read_text().splitlines() if path.exists() else []
 
