@@ -269,6 +269,11 @@ event Cluster::node_down(name: string, id: string)
 	manager_is_up = manager_is_up && name != Muster::Runtime::manager;
 	}
 
+event manager_stopping()
+	{
+	manager_is_up = F;
+	}
+
 hook Muster::Runtime::stop_delivery()
 	{
 	write_at_shutdown();
