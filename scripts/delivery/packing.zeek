@@ -9,7 +9,7 @@ type Alarms: vector of Muster::Alarm;
 # Rows cross the manager as one string, since unpacking and repacking each record
 # would take most of its time. Those that JSON would change stay records.
 type Packed: record {
-	json: string &default="";
+	json: string &default="[]";
 	records: Alarms &optional;
 };
 
@@ -21,32 +21,11 @@ type PackedNotice: record {
 	sub: string &optional;
 };
 
-# Field names are half of an alarm's JSON. They travel as control bytes, which JSON never holds.
-function abbreviations(): table[string] of string
-	{
-	local phrases = vector("{\"port\":", ",\"proto\":\"tcp\"}");
-	local bytes: table[string] of string;
-
-	for ( name in record_fields(Muster::Alarm) )
-		phrases += fmt(",\"%s\":", name);
-
-	sort(phrases, strcmp);
-
-	for ( place, phrase in phrases[:31] )
-		bytes[phrase] = hexstr_to_bytestring(fmt("%02x", place + 1));
-
-	return bytes;
-	}
-
-global abbreviated: table[string] of string;
-
 # Fields travel by their place, so only nodes that agree on this can exchange alarms.
 global alarm_layout = 0;
 
 event zeek_init() &priority=2000
 	{
-	abbreviated = abbreviations();
-
 	for ( name, field in record_fields(Muster::Alarm) )
 		alarm_layout += fnv1a32(name + field$type_name);
 	}
@@ -71,9 +50,6 @@ function pack(alarms: Alarms): Packed &is_used
 	if ( "\\x" in json || "\\u" in json || ! json_has_all_types() )
 		return Packed($records=alarms);
 
-	for ( phrase, byte in abbreviated )
-		json = subst_string(json, phrase, byte);
-
 	return Packed($json=json);
 	}
 
@@ -83,12 +59,7 @@ function unpack(packed: Packed): bool &is_used
 	if ( packed?$records )
 		return T;
 
-	local json = packed$json;
-
-	for ( phrase, byte in abbreviated )
-		json = subst_string(json, byte, phrase);
-
-	local parsed = from_json(json == "" ? "[]" : json, Alarms);
+	local parsed = from_json(packed$json, Alarms);
 
 	if ( parsed$valid )
 		packed$records = parsed$v as Alarms;
