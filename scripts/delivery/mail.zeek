@@ -55,14 +55,32 @@ function print_without_addresses(out: file, n: Notice::Info)
 
 redef Notice::pretty_print_alarm = print_without_addresses;
 
+# A flood of notices asks the store once a second.
+global refused_at: table[Notice::Type] of time
+    &default=Muster::Runtime::time_zero;
+
+function take_mail_turn(note: Notice::Type): count
+	{
+	if ( refused_at[note] > Muster::Runtime::time_zero
+	    && network_time() - refused_at[note] < 1sec )
+		return 0;
+
+	local number = Muster::State::take_turn(cat("Muster/mails/", note),
+	    network_time(), Muster::max_mails_per_hour, 1hr);
+
+	if ( number == 0 )
+		refused_at[note] = network_time();
+
+	return number;
+	}
+
 # After the handlers that name the recipients, and before the one that mails.
 hook Notice::notice(n: Notice::Info) &priority=-3
 	{
 	if ( ! n$from_muster || |n$email_dest| == 0 )
 		return;
 
-	local number = Muster::State::take_turn(cat("Muster/mails/", n$note),
-	    network_time(), Muster::max_mails_per_hour, 1hr);
+	local number = take_mail_turn(n$note);
 
 	if ( number == 0 )
 		{

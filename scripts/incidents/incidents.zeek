@@ -187,19 +187,20 @@ function raise_notice(incident: Incident, ts: time)
 		Muster::Delivery::raise_notice(n);
 	}
 
+function renotice(incident: Incident, alarm: Muster::Alarm)
+	{
+	incident$alarm = alarm;
+	write_row(incident, "update", incident$info$last);
+	raise_notice(incident, alarm$ts);
+	}
+
 function notice_again(alarm: Muster::Alarm)
 	{
 	local detector = Muster::Runtime::detector_of[alarm$note];
 	local key = Muster::Runtime::source_key(alarm$src);
 
-	if ( [detector, key] !in incidents )
-		return;
-
-	local incident = incidents[detector, key];
-
-	incident$alarm = alarm;
-	write_row(incident, "update", incident$info$last);
-	raise_notice(incident, alarm$ts);
+	if ( [detector, key] in incidents )
+		renotice(incidents[detector, key], alarm);
 	}
 
 hook Muster::Delivery::alarms_repeated(alarm: Muster::Alarm)

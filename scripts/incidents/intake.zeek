@@ -86,7 +86,7 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	if ( is_first )
 		raise_notice(incident, alarm$ts);
 	else if ( is_unnoticed || has_risen || was_doubted != incident$is_doubted )
-		notice_again(alarm);
+		renotice(incident, alarm);
 	else
 		renotice_if_due(incident);
 	}

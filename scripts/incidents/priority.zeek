@@ -48,17 +48,17 @@ function raise_priority(incident: Incident, priority: string, why: string)
 	}
 
 # Among the targets that have answered this source, in this incident or lately in any.
-function has_found(key: addr, target: string): bool
+function has_found(key: addr, dst: addr, p: port): bool
 	{
 	for ( detector in detectors )
 		if ( [detector, key] in incidents
 		    && incidents[detector, key]?$answered
-		    && target in incidents[detector, key]$answered )
+		    && target_name(dst, p) in incidents[detector, key]$answered )
 			return T;
 
 	local earlier = Muster::State::get(finds_key(key), string_set);
 
-	return earlier$valid && target in earlier$v as string_set;
+	return earlier$valid && target_name(dst, p) in earlier$v as string_set;
 	}
 
 # Empty unless the source has used a service that it had found.
@@ -66,8 +66,7 @@ function return_in(activity: Muster::Activity): string
 	{
 	if ( activity?$reached )
 		for ( [dst, p] in activity$reached )
-			if ( has_found(Muster::Runtime::source_key(activity$src), target_name(dst,
-			    p)) )
+			if ( has_found(Muster::Runtime::source_key(activity$src), dst, p) )
 				return fmt("it came back to %s, which it had found", target_name(dst, p));
 
 	return "";
@@ -89,16 +88,18 @@ function is_serious(incident: Incident): bool
 
 function link_incidents(incident: Incident, alarm: Muster::Alarm)
 	{
-	if ( alarm?$dst
+	if ( incident$info$priority == "background"
+	    && alarm?$dst
 	    && alarm?$p
 	    && ! incident?$answered
-	    && has_found(incident$key, target_name(alarm$dst, alarm$p)) )
+	    && has_found(incident$key, alarm$dst, alarm$p) )
 		raise_priority(incident, "review", fmt(
 		    "it went on to attack %s, which it had found", target_name(
 		    alarm$dst, alarm$p)));
 
 	for ( detector in detectors )
-		if ( [detector, incident$key] in incidents
+		if ( detector != incident$detector
+		    && [detector, incident$key] in incidents
 		    && family_of(detector) != family_of(incident$detector)
 		    && is_serious(incidents[detector, incident$key]) )
 			{

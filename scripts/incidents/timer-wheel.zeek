@@ -68,8 +68,13 @@ hook reschedule(incident: Incident)
 	if ( incident$changed && update_at(incident) < due )
 		due = update_at(incident);
 
+	local slot = max_count(slot_at(due), current_slot) + 1;
+
+	if ( slot == incident$slot )
+		return;
+
 	hook unschedule(incident);
-	incident$slot = max_count(slot_at(due), current_slot) + 1;
+	incident$slot = slot;
 	incident$place = |wheel[incident$slot]|;
 	wheel[incident$slot] += incident;
 	}
