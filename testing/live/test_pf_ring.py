@@ -14,10 +14,16 @@ from pathlib import Path
 import pytest
 
 from support import PROJECT, TRACES, muster, wait_for
+from support.logins import ftp
+from support.ssh_hosts import MANAGER_ADDRESS, add_ssh_hosts
+from support.traffic import REMOTE, remote
 from zeek_muster.stress.sealed import Setup
+from zeek_muster.traffic.synth import Trace
 
 LIBPCAP, MODULE = os.environ.get("PF_RING_LIBPCAP"), os.environ.get("PF_RING_MODULE")
 FACTOR = 40
+SCANNER, PROBER, GUESSER = REMOTE, remote(1), remote(2)
+SERVERS = [f"192.0.2.{number}" for number in range(1, 25)]
 
 pytestmark = pytest.mark.skipif(not Path("/proc/net/pf_ring").exists(), reason="needs PF_RING")
 
@@ -39,16 +45,59 @@ def test_a_search_knows_the_size_of_a_ring():
     assert Setup(None, (), "pf_ring", 16).ring_bytes == pytest.approx(size, rel=0.05)
 
 
-def test_the_template_deploys_four_workers_that_share(site, tmp_path):
-    template = (PROJECT / "node.cfg").read_text().replace("=eth0", "=tap")
-    if os.cpu_count() < 8:
-        template = re.sub("pin_cpus=.*\n", "", template)
+def thin_attacks(servers):
+    """Each worker sees too little of any of them."""
+    trace = Trace()
+    for number, server in enumerate(servers):
+        name = server.replace(".", "-")
+        trace.probe(number * 0.01, SCANNER, server, 22, "refused")
+        if number % 3:
+            trace.fetch(number * 0.01, PROBER, server, [f"/old-{name}.php".encode()], 404)
+        if number % 2:
+            ftp(trace, number * 0.01, GUESSER, f"user-{name}", "wrong", server=server)
+    return trace
+
+
+def configure(site, backend, nodes):
     site.install("--skiptests")
-    site.configure("broker", template)
+    site.configure(backend, nodes)
     site.append("etc/zeekctl.cfg", "PFRINGClusterType = 2-tuple\n")
+
+
+def template(workers):
+    text = (PROJECT / "node.cfg").read_text().replace("=eth0", "=tap")
+    return re.sub("pin_cpus=.*\n", "", text).replace("lb_procs=4", f"lb_procs={workers}")
+
+
+def use_its_libpcap(site):
+    if LIBPCAP:
+        site.append("etc/zeekctl.cfg", f"Env_Vars = LD_LIBRARY_PATH={LIBPCAP}\n")
+
+
+def assert_counted(site, workers, copies):
+    """All workers had a share, each copy gave its two alarms, and each thin attack one notice."""
+    thin = {"Address_Scan": SCANNER, "Web_Probing": PROBER, "Password_Guessing": GUESSER}
+    wait_for(lambda: sum(note in site.logs.notes for note in thin) == len(thin))
+    print(site.run("zeekctl", "muster.status").stdout)
+    shares = [row["share"] for name, row in site.status().items() if name.startswith("worker")]
+    assert len(shares) == workers
+    assert all(40 < workers * float(share.rstrip("%")) < 160 for share in shares)
+    site.run("zeekctl", "stop")
+    logs = site.archived_logs("muster_alarm", "notice")
+    assert len(logs.ids) == len(set(logs.ids))
+    assert sum(row["note"] == "Muster::Sensitive_URL" for row in logs.alarms) == 2 * copies
+    assert len({notice["src"] for notice in logs.notices("Sensitive_URL")}) == copies
+    assert [note for note in logs.notes if note != "Sensitive_URL"] == sorted(thin)
+    assert {note: logs.notices(note)[0]["src"] for note in thin} == thin
+
+
+def test_a_deploy_without_pf_ring_is_refused(site):
+    if not LIBPCAP and not MODULE:
+        pytest.skip("needs PF_RING_LIBPCAP or PF_RING_MODULE")
+    configure(site, "broker", template(3))
     if LIBPCAP:
         assert_refused(site, "not PF_RING's libpcap", "module is not loaded")
-        site.append("etc/zeekctl.cfg", f"Env_Vars = LD_LIBRARY_PATH={LIBPCAP}\n")
+    use_its_libpcap(site)
     if MODULE:
         subprocess.run(["rmmod", "pf_ring"], check=True)
         try:
@@ -56,22 +105,29 @@ def test_the_template_deploys_four_workers_that_share(site, tmp_path):
         finally:
             subprocess.run(["insmod", MODULE, "min_num_slots=65536"], check=True)
 
+
+def test_the_template_counts_every_alarm_and_thin_attack(site, tmp_path):
+    configure(site, "broker", template(3))
+    use_its_libpcap(site)
     assert "PASS" in site.run("zeek-muster", "check").stdout
     pcap = tmp_path / "amplified.pcap"
     assert not muster("amplify", TRACES / "paper.pcap", "--factor", FACTOR, "-o", pcap).returncode
     site.deploy()
-    site.wait_for_workers(4)
+    site.wait_for_workers(3)
     site.send(pcap, rate=500)
+    site.send(thin_attacks(SERVERS), rate=100)
+    assert_counted(site, 3, FACTOR)
 
-    def workers():
-        return [row for name, row in site.status().items() if name.startswith("worker")]
 
-    wait_for(
-        lambda: sum(int(row["delivered"].replace("-", "0")) for row in workers()) >= 2 * FACTOR
-    )
-    print(site.run("zeekctl", "muster.status").stdout)
-    assert all(10 < float(row["share"].rstrip("%")) < 40 for row in workers())
-    site.run("zeekctl", "stop")
-    logs = site.archived_logs("muster_alarm", "notice")
-    assert len(logs.ids) == len(set(logs.ids)) == 2 * FACTOR
-    assert logs.notes == ["Sensitive_URL"] * FACTOR
+def test_two_worker_hosts_see_half_of_each_attack(site, need):
+    need("sshd", "ssh", "rsync")
+    others, worker = template(1).replace("localhost", MANAGER_ADDRESS).split("[worker-1]")
+    configure(site, "zeromq", others)
+    use_its_libpcap(site)
+    for number, address in enumerate(add_ssh_hosts(site, 2), 1):
+        site.append("etc/node.cfg", f"[worker-{number}]{worker.replace(MANAGER_ADDRESS, address)}")
+    site.deploy()
+    site.wait_for_workers(2)
+    for host, servers in enumerate((SERVERS[:12], SERVERS[12:])):
+        site.send(thin_attacks(servers), rate=100, interface=f"feed{host}")
+    assert_counted(site, 2, 0)
