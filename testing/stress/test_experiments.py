@@ -7,6 +7,7 @@ import pytest
 
 from support import muster, wait_for
 from zeek_muster.cluster.process import Child
+from zeek_muster.stress.projection import Sample, work_by_thread
 
 
 def slow(*values):
@@ -35,9 +36,11 @@ def test_speed_ups_are_over_a_cluster_of_one_worker(zeek, tmp_path):
     done = muster("experiment", "table1", *options)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = json.loads((tmp_path / "out/result.json").read_text())["rows"]
-    assert [row["workers"] for row in rows] == [0, 2, 4, 8]
-    baselines = [row["projected_speed_up"] / row["speed_up_over_one_worker"] for row in rows]
-    assert baselines == pytest.approx([baselines[0]] * 4) and baselines[0] != 1
+    assert [row["workers"] for row in rows] == [1, 2, 4, 8]
+    assert [row["found"] for row in rows] == [10] * 4
+    assert [row["speed_up_over_one_worker"] for row in rows] == pytest.approx(
+        [1, *(row["projected_pps"] / row["one_worker_pps"] for row in rows[1:])]
+    )
     assert "<svg" in (tmp_path / "out/report.html").read_text()
 
 
@@ -55,3 +58,11 @@ def test_cpu_time_is_told_apart_by_thread(tmp_path):
         seconds = child.thread_seconds()
     seconds.pop(str(child.pid))
     assert list(seconds.values()) == [pytest.approx(0.5, abs=0.1)]
+
+
+def test_work_leaves_out_the_idle_loop_but_no_poll():
+    """The thread idles at 10 ms a second throughout, and one poll at rest takes 50 ms."""
+    start = Sample(0, {"manager": {"main": 1.0}})
+    cpu = {100: 5.0, 101: 5.06, 102: 5.07, 103: 5.08}
+    at_rest = [Sample(at, {"manager": {"main": each, "late": 0.5}}) for at, each in cpu.items()]
+    assert work_by_thread("manager", start, at_rest) == pytest.approx([3.0, 0.5])

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from ..errors import ClusterFaultError
 from ..networks import Site
@@ -14,6 +15,8 @@ from .layout import MANAGER, START_ORDER, Node, backend_script, layout_script
 from .process import Child
 from .state import Round, read_round
 from .zeek import Zeek, script_arguments, write_settings
+
+_Self = TypeVar("_Self")
 
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 120
@@ -55,7 +58,7 @@ class LocalCluster:
             *([str(write_settings(self.directory / "settings.zeek", site))] if harmless else []),
         ]
 
-    def __enter__(self) -> LocalCluster:
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *_: object) -> None:

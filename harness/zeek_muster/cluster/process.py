@@ -72,8 +72,7 @@ class Child:
         seconds = {}
         for thread in Path(f"/proc/{self.pid}/task").glob("*"):
             with suppress(OSError):
-                user, system = (thread / "stat").read_text().rpartition(")")[2].split()[11:13]
-                seconds[thread.name] = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+                seconds[thread.name] = int((thread / "schedstat").read_text().split()[0]) / 1e9
         return seconds
 
     def send(self, number: signal.Signals) -> None:

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError
-from .layout import LOGGER, WORKER, Node, standard_nodes
+from .layout import LOGGER, MANAGER, WORKER, Node, standard_nodes
 from .local import LocalCluster
 from .logs import ALARM_LOG
-from .process import Child
 from .state import Round
 from .verdict import Count, count_alarms
 from .workload import Workload
@@ -39,8 +38,6 @@ class Replay:
     last: Round
     seconds: float
     settled: bool
-    # For each node, the CPU time of its busiest thread, start-up excluded.
-    thread_seconds: dict[str, float]
 
     @property
     def fault(self) -> str | None:
@@ -66,26 +63,6 @@ def write_traces(workload: Workload, paths: list[Path], progress: Progress) -> N
         amplifier.write(streams, lambda done: progress("amplify", done, amplifier.packets))
 
 
-def _follow(cluster: LocalCluster, earlier: Round, total: int, progress: Progress) -> Round | None:
-    """The round at which the cluster has settled, or None if it stops making headway."""
-    moved = time.monotonic()
-    for latest in cluster.rounds():
-        progress("replay", latest.total("packets"), total)
-        if latest.confirms(earlier):
-            return latest
-        if any(latest.total(name) != earlier.total(name) for name in ("packets", "activity")):
-            moved = time.monotonic()
-        elif time.monotonic() - moved > cluster.patience:
-            break
-        earlier = latest
-    return None
-
-
-def _busiest_thread(child: Child, before: dict[str, float]) -> float:
-    used = (seconds - before.get(thread, 0) for thread, seconds in child.thread_seconds().items())
-    return max(used, default=0)
-
-
 def gather_logs(cluster: LocalCluster, out: Path) -> None:
     """Moves the loggers' logs, and anything that a node printed, to `out`."""
     moved = set()
@@ -105,6 +82,64 @@ def gather_logs(cluster: LocalCluster, out: Path) -> None:
             stream.writelines(f"{name}: {line}\n" for line in lines)
 
 
+class ReplayCluster(LocalCluster):
+    """A cluster whose workers read a workload from files, once they are released."""
+
+    def __init__(
+        self,
+        zeek: Zeek,
+        workload: Workload,
+        shape: Shape,
+        scripts: tuple[str, ...],
+        scratch: Path,
+        progress: Progress,
+        loggers: int = 1,
+        crowding: float = 1,
+    ) -> None:
+        """The nodes' wall-clock beats are slowed by `crowding`."""
+        nodes = standard_nodes(shape.workers, shape.proxies, loggers)
+        files = {n.name: scratch.resolve() / f"{n.name}.pcap" for n in nodes if n.role == WORKER}
+        write_traces(workload, list(files.values()), progress)
+
+        def replaying(node: Node) -> Node:
+            arguments = ("-r", str(files[node.name])) if node.role == WORKER else ()
+            return replace(node, arguments=arguments, env={"MUSTER_CROWDING": str(crowding)})
+
+        nodes = [replaying(node) for node in nodes]
+        super().__init__(
+            zeek, scratch / "cluster", nodes, shape.backend, workload.site, scripts, replaying=True
+        )
+        self._workload, self._progress = workload, progress
+
+    def connect(self) -> None:
+        self._progress("start", 0, self._workload.amplifier.packets)
+        self.start()
+        self._first = self.wait_until_connected()
+
+    def release(self) -> None:
+        (self.directory / MANAGER / "released").touch()
+        self._began = time.monotonic()
+
+    def follow(self) -> None:
+        """Until the cluster has settled, or stops making headway."""
+        earlier, moved = self._first, time.monotonic()
+        for latest in self.rounds():
+            self._progress("replay", latest.total("packets"), self._workload.amplifier.packets)
+            self._last, self._settled = latest, latest.confirms(earlier)
+            if any(latest.total(name) != earlier.total(name) for name in ("packets", "activity")):
+                moved = time.monotonic()
+            if self._settled or time.monotonic() - moved > self.patience:
+                break
+            earlier = latest
+        self._seconds = time.monotonic() - self._began
+
+    def finish(self, out: Path) -> Replay:
+        self.stop()
+        gather_logs(self, out)
+        count = count_alarms(out, self._workload.expected)
+        return Replay(count, self._first, self._last, self._seconds, self._settled)
+
+
 def replay(
     zeek: Zeek,
     workload: Workload,
@@ -113,34 +148,9 @@ def replay(
     scratch: Path,
     out: Path,
     progress: Progress,
-    loggers: int = 1,
-    crowding: float = 1,
 ) -> Replay:
-    """The nodes' wall-clock beats are slowed by `crowding`."""
-    nodes = standard_nodes(shape.workers, shape.proxies, loggers)
-    files = {n.name: scratch.resolve() / f"{n.name}.pcap" for n in nodes if n.role == WORKER}
-    write_traces(workload, list(files.values()), progress)
-
-    def replaying(node: Node) -> Node:
-        arguments = ("-r", str(files[node.name])) if node.role == WORKER else ()
-        return replace(node, arguments=arguments, env={"MUSTER_CROWDING": str(crowding)})
-
-    nodes = [replaying(node) for node in nodes]
-    home, packets = scratch / "cluster", workload.amplifier.packets
-    with LocalCluster(
-        zeek, home, nodes, shape.backend, workload.site, scripts, replaying=True
-    ) as cluster:
-        progress("start", 0, packets)
-        cluster.start()
-        first = cluster.wait_until_connected()
-        began = time.monotonic()
-        before = {name: child.thread_seconds() for name, child in cluster.children.items()}
-        progress("replay", 0, packets)
-        last = _follow(cluster, first, packets, progress)
-        seconds = time.monotonic() - began
-        threads = {name: _busiest_thread(c, before[name]) for name, c in cluster.children.items()}
-        latest = last or cluster.latest_round() or first
-        cluster.stop()
-        gather_logs(cluster, out)
-    count = count_alarms(out, workload.expected)
-    return Replay(count, first, latest, seconds, last is not None, threads)
+    with ReplayCluster(zeek, workload, shape, scripts, scratch, progress) as cluster:
+        cluster.connect()
+        cluster.release()
+        cluster.follow()
+        return cluster.finish(out)

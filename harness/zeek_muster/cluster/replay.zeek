@@ -48,28 +48,20 @@ const round_interval_at_work = min_interval(2 * crowding *
 
 redef round_interval = round_interval_at_rest;
 
-# The harness counts CPU time from the first round in which all were connected.
-global all_connected = F;
-
-hook round_complete(round: Round)
-	{
-	local connected = T;
-
-	for ( _, state in round$nodes )
-		connected = connected && state$connected;
-
-	all_connected = all_connected || connected;
-	}
+# The harness makes this file when it has read the nodes' CPU times.
+global is_released = F;
 
 hook Muster::Replay::may_start()
 	{
-	if ( ! all_connected )
+	is_released = file_size("released") >= 0;
+
+	if ( ! is_released )
 		break;
 	}
 
 hook Muster::Runtime::tick() &priority=5
 	{
-	round_interval = all_connected && ! Muster::Replay::all_read ?
+	round_interval = is_released && ! Muster::Replay::all_read ?
 	    round_interval_at_work : round_interval_at_rest;
 	}
 @endif

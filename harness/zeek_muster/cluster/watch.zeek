@@ -34,9 +34,6 @@ global state_given: event(round: count, node: string, state: NodeState)
 
 global completing_state: hook(state: NodeState);
 
-# Runs on the manager for each complete round.
-global round_complete: hook(round: Round) &is_used;
-
 global packets_counted = 0;
 global last_packet_at = Muster::Runtime::time_zero;
 global rows_received = 0;
@@ -128,7 +125,6 @@ event MusterHarness::state_given(round: count, node: string, state: NodeState)
 		return;
 
 	current_round$nodes[Muster::Runtime::this_node] = own_state();
-	hook round_complete(current_round);
 	Muster::Delivery::replace_file("state.json", to_json(current_round));
 	current_round = Round($number=round + 1);
 	}

@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
@@ -98,13 +97,6 @@ class Notebook:
                 pcap.open("rb"), children.values(), _spread(meanwhile, pcap.stat().st_size)
             )
             return {name: reading_of(child) for name, child in children.items()}
-
-    @contextmanager
-    def standalone(self, workload: Workload) -> Iterator[Callable[[], Child]]:
-        """Gives a function that starts a Zeek with Muster when it is first called."""
-        with self._on_file(workload) as (pcap, scripts), ExitStack() as stack:
-            command = [str(self.zeek.binary), "-r", str(pcap), *self.muster, *scripts]
-            yield cache(lambda: stack.enter_context(Child(command, pcap.with_name("output.txt"))))
 
 
 def _spread(jobs: Sequence[Callable[[], object]], size: int) -> Callable[[int], None]:

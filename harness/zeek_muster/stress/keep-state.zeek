@@ -1,0 +1,3 @@
+##! As under zeekctl, the manager keeps its state.
+
+redef Muster::state_dir = "muster-state";
