@@ -64,12 +64,14 @@ def stress(zeek, namespaces, need, tmp_path):
     ],
 )
 def test_a_rate_that_holds_has_books_that_balance(stress, options):
-    result = stress(*options.split())
+    result = stress(*options.split(), "--plan", 10**7)
     books = result["trials"][0]["books"]
     assert result["passed"], result["verdict"]
     assert books["packets"] == {**dict.fromkeys(books["packets"], 1000), "dropped": 0}
     assert books["alarms"] == {**dict.fromkeys(books["alarms"], 200), "repeated": 0}
     assert all(books["nodes"][f"worker-{number}"]["processed"] > 200 for number in (1, 2))
+    nodes = {need["role"]: need["nodes"] for need in result["advice"]["needs"]}
+    assert result["advice"]["pps"] == 10**7 and nodes["worker"] > nodes["logger"]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +87,7 @@ def test_a_planted_fault_is_named(stress, script, stage, words):
     result = stress("--rate", 400, script=script)
     assert (result["passed"], result["stage"]) == (False, stage)
     assert words in result["verdict"]
+    assert (result["advice"] is None) == (stage != "worker")
 
 
 @pytest.mark.soak

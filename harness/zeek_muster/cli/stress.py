@@ -15,7 +15,9 @@ from ..cluster.workload import study_seed
 from ..cluster.zeek import Zeek, find_zeek
 from ..config.probe import interface_facts
 from ..errors import InputError
+from ..stress.advice import Advice, advise
 from ..stress.bench import Bench, Target, factor_for_search
+from ..stress.books import CLUSTER, DETECTION, LOGGER, MANAGER
 from ..stress.deployed import find_status
 from ..stress.report import Outcome, trial_tables
 from ..stress.results import REPORT_FILE, Results
@@ -56,6 +58,10 @@ def _print_outcome(outcome: Outcome, results: Results) -> None:
     for table in trial_tables(outcome.bench.trials):
         shown = slice(-1) if table.title == "Trials" else slice(None)
         print_figures(table.title, table.header[shown], [row[shown] for row in table.rows])
+    if outcome.advice:
+        table = outcome.advice.table
+        print_figures(table.title, table.header, table.rows)
+        print(outcome.advice.text)
     for line in remark_lines(outcome.bench.known.seed.remarks):
         print(line)
     print(f"the report is {results.out / REPORT_FILE}\n{outcome.verdict}")
@@ -79,8 +85,8 @@ def main(options: Namespace) -> int:
         factor = recipe.factor if searches is None else factor_for_search(known, setup)
         bench = Bench(zeek, known, factor, setup, scratch, progress, target)
 
-        def save(finished: bool) -> dict[str, Any]:
-            outcome = Outcome(bench, searches, finished)
+        def save(finished: bool, advice: Advice | None = None) -> dict[str, Any]:
+            outcome = Outcome(bench, searches, finished, advice)
             return results.save(outcome.content(), outcome.page(results.machine_line))
 
         bench.on_trial = lambda: save(finished=False)
@@ -89,9 +95,14 @@ def main(options: Namespace) -> int:
         else:
             for _ in range(options.searches):
                 searches.append(bench.search())
-        content = save(finished=True)
+        content, advice = save(finished=True), None
+        # The times of a cluster that miscounts or dies would mislead.
+        if content["passed"] or content["stage"] not in (CLUSTER, DETECTION, LOGGER, MANAGER):
+            pps = options.plan or content["highest_pps"] or bench.trials[-1].asked_pps
+            advice = advise(zeek, known, shape, pps, scratch, progress)
+            content = save(True, advice)
     if options.json:
         print(json.dumps(content))
     else:
-        _print_outcome(Outcome(bench, searches, True), results)
+        _print_outcome(Outcome(bench, searches, True, advice), results)
     return 0 if content["passed"] else 1

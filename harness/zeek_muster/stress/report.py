@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
 
+from .advice import Advice
 from .bench import Bench
 from .books import SENDER, Books
 from .page import Page, Plot, Table
@@ -80,6 +81,7 @@ class Outcome:
     # None when a single rate was judged.
     searches: Sequence[Search] | None
     finished: bool
+    advice: Advice | None = None
 
     @property
     def highest_pps(self) -> float | None:
@@ -133,6 +135,7 @@ class Outcome:
             "setup": deployed or asdict(bench.setup),
             "searches": list(map(asdict, self.searches or ())),
             "trials": list(map(asdict, bench.trials)),
+            "advice": self.advice and {**asdict(self.advice), "text": self.advice.text},
         }
 
     def _method(self) -> str:
@@ -170,6 +173,8 @@ class Outcome:
             "A rate holds when the sender reaches it, the workers have read every packet 5 s after "
             "the last, no new content gap appears, and every expected alarm is in the log once."
         )
-        return Page(
-            "Muster stress test", self.verdict, self.passed, [self._method(), rule, machine], parts
-        )
+        notes = [self._method(), rule, machine]
+        if self.advice:
+            notes.insert(0, self.advice.text)
+            parts.insert(0, self.advice.table)
+        return Page("Muster stress test", self.verdict, self.passed, notes, parts)

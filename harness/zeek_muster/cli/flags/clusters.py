@@ -72,6 +72,12 @@ def add_stress(parser: argparse.ArgumentParser) -> None:
         help="search this many times (default: once)",
     )
     add(
+        "--plan",
+        metavar="PPS",
+        type=values.number(1, 10**10),
+        help="advise the nodes for this rate (default: for the one that was tested)",
+    )
+    add(
         "--ring",
         metavar="MIB",
         type=values.whole_number(1, 2047),
