@@ -64,16 +64,21 @@ function add_alarms(alarms: vector of any, packed: Packed, incidents: string)
 		}
 	}
 
-# About a batch at a time, since a kill repeats the write that is under way.
+# A kill repeats the write that is under way.
+const max_write = 2 * batch_size;
+
 function write_waiting()
 	{
 	local taken = 0;
+	local weight = 0;
 	local alarms: vector of any = vector();
 	local incidents: vector of any = vector();
 
 	for ( _, received in waiting )
 		{
-		if ( |alarms| + |incidents| >= batch_size && ! zeek_is_terminating() )
+		weight += received$rows$weight;
+
+		if ( taken > 0 && weight > max_write && ! zeek_is_terminating() )
 			break;
 
 		local own = received$rows$own;

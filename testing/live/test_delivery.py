@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from support import sizes, wait_for
+from support.live import ROWS_PER_WRITE
 from support.traffic import SERVER, remote, sensitive_requests
 
 RATE = 8000
@@ -30,7 +31,7 @@ def test_frozen_manager(lab, backend, total):
     live = lab(backend)
     live.freeze("manager")
     live.send(sensitive_requests(total, clients=50), RATE)
-    wait_for(lambda: len(live.logs.rows("http")) >= total)
+    live.wait_for_rows("http", total)
     assert not live.logs.alarms
     live.thaw("manager")
     live.wait_for_alarms(total)
@@ -60,19 +61,20 @@ def test_killed_three_times(lab, backend, total, victim, loggers):
     logs = live.finish()
     assert_all_there(logs, total)
     print(f"{len(logs.ids) - total} rows repeated, {logs.ledger('resent')} alarms resent")
-    # A kill repeats little more than the write that is under way.
-    assert len(logs.ids) - total <= 3 * 700
+    assert len(logs.ids) - total <= (0 if victim == "manager" else 3 * ROWS_PER_WRITE)
 
 
 @pytest.mark.parametrize("loggers", [0, 1])
 def test_manager_and_logger_come_late(lab, backend, loggers):
     late = ["manager", "logger-1"][: 1 + loggers]
-    live = lab(backend, workers=1, loggers=loggers, absent=late)
+    script = 'redef Muster::status_file = "status.json";'
+    live = lab(backend, workers=1, loggers=loggers, absent=late, script=script)
     live.wait_for_capture()
     live.send(sensitive_requests(1000, clients=5))
     live.start("manager")
     if loggers:
-        time.sleep(6)
+        status = live.cluster.directory / "manager" / "status.json"
+        wait_for(lambda: status.exists() and len(live.ledgers(status)) == 4)
         live.start("logger-1")
     live.wait_for_alarms(1000)
     logs = live.finish()
@@ -125,7 +127,7 @@ def test_a_full_backlog_folds_and_then_sheds(lab, backend):
     live = lab(backend, workers=1, script=script)
     live.freeze("manager")
     live.send(sensitive_requests(2000, clients=5))
-    wait_for(lambda: len(live.logs.rows("http")) >= 2000)
+    live.wait_for_rows("http", 2000)
     live.thaw("manager")
     logs = live.finish()
     assert (len(logs.ids), logs.ledger("folded"), logs.ledger("shed")) == (500, 900, 600)
@@ -139,7 +141,7 @@ def test_folded_alarms_keep_their_rules(lab, backend):
     trace = sensitive_requests(20)
     trace.fetch(1, remote(0), SERVER, [b"/.aws/credentials"])
     live.send(trace)
-    wait_for(lambda: len(live.logs.rows("http")) >= 21)
+    live.wait_for_rows("http", 21)
     live.thaw("manager")
     logs = live.finish()
     assert logs.ledger("folded") == 11

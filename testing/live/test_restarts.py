@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support import SCRIPTS, sizes, wait_for
-from support.live import lines_in, wait_until_equal, write_sendmail
+from support.live import ROWS_PER_WRITE, lines_in, wait_until_equal, write_sendmail
 from support.traffic import REMOTE, SERVER, remote, requests_for, sensitive_requests
 from zeek_muster.traffic.synth import Trace
 
@@ -153,7 +153,7 @@ def test_all_but_the_workers_are_killed_together(lab, backend, need, kills, tota
     print(f"{repeated} sources got a second notice; {len(logs.ids) - total} rows were repeated")
     assert set(notices) == sources
     assert len({(n["src"], n["ts"], n["incident"]) for n in logs.notices()}) == 1000
-    # In a short run, one write that a kill interrupts can hold more than 1% of the sources.
-    assert kills < 20 or repeated <= 10
+    # A source takes its alarms' rows of a write, and one each for its incident and its notice.
+    assert repeated <= (10 if kills >= 20 else kills * ROWS_PER_WRITE // (each + 2))
     assert {(a["src"], a["incident"]) for a in logs.alarms} == set(alarms)
     assert blocked_in(live.network) == sources

@@ -114,6 +114,16 @@ class Lab:
     def send(self, trace, rate=20000):
         assert self.start_sending(trace, rate).wait(600) == 0
 
+    def send_and_settle(self, trace, rate=20000):
+        """For a cluster whose nodes are all up."""
+        read = next(self.cluster.rounds()).total("packets") + len(trace)
+        self.send(trace, rate)
+        wait_for(lambda: self.cluster.latest_round().total("packets") >= read)
+        self.settle()
+
+    def wait_for_rows(self, log, number):
+        wait_for(lambda: len(self.logs.rows(log)) >= number)
+
     def wait_for_capture(self):
         """For a cluster that cannot connect yet: until each worker has mapped its ring."""
         for name, child in self.cluster.children.items():

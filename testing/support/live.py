@@ -6,6 +6,9 @@ from dataclasses import replace
 from support import SCRIPTS, SLOWNESS
 from support.lab import FIRST_GROUP
 
+# What docs/delivery.md says that a kill of the logger can repeat.
+ROWS_PER_WRITE = 500
+
 
 def wait_until_equal(observe, expected, seconds=40):
     """Like `wait_for`, but a failure shows what was there instead."""
