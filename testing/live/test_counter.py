@@ -12,9 +12,7 @@ def test_a_proxy_dies_a_worker_dies_and_the_cluster_is_deployed(lab, backend, tm
     names = list(live.cluster.nodes)
 
     def send(*steps):
-        live.send(knocks(SOURCES, steps), rate=5000)
-        time.sleep(1)
-        live.settle()
+        live.send_and_settle(knocks(SOURCES, steps), rate=5000)
 
     def restart(name):
         live.start(name)
@@ -23,6 +21,7 @@ def test_a_proxy_dies_a_worker_dies_and_the_cluster_is_deployed(lab, backend, tm
     send(0)
     live.kill("proxy-1")
     live.send(knocks(SOURCES, [1]), rate=5000)
+    # For so long nobody has these counts but the workers.
     time.sleep(2)
     restart("proxy-1")
     send(2)

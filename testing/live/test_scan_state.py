@@ -22,7 +22,8 @@ def assert_each_scan_once(live):
 def test_a_proxy_dies_halfway_and_returns(lab, backend):
     live = lab(backend)
     live.send(port_scans(100, FIRST_HALF))
-    time.sleep(10)
+    live.wait_for_rows("conn", 100 * len(FIRST_HALF))
+    live.settle()
     live.kill("proxy-1")
     live.send(port_scans(100, SECOND_HALF))
     live.wait_for_alarms(100)
@@ -37,7 +38,7 @@ def test_slow_scans_outlive_their_proxy(lab):
     for step, scanner in product(range(30), range(100)):
         trace.probe(step, remote(scanner), SERVER, 1000 + 30 * scanner + step, "refused")
     sender = live.start_sending(trace, rate=250)
-    time.sleep(17)
+    live.wait_for_rows("conn", 1500)
     live.kill("proxy-1")
     assert sender.wait(60) == 0
     live.wait_for_alarms(100, seconds=30)
@@ -48,7 +49,9 @@ def test_scans_pass_while_the_manager_is_dead(lab, backend):
     live = lab(backend)
     live.kill("manager")
     live.send(port_scans(100, range(1, 31)))
-    time.sleep(12)
+    live.wait_for_rows("conn", 3000)
+    # No log shows that the proxies have decided.
+    time.sleep(6)
     live.start("manager")
     assert_each_scan_once(live)
 
@@ -73,7 +76,7 @@ def test_a_start_with_no_proxy(lab, backend):
     live = lab(backend, absent=["proxy-1", "proxy-2"])
     live.wait_for_capture()
     live.send(port_scans(100, range(1, 31)))
-    time.sleep(7)
+    live.wait_for_rows("conn", 3000)
     live.start("proxy-2")
     live.wait_for_alarms(100)
     live.start("proxy-1")
