@@ -53,7 +53,8 @@ def test_zeek_9_reads_its_zeek_conf(zeek, tmp_path, capture):
 
 def test_many_workers_are_advised_to_have_more_loggers(zeekctl_verdict, tmp_path):
     many = ["config", "--workers", 20, "--interface", "a", "--interface", "b", "--cores", 0]
-    assert "--loggers 2" in muster(*many, cwd=tmp_path).stdout
+    advice = muster(*many, cwd=tmp_path).stdout
+    assert "--loggers 2" in advice and "--proxies 3" in advice
     assert "--loggers" not in muster(*many, "--loggers", 2, "--force", cwd=tmp_path).stdout
     assert (tmp_path / "node.cfg").read_text().count("type=logger") == 2
     assert muster("check", "--files-only", tmp_path).returncode == 0

@@ -16,7 +16,7 @@ from .workers import ANY_SENDER, ERSPAN, PF_RING, SENDERS_VARIABLE, ZC
 _RESERVED, _RESERVED_WITH_MANAGER = 1, 2
 
 # On web traffic, with room to spare; docs/performance.md has the measured limit.
-_WORKERS_PER_LOGGER = 32
+_WORKERS_PER_LOGGER, _WORKERS_PER_PROXY = 32, 16
 
 
 @dataclass(frozen=True)
@@ -78,18 +78,23 @@ def _queue_remarks(wish: Wish, interface: str, queues: int) -> list[str]:
     return [f"ZC needs one queue per worker; run: ethtool -L {interface} combined {wish.workers}"]
 
 
-def _logger_remarks(wish: Wish) -> list[str]:
+def _role_remarks(wish: Wish) -> list[str]:
     workers = wish.workers * len(wish.hosts) * len(wish.interfaces)
-    wanted = math.ceil(workers / _WORKERS_PER_LOGGER)
-    if wanted <= wish.loggers:
-        return []
-    return [f"{workers} busy workers can overload a logger; consider --loggers {wanted}"]
+    roles = (
+        ("loggers", wish.loggers, math.ceil(workers / _WORKERS_PER_LOGGER)),
+        ("proxies", wish.proxies, math.ceil(workers / _WORKERS_PER_PROXY)),
+    )
+    return [
+        f"{workers} busy workers can overload the {role}; consider --{role} {wanted}"
+        for role, present, wanted in roles
+        if wanted > max(present, 1)
+    ]
 
 
 def make_plan(wish: Wish) -> Plan:
     _refuse_the_impossible(wish)
     cpus = cpu_facts() if wish.cores is None else plain_cores(wish.cores)
-    feeds, remarks = [], _logger_remarks(wish)
+    feeds, remarks = [], _role_remarks(wish)
     if wish.capture == ERSPAN and not wish.senders:
         remarks.append("any feed that reaches the interface is believed; consider --sender SWITCH")
     for host in wish.hosts:
