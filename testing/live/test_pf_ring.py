@@ -122,7 +122,7 @@ def test_the_template_counts_every_alarm_and_thin_attack(site, tmp_path):
 def test_two_worker_hosts_see_half_of_each_attack(site, need):
     need("sshd", "ssh", "rsync")
     others, worker = template(1).replace("localhost", MANAGER_ADDRESS).split("[worker-1]")
-    configure(site, "zeromq", others)
+    configure(site, "broker", others)
     use_its_libpcap(site)
     for number, address in enumerate(add_ssh_hosts(site, 2), 1):
         site.append("etc/node.cfg", f"[worker-{number}]{worker.replace(MANAGER_ADDRESS, address)}")
