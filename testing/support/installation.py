@@ -120,6 +120,7 @@ class Installation:
         if command[0] == "zeekctl" and STOPPING_COMMANDS.intersection(command):
             self._exits_asked_for = len(self._exits.read_text().splitlines())
         self.check_deaths()
+        assert "no plugin found" not in done.stdout, done.stdout
         assert not check or done.returncode == 0, done.stdout
         return done
 
