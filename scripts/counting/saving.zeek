@@ -55,8 +55,15 @@ function Muster::restore_tally(name: string, tally: Muster::Tally,
 
 hook reached_manager(batch: Batch, proxy: string)
 	{
-	for ( _, named in batch$sightings )
+	local done = 0;
+
+	# ZAM warns of a for loop around a hook that has no handler.
+	while ( done < |batch$sightings| )
+		{
+		local named = batch$sightings[++done - 1];
+
 		hook Muster::sighting_received(named$name, named$sighting);
+		}
 
 	if ( ! keeps_copies() )
 		return;
