@@ -34,17 +34,6 @@ def assert_refused(site, cause, other_cause):
     assert cause in done.stdout and other_cause not in done.stdout, done.stdout
 
 
-def test_a_search_knows_the_size_of_a_ring():
-    library = next(Path(LIBPCAP).glob("libpcap.so*")) if LIBPCAP else find_library("pcap")
-    ring = ctypes.CDLL(str(library))
-    ring.pcap_open_live.restype = ctypes.c_void_p
-    handle = ring.pcap_open_live(b"lo", 9216, 0, 10, ctypes.create_string_buffer(256))
-    (facts,) = [path.read_text() for path in Path("/proc/net/pf_ring").glob(f"{os.getpid()}-*")]
-    ring.pcap_close(ctypes.c_void_p(handle))
-    size = int(re.search(r"Tot Memory +: (\d+)", facts)[1])
-    assert Setup(None, (), "pf_ring", 16).ring_bytes == pytest.approx(size, rel=0.05)
-
-
 def thin_attacks(servers):
     """Each worker sees too little of any of them."""
     trace = Trace()
@@ -131,3 +120,14 @@ def test_two_worker_hosts_see_half_of_each_attack(site, need):
     for host, servers in enumerate((SERVERS[:12], SERVERS[12:])):
         site.send(thin_attacks(servers), rate=100, interface=f"feed{host}")
     assert_counted(site, 2, 0)
+
+
+def test_a_search_knows_the_size_of_a_ring():
+    library = next(Path(LIBPCAP).glob("libpcap.so*")) if LIBPCAP else find_library("pcap")
+    ring = ctypes.CDLL(str(library))
+    ring.pcap_open_live.restype = ctypes.c_void_p
+    handle = ring.pcap_open_live(b"lo", 9216, 0, 10, ctypes.create_string_buffer(256))
+    (facts,) = [path.read_text() for path in Path("/proc/net/pf_ring").glob(f"{os.getpid()}-*")]
+    ring.pcap_close(ctypes.c_void_p(handle))
+    size = int(re.search(r"Tot Memory +: (\d+)", facts)[1])
+    assert Setup(None, (), "pf_ring", 16).ring_bytes == pytest.approx(size, rel=0.05)
