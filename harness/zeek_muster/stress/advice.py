@@ -18,7 +18,7 @@ from .projection import measure, of_role
 _USABLE_SHARE = 0.7
 
 # With fewer, a node's first packets and its polls outweigh the rest.
-_PACKETS_PER_WORKER = 30_000
+_PACKETS_PER_WORKER, _LEAST_PACKETS = 30_000, 300_000
 
 # A second proxy takes over when the first fails.
 _FEWEST = {WORKER: 1, PROXY: 2, LOGGER: 1, MANAGER: 1}
@@ -72,7 +72,7 @@ def advise(
     zeek: Zeek, known: KnownSeed, shape: Shape, pps: float, scratch: Path, progress: Progress
 ) -> Advice:
     """From a cluster that reads files, since at a low live rate every alarm travels alone."""
-    factor = ceil(shape.workers * _PACKETS_PER_WORKER / len(known.seed))
+    factor = ceil(max(shape.workers * _PACKETS_PER_WORKER, _LEAST_PACKETS) / len(known.seed))
     (work,) = measure(zeek, known, [(shape, factor if factor > 1 else None)], scratch, progress)
     if not work.replay.settled:
         raise ClusterFaultError(f"no advice, since {work.replay.fault}")
