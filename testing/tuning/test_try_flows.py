@@ -48,10 +48,12 @@ def assert_logged_alike(zeek, pcap, directory, sizes=SIZES):
     second = conn_log_of(zeek, directory / "made.pcap", directory / "made")
     columns = "ts id.orig_h id.orig_p id.resp_h id.resp_p proto conn_state history".split()
     columns += sizes
-    real, made = (
-        Counter(tuple(row[name] for name in columns) for row in Logs(log.parent).rows("conn"))
-        for log in (first, second)
-    )
+
+    def logged(row):
+        """An X in the history is an analyzer's remark on a payload, which no log holds."""
+        return tuple({**row, "history": row["history"].replace("X", "")}[name] for name in columns)
+
+    real, made = (Counter(map(logged, Logs(log.parent).rows("conn"))) for log in (first, second))
     assert real and made == real
 
 
