@@ -115,6 +115,8 @@ def test_two_worker_hosts_see_half_of_each_attack(site, need):
     use_its_libpcap(site)
     for number, address in enumerate(add_ssh_hosts(site, 2), 1):
         site.append("etc/node.cfg", f"[worker-{number}]{worker.replace(MANAGER_ADDRESS, address)}")
+        # Namespaces share the module's clusters, as real hosts would not.
+        site.append("etc/node.cfg", f"env_vars=PCAP_PF_RING_CLUSTER_ID={30 + number}\n")
     site.deploy()
     site.wait_for_workers(2)
     for host, servers in enumerate((SERVERS[:12], SERVERS[12:])):
