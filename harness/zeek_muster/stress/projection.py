@@ -15,7 +15,7 @@ from ..cluster.replay import Progress, Replay, ReplayCluster, Shape
 from ..cluster.workload import KnownSeed
 from ..cluster.zeek import Zeek
 
-WORKERS_PER_LOGGER = 8
+_WORKERS_PER_LOGGER = 8
 
 _KEEP_STATE = str(Path(__file__).with_name("keep-state.zeek"))
 _SECONDS_AT_REST = 3
@@ -26,10 +26,13 @@ class Work:
     """CPU seconds by node, less start-up and idling."""
 
     replay: Replay
-    packets: int
     seconds: dict[str, float]
     # The same for each node's busiest thread.
     thread_seconds: dict[str, float]
+
+    @property
+    def packets(self) -> int:
+        return self.replay.last.total("packets")
 
     @property
     def pps(self) -> float:
@@ -82,7 +85,7 @@ def measure(
         clusters = []
         for shape, factor in loads:
             home = Path(stack.enter_context(TemporaryDirectory(dir=scratch)))
-            loggers = math.ceil(shape.workers / WORKERS_PER_LOGGER)
+            loggers = math.ceil(shape.workers / _WORKERS_PER_LOGGER)
             cluster = ReplayCluster(
                 zeek, known.workload(factor), shape, scripts, home, progress, loggers, crowding
             )
@@ -103,10 +106,8 @@ def measure(
 
 def _work(cluster: ReplayCluster, start: Sample, at_rest: Sequence[Sample]) -> Work:
     threads = {node: work_by_thread(node, start, at_rest) for node in cluster.nodes}
-    outcome = cluster.finish(cluster.directory)
     return Work(
-        outcome,
-        outcome.last.total("packets"),
+        cluster.finish(cluster.directory),
         {node: sum(seconds) for node, seconds in threads.items()},
         {node: max(seconds) for node, seconds in threads.items()},
     )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -68,14 +68,6 @@ class Notebook:
     def muster(self) -> list[str]:
         return script_arguments(self.zeek, self.recipe.scripts)
 
-    @contextmanager
-    def _on_file(self, workload: Workload) -> Iterator[tuple[Path, list[str]]]:
-        """A file of the workload, and the scripts with which a standalone Zeek reads it."""
-        with TemporaryDirectory(dir=self.scratch) as folder:
-            pcap = Path(folder, "load.pcap")
-            write_traces(workload, [pcap], self.progress)
-            yield pcap, [str(write_settings(Path(folder, "site.zeek"), workload.site)), _METER]
-
     def side_by_side(
         self,
         workload: Workload,
@@ -87,7 +79,10 @@ class Notebook:
         The jobs in `meanwhile` run in pauses, evenly spread over the feed.
         """
         zeek = ["taskset", "-c", str(max(os.sched_getaffinity(0))), str(self.zeek.binary)]
-        with self._on_file(workload) as (pcap, scripts), ExitStack() as stack:
+        with TemporaryDirectory(dir=self.scratch) as folder, ExitStack() as stack:
+            pcap = Path(folder, "load.pcap")
+            write_traces(workload, [pcap], self.progress)
+            scripts = [str(write_settings(Path(folder, "site.zeek"), workload.site)), _METER]
             children = {}
             for name, arguments in variants.items():
                 command = [*zeek, "-r", "-", *arguments, *scripts]
