@@ -48,7 +48,8 @@ global next_sweep = time_zero;
 
 global caps: vector of Cap;
 
-function remove_entry(cap: Cap, place: count)
+# ZAM frees an element of a vector of any twice when it is overwritten.
+function remove_entry(cap: Cap, place: count) &no_ZAM_opt
 	{
 	local entry = cap$entries[place];
 
