@@ -24,22 +24,18 @@ type PackedNotice: record {
 # Fields travel by their place, so only nodes that agree on this can exchange alarms.
 global alarm_layout = 0;
 
+# Other scripts may have added fields of any type.
+const json_types =
+    /string|bool|count|int|time|addr|subnet|port|enum.*|record conn_id/;
+global fits_json = T;
+
 event zeek_init() &priority=2000
 	{
 	for ( name, field in record_fields(Muster::Alarm) )
+		{
 		alarm_layout += fnv1a32(name + field$type_name);
-	}
-
-# Other scripts may have added fields of any type.
-function json_has_all_types(): bool &is_used
-	{
-	local others = 0;
-
-	for ( _, field in record_fields(Muster::Alarm) )
-		if ( field$type_name != /string|bool|count|int|time|addr|subnet|port|enum.*|record conn_id/ )
-			++others;
-
-	return others == 0;
+		fits_json = fits_json && field$type_name == json_types;
+		}
 	}
 
 function pack(alarms: Alarms): Packed &is_used
@@ -47,7 +43,7 @@ function pack(alarms: Alarms): Packed &is_used
 	local json = to_json(alarms);
 
 	# An escaped byte does not come back as it was.
-	if ( "\\x" in json || "\\u" in json || ! json_has_all_types() )
+	if ( "\\x" in json || "\\u" in json || ! fits_json )
 		return Packed($records=alarms);
 
 	return Packed($json=json);
