@@ -32,12 +32,6 @@ hook Notice::notice(n: Notice::Info)
 	n$email_dest = set();
 	}
 
-hook Notice::notice(n: Notice::Info) &priority=-2
-	{
-	if ( n?$hidden_email_dest )
-		n$email_dest += n$hidden_email_dest;
-	}
-
 # So does Zeek's digest of alarms. Muster's texts name the addresses anyway.
 const print_for_digest = Notice::pretty_print_alarm;
 
@@ -77,6 +71,9 @@ function take_mail_turn(note: Notice::Type): count
 # After the handlers that name the recipients, and before the one that mails.
 hook Notice::notice(n: Notice::Info) &priority=-3
 	{
+	if ( n?$hidden_email_dest )
+		n$email_dest += n$hidden_email_dest;
+
 	if ( ! n$from_muster || |n$email_dest| == 0 )
 		return;
 
