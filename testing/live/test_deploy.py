@@ -1,7 +1,5 @@
 """The package as an operator gets it: zkg install, zeekctl deploy."""
 
-import time
-
 import pytest
 
 from support import TRACES, wait_for
@@ -40,7 +38,6 @@ def test_a_stop_right_after_a_burst_loses_nothing(site, backend):
     site.wait_for_workers(2)
     site.send(port_scans(1, range(1, 31)))
     site.send(sensitive_requests(10_000, clients=20), rate=50_000)
-    time.sleep(1)
     site.run("zeekctl", "stop")
 
     logs = site.archived_logs("muster_alarm", "muster_incident", "muster_ledger")

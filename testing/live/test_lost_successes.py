@@ -114,9 +114,7 @@ def browse(live, missing, found):
     trace = Trace()
     trace.fetch(0, remote(0), SERVER, [b"/page%d" % number for number in found], 200)
     trace.fetch(0.1, remote(0), SERVER, [b"/gone%d" % number for number in missing], 404)
-    live.send(trace)
-    time.sleep(2)
-    live.settle()
+    live.send_and_settle(trace)
 
 
 def test_a_worker_dies_after_its_successes_excused_a_web_client(lab):
