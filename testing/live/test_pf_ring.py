@@ -47,9 +47,9 @@ def thin_attacks(servers):
     return trace
 
 
-def configure(site, backend, nodes):
+def configure(site, nodes):
     site.install("--skiptests")
-    site.configure(backend, nodes)
+    site.configure("broker", nodes)
     site.append("etc/zeekctl.cfg", "PFRINGClusterType = 2-tuple\n")
 
 
@@ -73,7 +73,7 @@ def assert_counted(site, workers, copies):
     assert all(40 < workers * float(share.rstrip("%")) < 160 for share in shares)
     site.run("zeekctl", "stop")
     logs = site.archived_logs("muster_alarm", "notice")
-    assert len(logs.ids) == len(set(logs.ids))
+    assert len(logs.ids) == len(set(logs.ids)) == 2 * copies + len(thin)
     assert sum(row["note"] == "Muster::Sensitive_URL" for row in logs.alarms) == 2 * copies
     assert len({notice["src"] for notice in logs.notices("Sensitive_URL")}) == copies
     assert [note for note in logs.notes if note != "Sensitive_URL"] == sorted(thin)
@@ -83,7 +83,7 @@ def assert_counted(site, workers, copies):
 def test_a_deploy_without_pf_ring_is_refused(site):
     if not LIBPCAP and not MODULE:
         pytest.skip("needs PF_RING_LIBPCAP or PF_RING_MODULE")
-    configure(site, "broker", template(3))
+    configure(site, template(3))
     if LIBPCAP:
         assert_refused(site, "not PF_RING's libpcap", "module is not loaded")
     use_its_libpcap(site)
@@ -96,7 +96,7 @@ def test_a_deploy_without_pf_ring_is_refused(site):
 
 
 def test_the_template_counts_every_alarm_and_thin_attack(site, tmp_path):
-    configure(site, "broker", template(3))
+    configure(site, template(3))
     use_its_libpcap(site)
     assert "PASS" in site.run("zeek-muster", "check").stdout
     pcap = tmp_path / "amplified.pcap"
@@ -111,7 +111,7 @@ def test_the_template_counts_every_alarm_and_thin_attack(site, tmp_path):
 def test_two_worker_hosts_see_half_of_each_attack(site, need):
     need("sshd", "ssh", "rsync")
     others, worker = template(1).replace("localhost", MANAGER_ADDRESS).split("[worker-1]")
-    configure(site, "broker", others)
+    configure(site, others)
     use_its_libpcap(site)
     for number, address in enumerate(add_ssh_hosts(site, 2), 1):
         site.append("etc/node.cfg", f"[worker-{number}]{worker.replace(MANAGER_ADDRESS, address)}")
