@@ -243,7 +243,7 @@ function work_until(now: time, work: int)
 		local due = agenda[slot];
 		local tally = due[-1];
 
-		resize(due, |due| - 1);
+		due[-1 :] = vector();
 
 		if ( |due| == 0 )
 			delete agenda[slot];

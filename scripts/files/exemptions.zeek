@@ -125,9 +125,13 @@ function free_some(): bool
 		return F;
 
 	if ( discarded[-1] is Lines && |discarded[-1] as Lines| > 1000 )
-		resize(discarded[-1] as Lines, |discarded[-1] as Lines| - 1000);
+		{
+		local lines = discarded[-1] as Lines;
+
+		lines[-1000 :] = vector();
+		}
 	else
-		resize(discarded, |discarded| - 1);
+		discarded[-1 :] = vector();
 
 	return T;
 	}

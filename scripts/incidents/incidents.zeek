@@ -280,7 +280,7 @@ function go_on(search: Search): bool
 
 	local incident = search$left[-1] as Incident;
 
-	resize(search$left, |search$left| - 1);
+	search$left[-1 :] = vector();
 
 	if ( ( incident$info$src in search$sources || incident$key == search$key )
 	    && incident$info$state != "closed" )

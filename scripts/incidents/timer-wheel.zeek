@@ -53,7 +53,7 @@ hook unschedule(incident: Incident)
 
 	scheduled[-1]$place = incident$place;
 	scheduled[incident$place] = scheduled[-1];
-	resize(scheduled, |scheduled| - 1);
+	scheduled[-1 :] = vector();
 
 	if ( |scheduled| == 0 )
 		delete wheel[incident$slot];

@@ -54,7 +54,7 @@ function remove_entry(cap: Cap, place: count) &no_ZAM_opt
 	local entry = cap$entries[place];
 
 	cap$entries[place] = cap$entries[-1];
-	resize(cap$entries, |cap$entries| - 1);
+	cap$entries[-1 :] = vector();
 	cap$drop(entry);
 	}
 

@@ -124,7 +124,7 @@ function resolve_segments(path: string): Resolved
 
 	if ( |segments| > max_segments )
 		{
-		resize(segments, max_segments);
+		segments[max_segments:] = vector();
 		too_complex = T;
 		}
 

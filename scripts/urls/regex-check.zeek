@@ -64,7 +64,7 @@ function expanded_length(regex: string): count
 		else if ( token == ")" )
 			{
 			last = open_groups[|open_groups| - 1];
-			resize(open_groups, |open_groups| - 1);
+			open_groups[-1 :] = vector();
 			open_groups[|open_groups| - 1] += last;
 			}
 		else if ( token[0] == "{" )

@@ -107,3 +107,31 @@ def test_varied_targets_do_not_grow_a_pattern_without_bound(zeek, tmp_path):
         return float(logs.output)
 
     assert memory(330) < memory(110) + 30
+
+
+def scanning_sources(number):
+    """Each passes through a tally, the agenda, an incident and the timer wheel."""
+    return probing(number, lambda _: 3, 0.25, "refused")
+
+
+def deep_paths(number):
+    return requests_for([b"/" + b"a" * 7000 + b"/b" * 500 + b"//"] * number)
+
+
+@pytest.mark.parametrize("traffic", [scanning_sources, deep_paths])
+def test_what_is_given_up_is_freed(zeek, tmp_path, traffic):
+    """By the process's size, since no global holds what Zeek leaks."""
+    script = """
+        redef Muster::scan_threshold = 3;
+        redef Muster::max_counted_sources = 3000;
+        redef Muster::max_incidents = 50;
+        redef Muster::scan_idle_timeout = 1min;
+        redef Muster::slow_scan_timeout = 0sec;
+    """
+
+    def memory(number):
+        logs = standalone(zeek, tmp_path, traffic(number), script + PRINT_PEAK_MIB)
+        assert len(logs.closed) == number
+        return float(logs.output)
+
+    assert memory(2500) < memory(1000) + 4
