@@ -86,7 +86,7 @@ function merge_items(tally: Muster::Tally, update: Update)
 		ports += update$ports;
 		}
 
-	if ( update?$example )
+	if ( update?$example && ( update$last >= tally$last || ! tally?$example ) )
 		keep_example(tally, update$example);
 	}
 

@@ -46,6 +46,7 @@ function threshold_alarm(tally: Muster::Tally, failures: vector of
 
 	alarm$ts = failures[-1]$last;
 	alarm$note = counter$note;
+	alarm$src = tally$src;
 	alarm$msg = fmt("%s failed at %s in %.0f s", alarm$src,
 	    Muster::Runtime::plural(|failures|, "item"), alarm$ts -
 	    failures[0]$last);
