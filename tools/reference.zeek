@@ -58,6 +58,7 @@ const helpers: set[string] = {
 	"Muster::Runtime::transport_bytes",
 	"Muster::Runtime::up_to_date",
 	"Muster::Runtime::warn",
+	"Muster::Runtime::workers",
 	"Muster::Scans::counted_uid",
 	"Muster::State::erase",
 	"Muster::State::get",

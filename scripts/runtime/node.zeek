@@ -33,9 +33,11 @@ export {
 
 	const manager = clustered ? managers[0] : this_node;
 	const loggers = named(Cluster::LOGGER);
-	const workers = clustered ? named(Cluster::WORKER) : vector(this_node);
 	const has_proxies = clustered && |named(Cluster::PROXY)| > 0;
 	const proxies = has_proxies ? named(Cluster::PROXY) : vector(manager);
+
+	## The nodes that share the traffic.
+	const workers = clustered ? named(Cluster::WORKER) : vector(this_node);
 
 	## True on the node that keeps the incidents, and in a standalone Zeek.
 	const is_manager = this_node == manager;

@@ -22,7 +22,8 @@ const min_one_sided_hosts = 5;
 const min_outage_witnesses = 3;
 
 # The successes by which a source's failure at a new target speaks for an outage.
-const regular_client = 20;
+# Each worker sees only its share of them.
+const regular_client = max_count(2, 20 / max_count(1, |Muster::Runtime::workers|));
 
 function has_reached(src: addr, dst: addr, p: port): bool
 	{
