@@ -3,6 +3,7 @@
 import random
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -23,12 +24,15 @@ from support.scans import (
 )
 from support.traffic import REMOTE, SERVER, port_scans, remote
 from zeek_muster.cluster.process import Child
+from zeek_muster.traffic import synth
 from zeek_muster.traffic.synth import Trace
 
 
 @pytest.fixture
-def release(zeek, tmp_path):
+def release(zeek, tmp_path, monkeypatch):
     """Reads a trace with the release's own scripts, which leaves a store for `restarting`."""
+    # A cluster's manager expires what is stored by the wall clock.
+    monkeypatch.setattr(synth, "EPOCH", int(time.time()))
     home = tmp_path / "release"
     home.mkdir()
     tree = subprocess.run(

@@ -43,6 +43,10 @@ def restarting(zeek, parent, workers, script=""):
     if not workers:
         return lambda trace: read(zeek, parent, trace, 0, script)
     (parent / "test.zeek").write_text(script)
+    # The harness keeps a cluster's state in its manager's directory, whatever a script says.
+    (parent / "state").mkdir(exist_ok=True)
+    (parent / "cluster" / "manager").mkdir(parents=True)
+    (parent / "cluster" / "manager" / "muster-state").symlink_to(parent / "state")
     scripts, site = (str(parent / "test.zeek"),), Site(tuple(map(ip_network, LOCAL_NETS)))
 
     def read_in_cluster(trace):
