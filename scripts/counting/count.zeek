@@ -104,12 +104,12 @@ function add_failure(tallies: Tallies, src: addr, dst: addr, p: port,
 
 	shelve(tally);
 
-	if ( result != Muster::COUNTED || |announced| == 0 )
+	if ( |announced| == 0 )
 		return result;
 
 	tally$repeat_result = is_announced(tallies$name, key) ?
-	    Muster::COUNTED_AS_REPORTED : result;
-	return tally$repeat_result;
+	    Muster::COUNTED_AS_REPORTED : Muster::COUNTED;
+	return tally$repeat_result == Muster::COUNTED ? result : tally$repeat_result;
 	}
 
 function add_success(tallies: Tallies, src: addr, dst: addr, p: port,

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from support import SCRIPTS
 from support.traffic import SERVER, port_scans, remote
 from zeek_muster.traffic.synth import Trace
 
@@ -81,3 +82,17 @@ def test_a_start_with_no_proxy(lab, backend):
     live.wait_for_alarms(100)
     live.start("proxy-1")
     assert_each_scan_once(live)
+
+
+def test_quiet_scans_leaves_out_a_reported_scanners_probes(lab, backend):
+    """Live, since a cluster that reads a file passes minutes before the workers are told."""
+    live = lab(backend, workers=4, script=f"@load {SCRIPTS}/quiet-scans\n")
+    live.send(port_scans(1, range(1, 31)))
+    live.wait_for_alarms(1)
+    live.settle()
+    live.send_and_settle(port_scans(2, range(31, 51)))
+    live.wait_for_rows("conn", 50)
+    logs = live.finish()
+    sources = [row["id.orig_h"] for row in logs.rows("conn") if row["proto"] == "tcp"]
+    assert (sources.count(remote(0)), sources.count(remote(1))) == (30, 20)
+    assert [(row["src"], row["probes"]) for row in logs.closed] == [(remote(0), "50")]
