@@ -17,7 +17,7 @@ def test_random_faults(lab, need, backend, plan):
     need("nft")
     faults, requests, seed = plan
     dice = random.Random(seed)
-    live = lab(backend, loggers=2)
+    live = lab(backend, loggers=2, script='redef Muster::state_dir = "muster-state";')
     trace = sensitive_requests(requests, clients=50)
     for scanner in range(SCANNERS):
         for port in range(1, 31):
