@@ -17,7 +17,7 @@ from ..config.probe import interface_facts
 from ..errors import InputError
 from ..stress.advice import Advice, advise
 from ..stress.bench import Bench, Target, factor_for_search
-from ..stress.books import CLUSTER, DETECTION, LOGGER, MANAGER
+from ..stress.books import CLUSTER, DETECTION, LOGGER, MANAGER, WORKER
 from ..stress.deployed import find_status
 from ..stress.report import Outcome, trial_tables
 from ..stress.results import REPORT_FILE, Results
@@ -99,7 +99,7 @@ def main(options: Namespace) -> int:
         # The times of a cluster that miscounts or dies would mislead.
         if content["passed"] or content["stage"] not in (CLUSTER, DETECTION, LOGGER, MANAGER):
             pps = options.plan or content["highest_pps"] or bench.trials[-1].asked_pps
-            advice = advise(zeek, known, shape, pps, scratch, progress)
+            advice = advise(bench, pps, has_lagged=content["stage"] == WORKER)
             content = save(True, advice)
     if options.json:
         print(json.dumps(content))

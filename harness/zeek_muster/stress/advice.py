@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import ceil
-from pathlib import Path
 
 from ..cluster.layout import LOGGER, MANAGER, PROXY, WORKER
-from ..cluster.replay import Progress, Shape
-from ..cluster.workload import KnownSeed
-from ..cluster.zeek import Zeek
 from ..errors import ClusterFaultError
+from .bench import Bench
 from .page import Table
 from .projection import measure, of_role
 
@@ -68,12 +65,16 @@ class Advice:
         return text
 
 
-def advise(
-    zeek: Zeek, known: KnownSeed, shape: Shape, pps: float, scratch: Path, progress: Progress
-) -> Advice:
+def advise(bench: Bench, pps: float, has_lagged: bool) -> Advice:
     """From a cluster that reads files, since at a low live rate every alarm travels alone."""
-    factor = ceil(max(shape.workers * _PACKETS_PER_WORKER, _LEAST_PACKETS) / len(known.seed))
-    (work,) = measure(zeek, known, [(shape, factor if factor > 1 else None)], scratch, progress)
+    shape = bench.setup.shape
+    packets = max(shape.workers * _PACKETS_PER_WORKER, _LEAST_PACKETS)
+    # Workers that fell behind may be slow enough to take hours for more.
+    if has_lagged:
+        packets = min(packets, bench.load.packets)
+    factor = ceil(packets / len(bench.known.seed))
+    loads = [(shape, factor if factor > 1 else None)]
+    (work,) = measure(bench.zeek, bench.known, loads, bench.scratch, bench.progress)
     if not work.replay.settled:
         raise ClusterFaultError(f"no advice, since {work.replay.fault}")
     # Workers get a core each. Other nodes' further threads can run on other cores.
