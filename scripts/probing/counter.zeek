@@ -11,6 +11,23 @@ const found = "+";
 # A visitor has more successes than this.
 const max_probers_successes = 3;
 
+# Empty if there is none. A table's order differs from run to run.
+function first_telling(tally: Muster::Tally): string
+	{
+	local first = "";
+	local at = tally$last;
+
+	for ( [_, _, item], failure in tally$failures )
+		if ( item[0] == telling
+		    && ( first == "" || failure$ts < at || ( failure$ts == at && item < first ) ) )
+			{
+			first = item;
+			at = failure$ts;
+			}
+
+	return first;
+	}
+
 # Below the threshold, a telling miss gives one low alarm. The tally's memo is then 1.
 function decide(tally: Muster::Tally, now: time): Muster::Decision
 	{
@@ -21,25 +38,22 @@ function decide(tally: Muster::Tally, now: time): Muster::Decision
 	    || |tally$successes| > max_probers_successes )
 		return decision;
 
-	for ( [_, _, item], failure in tally$failures )
-		if ( item[0] == telling && tally$memo == 0 )
-			{
-			local alarm = Muster::Alarm($note=Muster::Web_Probing, $src=tally$src);
+	local item = first_telling(tally);
 
-			tally$memo = 1;
-			alarm$ts = failure$ts;
-			alarm$uri = item[1:];
-			alarm$rule = "foreign-path";
-			alarm$severity = "low";
-			alarm$technique = "T1595.003";
+	if ( item == "" )
+		return decision;
 
-			if ( failure?$dst )
-				alarm$dst = failure$dst;
+	local failure = tally$failures[[::], 0/unknown, item];
+	local alarm = Muster::Alarm($ts=failure$ts, $note=Muster::Web_Probing,
+	    $src=tally$src, $uri=item[1:], $rule="foreign-path",
+	    $severity="low", $technique="T1595.003",
+	    $evidence=failure$evidence);
 
-			alarm$evidence = failure$evidence;
-			Muster::raise(alarm);
-			}
+	if ( failure?$dst )
+		alarm$dst = failure$dst;
 
+	tally$memo = 1;
+	Muster::raise(alarm);
 	return decision;
 	}
 

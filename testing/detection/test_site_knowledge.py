@@ -94,3 +94,14 @@ def test_what_a_source_gets_while_it_is_guessing(zeek, tmp_path, workers):
         remote(0): "/.claude/.credentials.json",
         remote(1): "/old-admin/",
     }
+
+
+def test_a_low_alarm_names_the_first_telling_miss(zeek, tmp_path):
+    trace, targets = ordinary_visits(Trace()), ("/wp-login.php", "/cgi-bin/ViewLog.asp")
+    for number in range(20):
+        for step, target in enumerate(targets):
+            visit(trace, 10 + step, remote(number), f"/{number}{target}", 404)
+    logs = read(zeek, tmp_path, run_out(trace, 0), 0)
+    assert sorted(row["uri"] for row in logs.alarms) == sorted(
+        f"/{number}{targets[0]}" for number in range(20)
+    )
