@@ -178,7 +178,8 @@ hook Muster::State::saving(changes: Muster::State::Commit)
 	{
 	to_rewrite = min_count(to_rewrite, |cap$entries|);
 
-	local stay = to_rewrite - min_count(to_rewrite, Muster::State::rewrite_step);
+	local stay = to_rewrite - min_count(to_rewrite, Muster::State::rewrite_step +
+	    |unsaved|);
 
 	while ( to_rewrite > stay )
 		mark_unsaved(cap$entries[--to_rewrite] as Incident);

@@ -37,7 +37,8 @@ export {
 	## True while commits reach the store.
 	global is_kept = F;
 
-	## Entries that one commit should rewrite.
+	## Entries that one commit should rewrite, and one more for each that has changed.
+	## Else a busy manager that often restarts would never finish a rewrite.
 	const rewrite_step = 500;
 }
 

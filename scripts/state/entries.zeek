@@ -157,7 +157,7 @@ function keys(prefix: string): vector of string
 # After the tables that use this one.
 hook saving(changes: Commit) &priority=-5
 	{
-	local room = rewrite_step;
+	local room = rewrite_step + |unsaved|;
 
 	to_rewrite = min_count(to_rewrite, |cap$entries|);
 

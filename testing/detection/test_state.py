@@ -169,6 +169,27 @@ def test_the_store_stops_growing(run, store):
     assert run(attacks(2100)).notes == []
 
 
+def test_short_busy_runs_drop_their_outdated_commits(run, store):
+    script = """
+        event network_time_init()
+            {
+            local n = 0;
+            while ( ++n <= 40000 )
+                {
+                Muster::State::put(cat("Test/", n), n, 1day);
+                if ( n % 4000 == 0 )
+                    Muster::State::commit();
+                }
+            }
+    """
+    for second in range(7):
+        run(with_heartbeat(Trace(), [second]), script)
+    with closing(sqlite3.connect(store)) as database:
+        (kept,) = database.execute("select count(*) from commits").fetchone()
+    # Of 70. A rewrite that a stop cuts short begins again in the next run.
+    assert 10 <= kept <= 40
+
+
 def assert_told_once(logs, words):
     assert logs.notes == ["Port_Scan", "Sensitive_URL", "Sensitive_URL_Served", "State_Not_Kept"]
     assert words in logs.notices("State_Not_Kept")[0]["msg"]
