@@ -186,7 +186,7 @@ def test_short_busy_runs_drop_their_outdated_commits(run, store):
         run(with_heartbeat(Trace(), [second]), script)
     with closing(sqlite3.connect(store)) as database:
         (kept,) = database.execute("select count(*) from commits").fetchone()
-    # Of 70. A rewrite that a stop cuts short begins again in the next run.
+    # Of more than 70. A rewrite that a stop cuts short begins again in the next run.
     assert 10 <= kept <= 40
 
 
