@@ -206,11 +206,12 @@ function note_failing(tally: Muster::Tally, src: addr, ts: time)
 		tally$first = tally$born = ts;
 		}
 
-	if ( ts >= tally$last )
-		{
-		tally$last = ts;
+	# A tally that a success has begun knows only its key.
+	if ( ts >= tally$last || tally$src == tally$key )
 		tally$src = src;
-		}
+
+	if ( ts >= tally$last )
+		tally$last = ts;
 	else if ( ts < tally$first )
 		tally$first = ts;
 

@@ -60,6 +60,20 @@ def test_weights_add_up_and_calls_with_no_item_all_count(zeek, tmp_path):
     assert alarm["msg"] == f"{REMOTE} failed at 10 items in 9 s"
 
 
+def test_failures_older_than_a_success_name_their_own_address(zeek, tmp_path):
+    script = f"""
+        event network_time_init()
+            {{
+            Muster::count_success("knocks", [2001:db8:5::7], "other");
+            for ( _, item in vector({", ".join(map(str, range(THRESHOLD)))}) )
+                Muster::count_attempt("knocks", Muster::Alarm($note=Knocking,
+                    $ts=network_time() - 1sec, $src=[2001:db8:5::7]), cat(item));
+            }}
+    """
+    logs = standalone(zeek, tmp_path, run_out(Trace(), 0), KNOCKS + script)
+    assert accused(logs) == ["2001:db8:5::7"]
+
+
 def test_a_success_hours_later_gives_no_second_alarm(zeek, tmp_path):
     trace = with_heartbeat(knocks(1, range(THRESHOLD)), range(0, 3 * HOUR, 30))
     trace.probe(2 * HOUR, remote(0), SERVER, 1500)
