@@ -7,15 +7,49 @@ module Muster::Replay;
 
 redef Muster::Counting::proxy_patience = 1day;
 
+redef record Muster::Link::Poll += {
+	decided_until: time &optional;
+};
+
+# By proxy. Its clock will not do, since a worker that waits in a gap holds that back.
+global decided_until: table[string] of time &default=Muster::Runtime::time_zero;
+
 @if ( Muster::Runtime::is_proxy )
 redef Muster::Counting::worker_patience = 36500days;
 
 hook Muster::Runtime::tick() &priority=-1
 	{
-	if ( Muster::Counting::decided_until() < handled_until )
-		handled_until = Muster::Counting::decided_until();
+	local until = Muster::Counting::decided_until();
+
+	decided_until[Muster::Runtime::this_node] = until;
+
+	if ( until < handled_until )
+		handled_until = until;
+	}
+
+hook Muster::Link::polling(poll: Muster::Link::Poll)
+	{
+	poll$decided_until = decided_until[Muster::Runtime::this_node];
 	}
 @endif
+
+hook Muster::Link::caught_up(poll: Muster::Link::Poll)
+	{
+	if ( poll?$decided_until )
+		decided_until[poll$envelope$node] = poll$decided_until;
+	}
+
+# Workers that act on the manager's announcements must not outrun them.
+hook may_go_on(passed: time)
+	{
+	local is_behind = F;
+
+	for ( _, proxy in Muster::Runtime::proxies )
+		is_behind = is_behind || decided_until[proxy] < passed;
+
+	if ( is_behind && |Muster::announced_counters| > 0 )
+		break;
+	}
 
 hook Muster::Runtime::tick()
 	{

@@ -10,6 +10,9 @@ export {
 	## Runs on the manager when all workers are ready. Break to keep them waiting.
 	global may_start: hook();
 
+	## Runs on the manager when all workers have passed a time. Break to keep them waiting.
+	global may_go_on: hook(passed: time);
+
 	## On a worker: whether it is reading packets, rather than waiting or done.
 	global is_reading: function(): bool;
 
@@ -129,6 +132,10 @@ function move_horizon_if_due()
 
 	if ( horizon > Muster::Runtime::time_zero )
 		{
+		# A worker whose file has ended is a stride behind.
+		if ( ! hook may_go_on(horizon - stride) )
+			return;
+
 		all_read = next_start == Muster::Runtime::time_zero;
 		horizon = all_read ? horizon : next_start + stride;
 		}
