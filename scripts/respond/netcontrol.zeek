@@ -105,9 +105,25 @@ function fail_rule(prefix: string, error: string)
 		finish_change(changes[prefix, by_plugins], error);
 	}
 
+# NetControl takes no rule until its plugins have started, which one may never do.
+global plugins_due = Muster::Runtime::time_zero;
+
+event NetControl::init()
+	{
+	plugins_due = current_time() + 10sec;
+	}
+
+event NetControl::init_done()
+	{
+	plugins_due = Muster::Runtime::time_zero;
+	}
+
 hook Muster::Runtime::tick()
 	{
-	if ( |changes| > 0 && ! is_dry_run() && ! zeek_is_terminating() )
+	if ( |changes| > 0
+	    && current_time() > plugins_due
+	    && ! is_dry_run()
+	    && ! zeek_is_terminating() )
 		advance_all();
 	}
 

@@ -22,7 +22,7 @@ global recent_blocks: Muster::Runtime::Turns;
 # An active source's block is saved, and given to the firewall again, this often at most.
 const extension_interval = 3sec;
 
-# No block is placed before NetControl's plugins and the exemptions are there.
+# No block is placed before NetControl's plugins and the exemptions are known.
 global netcontrol_ready = F;
 global is_ready = F;
 
@@ -243,7 +243,8 @@ function start_if_ready()
 			block_source(offender);
 	}
 
-event NetControl::init_done()
+# The plugins are known by now, and what is for one that is still starting stays pending.
+event NetControl::init() &priority=-30
 	{
 	netcontrol_ready = T;
 	start_if_ready();
@@ -252,16 +253,4 @@ event NetControl::init_done()
 hook Muster::Files::activated(contents: Muster::Files::Contents) &priority=-5
 	{
 	start_if_ready();
-	}
-
-# Another plugin may never finish starting.
-event Muster::Respond::netcontrol_overdue()
-	{
-	netcontrol_ready = T;
-	start_if_ready();
-	}
-
-event zeek_init()
-	{
-	schedule 10sec { Muster::Respond::netcontrol_overdue() };
 	}

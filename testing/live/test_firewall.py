@@ -153,3 +153,23 @@ def test_words_for_a_duration_are_not_taken_for_the_reason(words):
         assert "is no duration" in str(error)
     else:
         assert request["duration"] == 7200
+
+
+def test_a_plugin_that_is_slow_to_start_costs_no_block(lab, tmp_path):
+    router = Router(tmp_path)
+    plugin = """
+        function never(p: NetControl::PluginState) { }
+        function slow(p: NetControl::PluginState): string { return "slow"; }
+        event NetControl::init()
+            {
+            NetControl::activate(NetControl::PluginState($plugin=NetControl::Plugin($name=slow,
+                $can_expire=T, $init=never)), 0);
+            }
+    """
+    live = lab("broker", workers=1, proxies=1, script=LIVE + router.script() + plugin)
+    restart(live)
+    live.send(requests_for([b"/.env"]))
+    live.wait_for_alarms(1)
+    live.kill("manager")
+    live.start("manager")
+    wait_until_equal(router.blocked, {f"{remote(0)}/32"})
