@@ -10,9 +10,10 @@ global is_running = F;
 # Zeek takes up to a second to see a process end, so one shell runs many commands.
 # It starts none after its first second or two, so that an unblock need not wait long.
 const max_commands_per_shell = 200;
-const shell_start = "end=$(($(date +%s) + 1))\n"
-    + "run() { [ $(date +%s) -le $end ] || exit 0; said=$(mktemp); timeout -k 1 30 sh -c \"$1\" </dev/null >$said 2>&1; "
-    + "echo \"$? $(head -n 1 $said | head -c 200)\"; rm -f $said; }\n";
+const shell_start =
+    "end=$(($(date +%s) + 1)); said=$(mktemp); trap 'rm -f $said' EXIT\n"
+    + "run() { [ $(date +%s) -le $end ] || exit 0; timeout -k 1 30 sh -c \"$1\" </dev/null >$said 2>&1 "
+    + "&& echo 0 || echo \"$? $(head -n 1 $said | head -c 200)\"; }\n";
 
 # zeekctl replaces the installed scripts before it stops the manager, so after
 # Muster's removal only this copy in the working directory can lift the blocks.

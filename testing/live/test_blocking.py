@@ -11,6 +11,7 @@ from support import SCRIPTS, sizes, wait_for
 from support.live import Firewall, lines_in, wait_until_equal
 from support.real_hosts import RealHosts
 from support.traffic import REMOTE, SERVER, remote, requests_for
+from zeek_muster.cluster.namespace import Namespace
 
 SCRIPT = f"""
 @load {SCRIPTS}/respond
@@ -175,3 +176,17 @@ def test_a_rule_of_the_site_stands_beside_a_block(lab, tmp_path):
     wait_until_equal(lambda: other_plugin(live), [f"drops {REMOTE}/32"] * 2)
     assert command(live, "unblock", REMOTE) == [f"unblocked {REMOTE}/32"]
     assert len(other_plugin(live)) == 2
+
+
+@pytest.mark.parametrize("loss", ["ruleset", "table inet muster", "set inet muster blocked4"])
+def test_a_new_block_mends_what_nftables_has_lost(namespaces, need, tmp_path, loss):
+    need("nft")
+    with Namespace(tmp_path) as host:
+        add = ["sh", SCRIPTS / "respond/nft-block", "add"]
+        host.run(*add, remote(0), "60")
+        host.run("nft", f"flush {loss}")
+        for seconds in ("60", "3600"):
+            host.run(*add, remote(1), seconds)
+            rules = host.run("nft", "list", "ruleset")
+            assert rules.count(" drop\n") == 2 and remote(1) in rules
+        assert f"{remote(1)} timeout 1h" in rules
