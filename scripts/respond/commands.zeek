@@ -9,6 +9,7 @@ global is_running = F;
 
 # Zeek takes up to a second to see a process end, so one shell runs many commands.
 # It starts none after its first second or two, so that an unblock need not wait long.
+# Their output goes to a file, since a daemon that one leaves would keep a pipe open.
 const max_commands_per_shell = 200;
 const shell_start =
     "end=$(($(date +%s) + 1)); said=$(mktemp); trap 'rm -f $said' EXIT\n"

@@ -227,9 +227,7 @@ hook Muster::State::restored()
 
 function start_if_ready()
 	{
-	if ( is_ready
-	    || ! ( netcontrol_ready || is_dry_run() )
-	    || Muster::Files::active$version == 0 )
+	if ( is_ready || ! netcontrol_ready || Muster::Files::active$version == 0 )
 		return;
 
 	is_ready = T;
