@@ -18,6 +18,9 @@ redef Muster::unblock_command = Muster::nft_block + " delete";
 redef Muster::max_blocks_per_minute = 10000;
 """
 
+# Zeek binds its AF_PACKET socket late, and warns of the checksums of what it caught before.
+NO_LOOPBACK = 'redef restrict_filters += {["loopback"] = "not net 127.0.0.0/8"};\n'
+
 
 def blocked_in(network):
     sets = json.loads(network.run("nft", "-j", "list", "ruleset"))["nftables"]
@@ -43,7 +46,7 @@ def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     write_sendmail(sendmail, mails, "grep '^Subject'")
     site.install("--skiptests")
     script = BLOCKING.replace("unblock_command = ", f'unblock_command = "echo >>{calls}; " + ')
-    site.configure(backend, script="@load muster/respond\n" + script)
+    site.configure(backend, script="@load muster/respond\n" + script + NO_LOOPBACK)
     site.append("etc/zeekctl.cfg", f"SendMail = {sendmail}\n")
     site.deploy()
     site.wait_for_workers(2)
