@@ -13,8 +13,8 @@ global is_running = F;
 const max_commands_per_shell = 200;
 const shell_start =
     "end=$(($(date +%s) + 1)); said=$(mktemp); trap 'rm -f $said' EXIT\n"
-    + "run() { [ $(date +%s) -le $end ] || exit 0; timeout -k 1 30 sh -c \"$1\" </dev/null >$said 2>&1 "
-    + "&& echo 0 || echo \"$? $(head -n 1 $said | head -c 200)\"; }\n";
+    + "run() { timeout -k 1 30 sh -c \"$1\" </dev/null >$said 2>&1 "
+    + "&& echo 0 || echo \"$? $(head -n 1 $said | head -c 200)\"; [ $(date +%s) -le $end ] || exit 0; }\n";
 
 # zeekctl replaces the installed scripts before it stops the manager, so after
 # Muster's removal only this copy in the working directory can lift the blocks.
@@ -40,6 +40,27 @@ function command_for(change: Change): string
 	    spare_nft_block) : line;
 	}
 
+# nft-block makes many changes for the cost of one. If that fails, each has its own try.
+function try_at_once(lines: vector of string): string
+	{
+	local all = Muster::nft_block;
+
+	for ( _, line in lines )
+		{
+		local arguments = line[|Muster::nft_block| :];
+
+		if ( ! starts_with(line, Muster::nft_block)
+		    || arguments != / (add|delete) [0-9a-f.:\/ ]+/ )
+			return "";
+
+		all += arguments;
+		}
+
+	return fmt(
+	    "timeout -k 1 10 %s >/dev/null 2>&1 && yes 0 | head -n %d && exit\n",
+	    all, |lines|);
+	}
+
 # Each result is an exit status and a line of output. The other changes were not begun.
 function take_results(batch: vector of Change, results: vector of string)
 	{
@@ -62,13 +83,18 @@ hook Muster::Runtime::flush() &priority=-5
 		return;
 
 	local batch = due_changes(by_any_command)[:max_commands_per_shell];
-	local script = shell_start;
+	local lines: vector of string = vector();
 
 	if ( |batch| == 0 )
 		return;
 
 	for ( _, change in batch )
-		script += fmt("run %s\n", safe_shell_quote(command_for(change)));
+		lines += command_for(change);
+
+	local script = shell_start + try_at_once(lines);
+
+	for ( _, line in lines )
+		script += fmt("run %s\n", safe_shell_quote(line));
 
 	local command = Exec::Command($cmd="sh", $stdin=script + "exit 0\n");
 

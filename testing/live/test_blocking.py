@@ -1,5 +1,6 @@
 """A real client, a real server and nftables."""
 
+import re
 import subprocess
 import time
 from contextlib import ExitStack
@@ -11,7 +12,6 @@ from support import SCRIPTS, sizes, wait_for
 from support.live import Firewall, lines_in, wait_until_equal
 from support.real_hosts import RealHosts
 from support.traffic import REMOTE, SERVER, remote, requests_for
-from zeek_muster.cluster.namespace import Namespace
 
 SCRIPT = f"""
 @load {SCRIPTS}/respond
@@ -178,15 +178,30 @@ def test_a_rule_of_the_site_stands_beside_a_block(lab, tmp_path):
     assert len(other_plugin(live)) == 2
 
 
-@pytest.mark.parametrize("loss", ["ruleset", "table inet muster", "set inet muster blocked4"])
-def test_a_new_block_mends_what_nftables_has_lost(namespaces, need, tmp_path, loss):
+def test_a_burst_is_one_transaction_and_a_refused_block_fails_alone(lab, need):
     need("nft")
-    with Namespace(tmp_path) as host:
-        add = ["sh", SCRIPTS / "respond/nft-block", "add"]
-        host.run(*add, remote(0), "60")
-        host.run("nft", f"flush {loss}")
-        for seconds in ("60", "3600"):
-            host.run(*add, remote(1), seconds)
-            rules = host.run("nft", "list", "ruleset")
-            assert rules.count(" drop\n") == 2 and remote(1) in rules
-        assert f"{remote(1)} timeout 1h" in rules
+    script = SCRIPT.replace("3sec", "1hr") + "redef Muster::max_blocks_per_minute = 1000;"
+    live = lab("broker", workers=1, proxies=1, script=script)
+
+    def in_nftables():
+        rules = live.network.run("nft", "list", "ruleset")
+        return set(re.findall(r"(198\.18\.[\d.]+) timeout", rules))
+
+    def transactions():
+        """Each makes the rules anew, with the next two handles."""
+        rules = live.network.run("nft", "--handle", "list", "chain", "inet", "muster", "prerouting")
+        return int(re.findall(r"drop # handle (\d+)", rules)[-1]) // 2
+
+    live.send(requests_for([b"/.env"] * 200))
+    wait_until_equal(in_nftables, {remote(n) for n in range(200)})
+    assert transactions() < 50
+
+    # nftables takes no entry that overlaps another.
+    live.network.run("nft", "add element inet muster blocked4 { 198.18.0.210/31 }")
+    live.send(requests_for([b"/.env"] * 220))
+    refused = {"198.18.0.210", "198.18.0.211"}
+    wait_until_equal(in_nftables, {remote(n) for n in range(220)} - refused)
+    wait_until_equal(
+        lambda: {row["src"] for row in live.logs.rows("muster_block") if row["action"] == "fail"},
+        refused,
+    )
