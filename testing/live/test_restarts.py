@@ -39,7 +39,8 @@ def unanswered_first(sources):
     return requests_for([b"/.env"] * 100 + [b"/.DS_Store"] * (sources - 100))
 
 
-@pytest.mark.parametrize("backend", sizes("broker", "zeromq"))
+@pytest.mark.soak
+@pytest.mark.parametrize("backend", ["broker", "zeromq"])
 def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     need("nft")
     calls, mails, sendmail = tmp_path / "calls", tmp_path / "mails", tmp_path / "sendmail"
