@@ -9,11 +9,12 @@ from .measure import Figure
 from .revisions import baseline_commit
 
 BENCHMARKS = (
+    "cost",
+    "size",
     "manager",
     "restart",
     "writers",
     "web",
-    "scans",
     "day",
     "flood",
     "stalls",
@@ -22,13 +23,11 @@ BENCHMARKS = (
     "amplify",
     "incidents",
 )
-GROUPS = {"detection": ("web", "scans", "day")}
 
 
-def main(words: list[str]) -> int:
-    names = [name for word in words for name in GROUPS.get(word, (word,))]
+def main(names: list[str]) -> int:
     if unknown := set(names) - set(BENCHMARKS):
-        choices = ", ".join((*BENCHMARKS, *GROUPS))
+        choices = ", ".join(BENCHMARKS)
         raise InputError(f"no benchmark {unknown.pop()}; choose from {choices}")
     if commit := baseline_commit():
         print(f"The baseline is {commit}.", flush=True)

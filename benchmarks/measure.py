@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,11 @@ from tempfile import TemporaryDirectory
 from zeek_muster.cluster.process import Child
 from zeek_muster.cluster.turns import feed_in_turns
 from zeek_muster.cluster.zeek import Zeek
+
+PROJECT = Path(__file__).resolve().parents[1]
+
+# The most that each counted figure may be. Lower one whenever a change allows it.
+BUDGET: dict[str, dict[str, float]] = json.loads((PROJECT / "benchmarks/budget.json").read_text())
 
 
 def _number(value: float) -> str:

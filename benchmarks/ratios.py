@@ -17,10 +17,10 @@ from .network import SITE, load_exemptions
 from .revisions import BASELINE, CURRENT, source_trees
 from .run_cluster import unchanged_workload
 
-# How far a ratio may exceed the baseline's, or the peer's.
+# How far a ratio may exceed the baseline's.
 _TOLERANCE = 0.03
 
-_BARE, _PEER = "bare Zeek", "bro-simple-scan"
+_BARE = "bare Zeek"
 _BACKENDS = ("broker", "zeromq")
 
 
@@ -37,21 +37,16 @@ class Case(NamedTuple):
     scripts: tuple[str, ...] = ()
     # The highest ratio that is good enough.
     goal: float | None = None
-    # Whether it must also keep up with the peer, if that is measured.
-    rivals_peer: bool = False
-    # An optional folder of Muster's to load. A tree that lacks it is skipped.
-    folder: str | None = None
 
 
-def _limit(case: Case, baseline: float | None, peer: float | None) -> float | None:
-    rivals = baseline, peer if case.rivals_peer else None
-    limits = [round(ratio + _TOLERANCE, 3) for ratio in rivals if ratio is not None]
-    return min(limits if case.goal is None else [*limits, case.goal], default=None)
+def _limit(case: Case, baseline: float | None) -> float | None:
+    limits = case.goal, baseline and round(baseline + _TOLERANCE, 3)
+    return min(filter(None, limits), default=None)
 
 
 class Comparison:
-    def __init__(self, scratch: Path, peer: Sequence[str] = ()) -> None:
-        self._zeek, self._trees, self._peer = find_zeek(), source_trees(scratch), peer
+    def __init__(self, scratch: Path) -> None:
+        self._zeek, self._trees = find_zeek(), source_trees(scratch)
         self._scratch = scratch
         self._exemptions = str(load_exemptions(scratch))
         self._settings = str(write_settings(scratch / "settings.zeek", SITE))
@@ -64,18 +59,13 @@ class Comparison:
         seconds = self._seconds(pcap, runs, cases)
         ratios = {name: cpu / seconds[_BARE] for name, cpu in seconds.items()}
         for case in cases:
-            if f"{CURRENT}, {case.what}" not in ratios:
-                print(f"{case.what}: skipped, since there is no scripts/{case.folder}", flush=True)
-                continue
             baseline = ratios.get(f"{BASELINE}, {case.what}")
             yield Figure(
                 f"CPU ratio, {case.what}",
                 ratios[f"{CURRENT}, {case.what}"],
-                at_most=_limit(case, baseline, ratios.get(_PEER)),
+                at_most=_limit(case, baseline),
                 baseline=baseline,
             )
-        if self._peer:
-            yield Figure(f"  {_PEER}", ratios[_PEER])
         bare = seconds[_BARE] / runs - self._start_up_seconds()
         for backend, cpu in self._worker_seconds(pcap, cases[0]):
             yield Figure(f"  a cluster's worker, {backend}, start-up excluded", cpu / bare)
@@ -85,19 +75,14 @@ class Comparison:
         variants, expected = {_BARE: [self._settings]}, {}
         for case in cases:
             for tree, root in self._trees.items():
-                name, muster = f"{tree}, {case.what}", root / "scripts"
-                folders = [muster, muster / case.folder] if case.folder else [muster]
-                if not folders[-1].exists():
-                    continue
+                name = f"{tree}, {case.what}"
                 variants[name] = [
-                    *map(str, folders),
+                    str(root / "scripts"),
                     self._exemptions,
                     *case.scripts,
                     self._settings,
                 ]
                 expected[name] = case.expected
-        if self._peer:
-            variants[_PEER] = [*self._peer, self._settings]
 
         def check(name: str, logs: Path) -> None:
             if name in expected:

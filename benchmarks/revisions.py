@@ -8,9 +8,9 @@ from pathlib import Path
 
 from zeek_muster.errors import InputError
 
-CURRENT, BASELINE = "working tree", "baseline"
+from .measure import PROJECT
 
-_PROJECT = Path(__file__).resolve().parents[1]
+CURRENT, BASELINE = "working tree", "baseline"
 
 
 def baseline_commit() -> str | None:
@@ -18,7 +18,7 @@ def baseline_commit() -> str | None:
     if not revision:
         return None
     command = ["git", "rev-parse", "--verify", "--short", f"{revision}^{{commit}}"]
-    answer = subprocess.run(command, cwd=_PROJECT, capture_output=True, text=True, check=False)
+    answer = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
     if answer.returncode:
         raise InputError(f"BASELINE={revision} is no commit of this checkout; see git log")
     return answer.stdout.strip()
@@ -28,10 +28,10 @@ def source_trees(scratch: Path) -> dict[str, Path]:
     """Directories that each hold a scripts/ and a harness/."""
     commit = baseline_commit()
     if commit is None:
-        return {CURRENT: _PROJECT}
+        return {CURRENT: PROJECT}
     tree = scratch / commit
     tree.mkdir()
     command = ["git", "archive", commit, "scripts", "harness"]
-    archive = subprocess.check_output(command, cwd=_PROJECT)
+    archive = subprocess.check_output(command, cwd=PROJECT)
     subprocess.run(["tar", "-x"], input=archive, cwd=tree, check=True)
-    return {CURRENT: _PROJECT, BASELINE: tree}
+    return {CURRENT: PROJECT, BASELINE: tree}

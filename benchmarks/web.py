@@ -1,4 +1,4 @@
-"""What Muster adds to Zeek's CPU time on web traffic. No URL occurs twice."""
+"""What Muster adds to Zeek's CPU time with 10,000 rules, and behind proxies. No URL occurs twice."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from zeek_muster.capture.build import ACK
 from zeek_muster.stress.experiments.rulesets import WORDS, load_rules
 from zeek_muster.traffic.synth import Trace, http_reply, http_request
 
@@ -16,41 +15,8 @@ from .network import local_host, mixed_version, remote_host
 from .ratios import Case, Comparison
 from .revisions import baseline_commit
 
-_BROWSERS, _BROWSING_RUNS = 250, 2
 _CONNECTIONS, _REQUESTS, _SMALL_RUNS = 5000, 10, 2
 _RULES = 10_000
-
-_PAGE = (b"<html>" + b"<p>Some text.</p>\n" * 500)[:7735]
-_IMAGE = b"GIF89a" + bytes(range(256)) * 11 + bytes(193)
-
-
-def _browse(trace: Trace, attacks: Attacks, number: int, start: float) -> None:
-    """The shape of traces/paper.pcap, whose amplified copies would all ask for the same URLs."""
-    version = mixed_version(number)
-    client = local_host(number, version)
-    servers = [remote_host(7 * number + site, version) for site in range(7)]
-    for visit in range(52):
-        site, name = visit % 6, b"%d-%d" % (number, visit)
-        connection = trace.connection(start + visit * 0.55, client, servers[site], 80).open(0.02)
-        for target, body in ((b"/page%s.html" % name, _PAGE), (b"/img/%s.gif" % name, _IMAGE)):
-            connection.request(http_request(target, f"site{number}-{site}.example.com")).wait(0.03)
-            connection.reply(http_reply(200, body)).client(ACK)
-        connection.wait(1).close()
-    trace.probe(start + 5, client, servers[0], 8080, "refused")
-    trace.probe(start + 9, client, servers[6], 80)
-    for index in range(2):
-        attack = sensitive_target(2 * number + index)
-        trace.fetch(start + 12 + 8 * index, client, servers[index], [attack.encode()])
-        attacks.add_requests(client, [attack])
-
-
-def _paper_shaped(path: Path) -> Attacks:
-    trace, attacks = Trace(), Attacks()
-    add_exempt_attacks(trace)
-    for number in range(_BROWSERS):
-        _browse(trace, attacks, number, 30 * number / _BROWSERS)
-    trace.write(path)
-    return attacks
 
 
 def _ordinary_target(dice: random.Random, number: int) -> str:
@@ -105,9 +71,6 @@ def _forwarded_requests(path: Path) -> Attacks:
 
 def run(scratch: Path) -> Iterator[Figure]:
     comparison, pcap = Comparison(scratch), scratch / "web.pcap"
-
-    browsing = Case(f"paper-shaped browsing by {_BROWSERS} clients", _paper_shaped(pcap))
-    yield from comparison.figures(pcap, _BROWSING_RUNS, browsing)
 
     built_in, from_file = _small_requests(pcap)
     what, rules = f"{_CONNECTIONS * _REQUESTS:,} small requests", load_rules(scratch, _RULES)
