@@ -5,7 +5,7 @@ Start-up is left out. The statements are Zeek's coverage counts, which no load c
 
     python -m benchmarks.cost [--mix NAME]... [--seed N] [--lines N] [SUBJECT...]
 
-A subject is what to load, with commas between its parts. --lines shows the statements that ran most.
+A subject is what to load, with commas between its parts. --lines lists the busiest statements.
 """
 
 from __future__ import annotations
@@ -76,7 +76,7 @@ def _side_by_side(trace: Path, subjects: Sequence[Subject], pinned: bool) -> lis
         command = [*core, find_zeek().binary, "-C", "-r", trace, *subject, site]
         with (home / "stderr").open("w") as errors:
             runs.append(
-                (subprocess.Popen(map(str, command), cwd=home, env=env, stderr=errors), home)
+                (subprocess.Popen([*map(str, command)], cwd=home, env=env, stderr=errors), home)
             )
     for child, home in runs:
         _, child.returncode, used = os.wait4(child.pid, 0)

@@ -1,4 +1,4 @@
-"""What Muster adds to Zeek's CPU time with 10,000 rules, and behind proxies. No URL occurs twice."""
+"""Muster's CPU time with 10,000 rules, and behind proxies. No URL occurs twice."""
 
 from __future__ import annotations
 

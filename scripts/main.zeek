@@ -58,6 +58,8 @@ export {
 		log: string &log &optional;
 		## The connection of an adopted notice, for the notice that takes its place.
 		cid: conn_id &optional;
+		## Set if what it tells of was not seen, but only concluded. It is then not urgent.
+		is_inferred: bool &optional;
 	};
 
 	## What a source did, as counts for its incident.
@@ -82,6 +84,9 @@ export {
 		has_only_reached: bool &optional;
 		## Requests that got what they asked for, which add to the incident's.
 		served: count &optional;
+		## The *evidence* of those requests, and whether their success was only concluded.
+		evidence: string &optional;
+		is_inferred: bool &optional;
 		## Paths that answered it.
 		found: vector of string &optional;
 		## The id of a distributed scan that the source belongs to.
@@ -149,6 +154,8 @@ export {
 		## That incident's priority.
 		priority: string &log &optional;
 		is_mailed_by_priority: bool &default=F;
+		## Set to have its mail go out in a summary.
+		is_folded: bool &default=F;
 	};
 
 	redef enum Notice::Type += {
@@ -218,6 +225,11 @@ export {
 	## Write Muster's logs but raise no notices, for a trial.
 	option log_only = F;
 
+	## Each of these notices becomes an alarm, and its incident's notice takes its
+	## place. One with no source address, or that the site's policy has stopped, is
+	## left as it is.
+	option adopted_notices: set[Notice::Type] = {};
+
 	## The priorities of the incidents whose notices are mailed.
 	option mailed_priorities: set[string] = {"urgent"};
 
@@ -226,6 +238,16 @@ export {
 
 	## The alarms that tell of a success, and so are urgent.
 	const success_notes: set[Notice::Type] = {} &redef;
+
+	## The alarms that are urgent if their source is local.
+	const attack_notes: set[Notice::Type] = {} &redef;
+
+	## The same, but only if their target is local too. One of severity "low" blocks nobody.
+	const probe_notes: set[Notice::Type] = {} &redef;
+
+	## The alarms about packets that nobody has answered, whose source no evidence can confirm.
+	## A site that lists one in *block_notes* accepts that it may be forged.
+	const unanswered_notes: set[Notice::Type] = {} &redef;
 
 	## An incident closes when its source has been quiet for this long.
 	option incident_idle_timeout = 1hr;
@@ -237,7 +259,7 @@ export {
 	## An incident that is still active gives a new notice after this long.
 	option incident_renotice_interval = 24hr;
 
-	## Open incidents on the manager. Past this, the smallest are closed early.
+	## Open incidents on the manager. Past this, the smallest of the lowest priority are closed early.
 	option max_incidents = 100000;
 
 	## IPv6 prefixes in which each address stands for the IPv4 host in its last 32

@@ -2,22 +2,15 @@
 
 @load ./clients
 
-module Muster;
-
-export {
-	## Each of these notices becomes an alarm, and its incident's notice takes its
-	## place. One with no source address, or that the site's policy has stopped, is
-	## left as it is.
-	option adopted_notices: set[Notice::Type] = {};
-}
+module Muster::Adoption;
 
 redef record Notice::Info += {
 	is_adopted: bool &optional;
 };
 
-function alarm_from(n: Notice::Info): Alarm
+function alarm_from(n: Notice::Info): Muster::Alarm
 	{
-	local alarm = Alarm($ts=n$ts, $note=n$note, $src=n$src);
+	local alarm = Muster::Alarm($ts=n$ts, $note=n$note, $src=n$src);
 
 	if ( n?$dst )
 		alarm$dst = n$dst;
@@ -51,20 +44,20 @@ function alarm_from(n: Notice::Info): Alarm
 # Last, so that Notice::ignored_types and the site's own hooks come first.
 hook Notice::policy(n: Notice::Info) &priority=-1000
 	{
-	if ( n$note !in adopted_notices
+	if ( n$note !in Muster::adopted_notices
 	    || ! n?$src
 	    || n$from_muster
 	    || Notice::ACTION_LOG !in n$actions )
 		return;
 
 	n$is_adopted = T;
-	raise(alarm_from(n));
+	Muster::raise(alarm_from(n));
 	}
 
 # This skips Zeek's suppression too, so that every repeat is counted. In a trial no
 # incident raises a notice, so the original must go on.
 hook Notice::notice(n: Notice::Info) &priority=1000
 	{
-	if ( n?$is_adopted && ! log_only )
+	if ( n?$is_adopted && ! Muster::log_only )
 		break;
 	}

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support import PUBLIC, SHARED, guarded_by
+from support.following import Following
 from support.installation import Installation
 from support.lab import Lab
 from support.real_hosts import RealHosts
@@ -106,3 +107,10 @@ def hosts(namespaces, need, tmp_path):
     need("curl", "nmap", "tcpdump", "ethtool")
     with ExitStack() as stack:
         yield RealHosts(stack, tmp_path)
+
+
+@pytest.fixture
+def following(zeek, tmp_path):
+    """Starts a Zeek that follows access logs."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: Following(stack, zeek, tmp_path, *args, **options)

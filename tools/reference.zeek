@@ -14,6 +14,7 @@ const sections = vector("Notices", "Options", "Hooks and events", "Functions",
 # that they add to Zeek's records, these are. A detector's folder may use no others.
 const helpers: set[string] = {
 	"Muster::Clients::alarm_for_request",
+	"Muster::Clients::is_local_server",
 	"Muster::Clients::request_logged",
 	"Muster::Clients::requester",
 	"Muster::Delivery::Report",
@@ -70,6 +71,7 @@ const helpers: set[string] = {
 	"Muster::URLs::read_target",
 	"HTTP::Info$muster_host",
 	"HTTP::Info$muster_log",
+	"HTTP::Info$muster_target",
 	"HTTP::Info$muster_matched",
 	"HTTP::Info$muster_suspect",
 	"HTTP::State$muster_out_of_step",

@@ -15,6 +15,7 @@ from typing import Any
 
 import muster_commands
 import ZeekControl.cmdresult
+import ZeekControl.config
 import ZeekControl.plugin
 
 STATUS_FILE = "muster-status.json"
@@ -25,6 +26,16 @@ _SETTINGS = """@ifdef ( Muster::state_dir )
 redef Muster::status_file = "{status}";
 redef Muster::state_dir = Muster::state_dir == "" ? {state} : Muster::state_dir;
 @endif"""
+
+# Its arguments are the digest's command, zeekctl's mailer and the date. The date is noted only once
+# the mail has gone, so the next cron run tries again.
+_MAIL_DIGEST = """
+exec 9>muster-digest.lock
+flock -n 9 && [ "$(cat muster-digest.sent)" != "$3" ] || exit
+subject="Muster's digest"
+text=$(timeout -k 10 1800 sh -c "$1" 2>&1 9>&-) || subject="$subject has failed"
+printf '%s\\n' "$text" | timeout -k 10 300 "$2" "$subject" 9>&- && echo "$3" >muster-digest.sent
+"""
 
 # The manager rewrites the status every second, unless it is down or frozen.
 _STALE_SECONDS = 10
@@ -223,20 +234,25 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
 
     def cmd_cron_post(self, arg: str, watch: bool) -> None:
         today, hour = time.strftime("%F"), self.getOption("digest_hour")
-        if arg or not 0 <= hour <= time.localtime().tm_hour or self.getState("digest") == today:
+        is_due = 0 <= hour <= time.localtime().tm_hour and ZeekControl.config.Config.cronenabled
+        if arg or not is_due:
             return
-        self.setState("digest", today)
         logs = Path(self.getGlobalOption("logdir"))
         days = (time.strftime("%F", time.localtime(time.time() - n * 86400)) for n in range(8))
         folders = [str(logs / name) for name in ("current", *days) if (logs / name).exists()]
         command = f"{self.getOption('digest_command')} digest --since 24h {shlex.join(folders)}"
+        mailer = str(Path(self.getGlobalOption("scriptsdir"), "send-mail"))
         path = f"{os.environ.get('PATH', os.defpath)}:{self.getGlobalOption('bindir')}"
-        done = subprocess.run(
-            command, shell=True, capture_output=True, env={**os.environ, "PATH": path}
+        # zeekctl holds its lock until this returns, so the digest is made in the background.
+        subprocess.Popen(
+            ["sh", "-c", _MAIL_DIGEST, "sh", command, mailer, today],
+            cwd=self.getGlobalOption("spooldir"),
+            env={**os.environ, "PATH": path},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
-        mailer = Path(self.getGlobalOption("scriptsdir"), "send-mail")
-        subject = "Muster's digest" + " has failed" * bool(done.returncode)
-        subprocess.run([str(mailer), subject], input=done.stdout + done.stderr, check=True)
 
     def _require_status(self) -> dict[str, Any]:
         status = self._status()

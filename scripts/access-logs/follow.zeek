@@ -5,26 +5,28 @@
 
 module Muster::AccessLogs;
 
-# See weblogs/__main__.py.
+# See weblogs/follower.py.
 type Progress: record {
 	path: string;
 	lines: count;
 	bad_lines: count;
-	bad_in_a_row: count;
-	reason: string;
-	problem: string;
+	# By file: why it is not read, or proves nothing.
+	problems: table[string] of string;
 	behind_since: double;
 	last_line: double;
 };
 
 type State: record {
-	places: string;
+	# By the end of their keys. An empty one is to be erased.
+	places: table[string] of string;
 	logs: vector of Progress;
 };
 
 type Follower: record {
 	# Also the name of its stream.
 	directory: string;
+	# The directory that holds it. A relative path would get the site's InputAscii::path_prefix.
+	parent: string &optional;
 	batch: count &default=0;
 	is_reading: bool &default=F;
 	rows: vector of Row &default=vector();
@@ -61,6 +63,7 @@ event Muster::AccessLogs::row_read(description: Input::EventDescription,
 function read_batch()
 	{
 	if ( ! is_following
+	    || ! follower?$parent
 	    || follower$is_reading
 	    || zeek_is_terminating()
 	    || file_size(batch_file()) < 0 )
@@ -74,25 +77,28 @@ function read_batch()
 		return;
 
 	follower$is_reading = T;
-	Input::add_event(Input::EventDescription($source=batch_file(),
-	    $name=batch_file(), $fields=Row, $ev=row_read, $config=table([
-	    "separator"] = "\t", ["unset_field"] = "-")));
+	Input::add_event(Input::EventDescription(
+	    $source=follower$parent + "/" + batch_file(), $name=batch_file(),
+	    $fields=Row, $ev=row_read, $config=batch_format));
 	}
 
 function take_batch()
 	{
-	local now = current_time();
 	local state = from_json(follower$rows[-1]$state, State)$v as State;
 
 	for ( _, row in follower$rows[: -1] )
-		take_row(row, now);
+		take_row(row);
 
-	# JSON within JSON would come back escaped.
-	Muster::State::put(places_key, encode_base64(state$places), 365days);
+	for ( key, places in state$places )
+		if ( places == "" )
+			Muster::State::erase(places_key + key);
+		else
+			Muster::State::put(places_key + key, places, 365days);
 	progress = state$logs;
 	complaint = "";
 	unlink(batch_file());
-	follower = Follower($directory=follower$directory, $batch=follower$batch + 1);
+	follower = Follower($directory=follower$directory, $parent=follower$parent,
+	    $batch=follower$batch + 1);
 	}
 
 event Input::end_of_data(name: string, source: string)
@@ -113,7 +119,10 @@ event Input::end_of_data(name: string, source: string)
 event Muster::AccessLogs::follower_said(description: Input::EventDescription,
     tpe: Input::Event, text: string)
 	{
-	complaint = text[:200];
+	if ( follower?$parent )
+		complaint = text[:200];
+	else if ( description$name == follower$directory )
+		follower$parent = text;
 	}
 
 function start_follower()
@@ -128,18 +137,20 @@ function start_follower()
 	if ( ! is_following )
 		return;
 
-	local kept = Muster::State::get(places_key, string);
+	local places = "";
 	local directory = "muster-access-" + Muster::Runtime::new_id();
-	local command = fmt("PYTHONPATH=%s exec python3 -B -m weblogs %s %d",
+	local command = fmt("pwd; PYTHONPATH=%s exec python3 -B -m weblogs %s %d",
 	    safe_shell_quote(package_directory), directory, getpid());
 
 	for ( path in Muster::access_logs )
 		command += " " + safe_shell_quote(path);
 
+	for ( _, key in Muster::State::keys(places_key) )
+		places += Muster::State::get(key, string)$v as string + "\n";
+
 	follower = Follower($directory=directory);
 	mkdir(directory);
-	Muster::Delivery::replace_file(directory + "/state.json", kept$valid ?
-	    decode_base64(kept$v as string) : "{}");
+	Muster::Runtime::replace_file(directory + "/places", places);
 	Input::add_event(Input::EventDescription($source=command + " 2>&1 |",
 	    $name=directory, $reader=Input::READER_RAW, $mode=Input::STREAM,
 	    $fields=Line, $want_record=F, $ev=follower_said));

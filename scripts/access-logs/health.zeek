@@ -8,43 +8,28 @@ type LogStatus: record {
 	path: string;
 	lines: count;
 	bad_lines: count;
-	lag: interval;
+	# In seconds.
+	lag: double;
 };
 
 redef record Muster::Delivery::Status += {
 	access_logs: vector of LogStatus &default=vector();
 };
 
-const max_bad_in_a_row = 20;
-
 # A rotation leaves a moment without a file.
 const problem_patience = 10sec;
-global sound_at: table[string] of time &write_expire=1day;
-
-function problem_of(log: Progress): string
+global failing_since: table[string] of time &default_insert=function(
+    path: string): time
 	{
-	local silence = current_time() - double_to_time(log$last_line);
-
-	if ( log$problem != "" )
-		return log$problem +
-		    "; correct Muster::access_logs, or let Zeek's user read it";
-
-	if ( log$bad_in_a_row >= max_bad_in_a_row )
-		return fmt("has lines that %s; docs/access-logs.md lists the formats",
-		    log$reason);
-
-	if ( Muster::access_log_silence > 0sec
-	    && silence > Muster::access_log_silence )
-		return fmt("has had no line for %.0f s; check the server and what ships its log",
-		    silence);
-
-	return "";
-	}
+	return current_time();
+	} &read_expire=3sec;
 
 function report(path: string, problem: string)
 	{
-	Muster::Delivery::report_fault(Notice::Info($note=Muster::Access_Log_Not_Read,
-	    $sub=path, $msg=fmt("%s %s", path, problem)), 1min);
+	if ( current_time() - failing_since[path] > problem_patience )
+		Muster::Delivery::report_fault(Notice::Info($note=Muster::Access_Log_Not_Read,
+		    $sub=escape_string(path), $msg=escape_string(fmt("%s %s",
+		    path, problem))), 1min);
 	}
 
 hook Muster::Runtime::each_second()
@@ -55,12 +40,16 @@ hook Muster::Runtime::each_second()
 
 	for ( _, log in progress )
 		{
-		local problem = problem_of(log);
+		local silence = current_time() - double_to_time(log$last_line);
 
-		if ( problem == "" || log$path !in sound_at )
-			sound_at[log$path] = current_time();
-		else if ( current_time() - sound_at[log$path] > problem_patience )
-			report(log$path, problem);
+		for ( path, problem in log$problems )
+			report(path, problem);
+
+		if ( |log$problems| == 0
+		    && Muster::access_log_silence > 0sec
+		    && silence > Muster::access_log_silence )
+			report(log$path, fmt("has had no line for %.0f s; check the server and what ships its log",
+			    silence));
 		}
 	}
 
@@ -69,8 +58,8 @@ hook Muster::Delivery::writing_status(status: Muster::Delivery::Status)
 	for ( _, log in progress )
 		status$access_logs += LogStatus($path=log$path, $lines=log$lines,
 		    $bad_lines=log$bad_lines,
-		    $lag=log$behind_since > 0 ? max_interval(0sec,
-		    current_time() - double_to_time(log$behind_since)) : 0sec);
+		    $lag=log$behind_since > 0 ? max_double(0.0, |current_time()| -
+		    log$behind_since) : 0.0);
 	}
 
 hook Muster::Delivery::reporting(report: Muster::Delivery::Report)

@@ -4,24 +4,39 @@
 
 module Muster::AccessLogs;
 
-# A row of a batch. The last has only *state*.
-type Row: record {
-	log: string &optional;
-	ts: time &optional;
-	peer: addr &optional;
-	method: string &optional;
-	target: string &optional;
-	status: count &optional;
-	size: count &optional;
-	host: string &optional;
-	referrer: string &optional;
-	agent: string &optional;
-	forwarded: string &optional;
-	user: string &optional;
-	state: string &optional;
-};
+export {
+	## A row of a batch; see weblogs/rows.py. The last has only *state*.
+	type Row: record {
+		log: string &optional;
+		ts: time &optional;
+		peer: addr &optional;
+		method: string &optional;
+		target: string &optional;
+		status: count &optional;
+		size: count &optional;
+		mime_type: string &optional;
+		server: addr &optional;
+		p: count &optional;
+		host: string &optional;
+		referrer: string &optional;
+		agent: string &optional;
+		user: string &optional;
+		## Each like "NAME:value".
+		headers: vector of string &optional;
+		evidence: string &optional;
+		shows_browsers: bool &optional;
+		state: string &optional;
+	};
 
-# A log names no server, so each gets an address that no host has.
+	## Gives one request to the web detectors.
+	global take_row: function(row: Row);
+
+	## Keeps a site's own settings for the input framework from applying to batches.
+	const batch_format = table(["separator"] = "\t", ["set_separator"] = ",", [
+	    "unset_field"] = "-", ["empty_field"] = "(empty)");
+}
+
+# Where a log names no server, it gets an address in 0.0.0.0/8, which no host has.
 function stand_in_for(log: string): addr
 	{
 	return count_to_v4_addr(fnv1a32(log) % 0x1000000);
@@ -32,15 +47,17 @@ global stand_ins: table[string] of addr &default_insert=stand_in_for
 
 const no_endpoint = endpoint($size=0, $state=0, $flow_label=0);
 
-function take_row(row: Row, now: time)
+function take_row(row: Row)
 	{
-	local id = conn_id($orig_h=row$peer, $orig_p=0/tcp, $resp_h=stand_ins[row$log],
-	    $resp_p=0/tcp);
-	local info = HTTP::Info($ts=row$ts < now ? row$ts : now, $uid="", $id=id,
-	    $trans_depth=1, $tags=set(), $method=row$method,
+	local id = conn_id($orig_h=row$peer, $orig_p=0/tcp,
+	    $resp_h=row?$server ? row$server : stand_ins[row$log],
+	    $resp_p=row?$p ? count_to_port(row$p, tcp) : 0/tcp);
+	local info = HTTP::Info($ts=row$ts < current_time() ? row$ts : current_time(),
+	    $uid="", $id=id, $trans_depth=1, $tags=set(), $method=row$method,
 	    $uri="%" in row$target ? unescape_URI(row$target) : row$target,
 	    $status_code=row$status, $response_body_len=row$size,
-	    $muster_log=row$log);
+	    $muster_log=row$log, $muster_target=row$target,
+	    $muster_shows_browsers=row$shows_browsers);
 
 	if ( row?$host )
 		info$muster_host = row$host;
@@ -54,8 +71,13 @@ function take_row(row: Row, now: time)
 	if ( row?$user )
 		info$username = row$user;
 
-	if ( row?$forwarded && row$peer in Muster::trusted_proxies )
-		Muster::Clients::take_forwarded_for(info, row$forwarded);
+	if ( row?$mime_type )
+		info$resp_mime_types = vector(row$mime_type);
+
+	if ( row?$evidence )
+		info$muster_evidence = row$evidence;
+
+	Muster::Clients::take_logged_headers(info, row$headers);
 
 	hook Muster::Clients::request_logged(connection($id=id, $orig=no_endpoint,
 	    $resp=no_endpoint, $start_time=info$ts, $duration=0sec,

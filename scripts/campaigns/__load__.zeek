@@ -1,10 +1,9 @@
 ##! Distributed scans. The scan detector shows the manager the sources that stay under its
-##! thresholds, and the first probes of the others. The manager finds those that act together.
+##! thresholds. The manager finds those that act together.
 
 @load ./main
 @load ../scans
 
 @if ( Muster::Runtime::is_manager )
 @load ./grouping
-@load ./decoys
 @endif

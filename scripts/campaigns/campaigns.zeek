@@ -10,7 +10,7 @@ const scan_notes = set(Muster::Address_Scan, Muster::Port_Scan,
     Muster::Mixed_Scan);
 
 type Campaign: record {
-	# What ties its sources together: "prefix", "port", "host" or "decoys".
+	# What ties its sources together: "prefix", "port" or "host".
 	rule: string;
 	src: addr;
 	# What a source must match to join, where they are not empty.
@@ -19,7 +19,6 @@ type Campaign: record {
 	host: addr &optional;
 
 	sources: count &default=0;
-	side: string &default="remote";
 	founded: time;
 	last: time;
 	# For scattered sources: how often the noise brings one that matches, and until when
@@ -48,7 +47,6 @@ const max_participants_per_hour = 20000;
 
 # The notice waits for the sources that are still to come, but not for ever.
 const campaign_pause = 3min;
-const decoy_pause = 13sec;
 const max_notice_delay = 15min;
 
 const campaign_prefix = "Muster/scans/campaign/";
@@ -122,9 +120,6 @@ function join(tracked: Tracked, activity: Muster::Activity, is_new_source: bool)
 	if ( is_new_source )
 		++campaign$sources;
 
-	if ( activity$src in Site::local_nets )
-		campaign$side = "local";
-
 	if ( |tracked$seen_nets| < max_seen )
 		add tracked$seen_nets[network_of(activity$src)];
 
@@ -164,11 +159,10 @@ function describe_campaign(tracked: Tracked, hosts: count, duration: interval)
 	for ( p in tracked$seen_ports )
 		ports += cat(p);
 
-	return fmt("%s in %s scanned %s on %s in %.0f s%s", Muster::Runtime::plural(
+	return fmt("%s in %s scanned %s on %s in %.0f s", Muster::Runtime::plural(
 	    campaign$sources, "source"), listing(nets, "network"),
 	    Muster::Runtime::plural(hosts, "host"), listing(ports, "port"),
-	    duration, campaign$rule == "decoys" ? "; all but one may be decoys" :
-	    "");
+	    duration);
 	}
 
 function sum_of(tracked: Tracked): Muster::Activity
@@ -195,9 +189,9 @@ function log_campaign(key: addr, tracked: Tracked)
 	local sum = sum_of(tracked);
 
 	sum$alarm = Muster::Alarm($ts=sum$last, $note=sum$note, $src=sum$src,
-	    $evidence="unconfirmed", $rule=campaign$rule, $sub=campaign$side,
-	    $technique=campaign$side == "local" ? "T1046" : "T1595.001",
-	    $msg=describe_campaign(tracked, |sum$hosts|, sum$last - sum$first));
+	    $evidence="unconfirmed", $rule=campaign$rule, $sub="remote",
+	    $technique="T1595.001", $msg=describe_campaign(tracked, |sum$hosts|,
+	    sum$last - sum$first));
 
 	if ( |tracked$seen_ports| == 1 )
 		for ( p in tracked$seen_ports )
@@ -225,7 +219,7 @@ function notice_is_due(campaign: Campaign, now: time): bool
 	{
 	return campaign?$id
 	    || zeek_is_terminating()
-	    || now - campaign$last >= ( campaign$rule == "decoys" ? decoy_pause : campaign_pause )
+	    || now - campaign$last >= campaign_pause
 	    || now - campaign$founded >= max_notice_delay;
 	}
 
@@ -271,7 +265,6 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 		return;
 
 	n$n = campaigns[key]$campaign$sources;
-	n$sub = campaigns[key]$campaign$side;
 
 	if ( n$ts > alarm$ts )
 		n$msg = describe_campaign(campaigns[key], info$hosts, info$last - info$first);

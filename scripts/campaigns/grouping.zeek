@@ -373,7 +373,7 @@ function take_participant(participant: Participant)
 
 hook Muster::sighting_received(name: string, sighting: Muster::Sighting)
 	{
-	if ( name != "scans" || sighting$kind != "participant" )
+	if ( name != "scans" )
 		return;
 
 	local activity = Muster::Activity($note=Muster::Scan_Participant,

@@ -1,5 +1,5 @@
-##! The one answer to "who is responsible, and how sure are we?". Blocks, mail and
-##! "served" all go by an alarm's *evidence*.
+##! The one answer to "who is responsible, and how sure are we?". The gate decides by it
+##! what may page and what may block.
 
 @load ./framing
 
@@ -16,9 +16,6 @@ export {
 
 	## Returns: The client that a trusted proxy names, or else the originator.
 	global requester: function(request: HTTP::Info): addr;
-
-	## Returns: The *evidence* for a request that was answered.
-	global evidence_of: function(c: connection, request: HTTP::Info): string;
 }
 
 redef record connection += {
@@ -43,24 +40,37 @@ function is_other_site(url: string, request: HTTP::Info): bool
 	    || to_lower(split_string_n(url + "//", /\//, F, 3)[2]) != to_lower(request$muster_host);
 	}
 
+# A browser resolves these in a path before it sends it.
+const dot_segment = /^[^?]*(\/(\.|%2e){1,2}(\/|\?|$)|\\)/i;
+
 # Any page can make its visitors' browsers ask for any URL, and hide that it did. Over
 # plain HTTP a browser does not say whether its user has typed the address.
 function is_led_browser(request: HTTP::Info): bool
 	{
-	if ( ! request?$user_agent || /^(Mozilla|Opera)\// !in request$user_agent )
+	local signs = request$muster_headers;
+
+	if ( ! request?$user_agent
+	    || /^(Mozilla|Opera)\// !in request$user_agent
+	    || ( request?$muster_target && dot_segment in request$muster_target ) )
 		return F;
 
-	# A log has too few headers to tell, and a page can hide the Referer.
-	if ( request?$muster_log )
-		return T;
+	# A browser names the page that has made it post, and no stranger writes a local server's pages.
+	local page = "ORIGIN" in signs ? signs["ORIGIN"] : request?$referrer &&
+	    ! request$muster_shows_browsers ? request$referrer : "";
 
-	if ( request?$muster_fetch_site )
-		return request$muster_fetch_site != "none";
+	if ( request?$method
+	    && request$method == "POST"
+	    && ( page == "" ? request$muster_shows_browsers && ! request?$muster_log : is_local_server(request) && ! is_other_site(page, request) ) )
+		return F;
 
-	return ( request?$referrer && is_other_site(request$referrer, request) )
-	    || ( request?$origin && is_other_site(request$origin, request) )
-	    || ( request?$muster_accept && /^(image|video|audio)\/|^text\/css/ in request$muster_accept )
-	    || ( request?$muster_language && request?$muster_encoding && /deflate|identity/ in request$muster_encoding );
+	if ( "SEC-FETCH-SITE" in signs )
+		return signs["SEC-FETCH-SITE"] != "none";
+
+	return ! request$muster_shows_browsers
+	    || ( request?$referrer && is_other_site(request$referrer, request) )
+	    || "ORIGIN" in signs
+	    || ( "ACCEPT" in signs && /^(image|video|audio)\/|^text\/css/ in signs["ACCEPT"] )
+	    || ( "ACCEPT-LANGUAGE" in signs && "ACCEPT-ENCODING" in signs && /deflate|identity/ in signs["ACCEPT-ENCODING"] );
 	}
 
 # Zeek takes any ACK for the end of a handshake. Only the client that got the SYN-ACK
@@ -70,7 +80,7 @@ function has_shaken_hands(c: connection): bool
 	if ( c$id$proto != IPPROTO_TCP || /[AD]/ !in c$history )
 		return F;
 
-	if ( "d" in c$history || c?$muster_has_shaken )
+	if ( "d" in c$history || ( c?$muster_has_shaken && c$muster_has_shaken ) )
 		return T;
 
 	if ( /^S.*h/ !in c$history || c$resp$size > 0 || ! connection_exists(c$id) )
@@ -83,19 +93,42 @@ function has_shaken_hands(c: connection): bool
 	}
 
 @ifdef ( Intel::seen_policy )
-# Its notice is raised on the manager.
+event Muster::Clients::see_again(s: Intel::Seen)
+	{
+	s$conn = Muster::Runtime::up_to_date(s$conn);
+	s$conn$muster_has_shaken = "d" in s$conn$history;
+	Intel::seen(s);
+	}
+
+# Its notice is raised on the manager. An address is seen at the SYN-ACK, which proves
+# nothing, so that match waits until the server has had time to answer.
 hook Intel::seen_policy(s: Intel::Seen, found: bool)
 	{
-	if ( found && s?$conn && has_shaken_hands(s$conn) )
+	if ( ! found || ! s?$conn || s$conn?$muster_has_shaken )
+		return;
+
+	if ( s$conn$history == "Sh" && |Muster::adopted_notices| > 0 )
+		{
+		schedule 2sec { see_again(s) };
+		break;
+		}
+
+	if ( has_shaken_hands(s$conn) )
 		s$conn$muster_has_shaken = T;
 	}
 @endif
 
-function evidence_of(c: connection, request: HTTP::Info): string
+# For a request that has surely reached its server. A local host that names clients is their proxy.
+function evidence_of(request: HTTP::Info): string
 	{
-	return c?$muster_sender ? "tunnel" : is_led_browser(request) ? "browser" :
-	    requester(request) != c$id$orig_h ? "proxy" : request?$proxied &&
-	    is_busy_proxy(c$id$orig_h) ? "relay" : "handshake";
+	local peer = request$id$orig_h;
+
+	return request?$muster_evidence && ( request$muster_evidence != "relay" || peer !in
+	    Muster::trusted_proxies ) ? request$muster_evidence :
+	    is_led_browser(request) ? "browser" : requester(request) != peer ?
+	    "proxy" : peer in Muster::trusted_proxies || (
+	    request?$muster_unlisted && ( is_busy_proxy(peer) || peer in
+	    Site::local_nets ) ) ? "relay" : "handshake";
 	}
 
 function attribute_request(alarm: Muster::Alarm, c: connection,
@@ -103,7 +136,7 @@ function attribute_request(alarm: Muster::Alarm, c: connection,
 	{
 	alarm$src = requester(request);
 
-	if ( c?$muster_sender )
+	if ( is_tunnelled(c) )
 		{
 		blame_sender(alarm, c$muster_sender);
 		return;
@@ -112,7 +145,7 @@ function attribute_request(alarm: Muster::Alarm, c: connection,
 	if ( alarm$src != c$id$orig_h )
 		alarm$proxy = c$id$orig_h;
 
-	alarm$evidence = request?$status_code || has_shaken_hands(c) ? evidence_of(c,
+	alarm$evidence = request?$status_code || has_shaken_hands(c) ? evidence_of(
 	    request) : "unconfirmed";
 	}
 
@@ -120,7 +153,7 @@ function attribute(alarm: Muster::Alarm, c: connection)
 	{
 	if ( c?$http && alarm$src == c$id$orig_h )
 		attribute_request(alarm, c, c$http);
-	else if ( c?$muster_sender )
+	else if ( is_tunnelled(c) )
 		blame_sender(alarm, c$muster_sender);
 	else
 		alarm$evidence = has_shaken_hands(c) ? "handshake" : "unconfirmed";
@@ -130,12 +163,15 @@ function alarm_about(note: Notice::Type, c: connection): Muster::Alarm
 	{
 	local id = c$id;
 
-	if ( c?$http && c$http?$muster_log )
-		return Muster::Alarm($ts=c$http$ts, $note=note, $src=id$orig_h,
-		    $log=c$http$muster_log);
+	if ( ! c?$http || ! c$http?$muster_log )
+		return Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
+		    $uid=c$uid, $community_id=Muster::Runtime::community_id(
+		    id));
 
-	return Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
-	    $uid=c$uid, $community_id=Muster::Runtime::community_id(id));
+	return id$resp_p == 0/tcp ? Muster::Alarm($ts=c$http$ts, $note=note,
+	    $src=id$orig_h, $log=c$http$muster_log) : Muster::Alarm(
+	    $ts=c$http$ts, $note=note, $src=id$orig_h, $dst=id$resp_h,
+	    $p=id$resp_p, $log=c$http$muster_log);
 	}
 
 function alarm_for_request(note: Notice::Type, c: connection,

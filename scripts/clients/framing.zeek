@@ -28,9 +28,12 @@ function note_multipart(c: connection, info: HTTP::Info)
 	c$http_state$muster_multipart = info;
 	delete c$http_state$muster_body_end;
 
-	if ( info?$muster_length && ! info?$muster_is_chunked && blank_line >= 0 )
+	if ( "CONTENT-LENGTH" in info$muster_headers
+	    && info$muster_headers["CONTENT-LENGTH"] == /[0-9]{1,15}/
+	    && "TRANSFER-ENCODING" !in info$muster_headers
+	    && blank_line >= 0 )
 		c$http_state$muster_body_end = c$orig$size - |payload[blank_line + 4 :]| +
-		    info$muster_length;
+		    to_count(info$muster_headers["CONTENT-LENGTH"]);
 	}
 
 # This comes at the end of each head, and the request's own is the first.

@@ -2,24 +2,15 @@
 
 @load ./hops
 @load ./unlisted
-@load ./writers
 
 module Muster::Clients;
 
 redef record HTTP::Info += {
-	# http.log's "proxied" will not do, since it loses the order of the lines.
-	muster_forwarded_for: string &optional;
-	muster_forwarded: string &optional;
-	muster_named: string &optional;
-	# The signs of a browser.
-	muster_accept: string &optional;
-	muster_encoding: string &optional;
-	muster_language: string &optional;
-	muster_fetch_site: string &optional;
+	# The signs of a browser, and a trusted proxy's headers, by name. http.log's "proxied"
+	# will not do, since it loses the order of the lines.
+	muster_headers: table[string] of string &default=table();
 	# Set when the head of a trusted proxy's request has ended: the client that it names.
 	muster_client: addr &optional;
-	muster_length: count &optional;
-	muster_is_chunked: bool &optional;
 };
 
 export {
@@ -28,6 +19,12 @@ export {
 		muster_host: string &optional;
 		## Set for a line of an access log: its file.
 		muster_log: string &optional;
+		## The target as it was sent, for a line of a log and for a request that a rule has matched.
+		muster_target: string &optional;
+		## Whether the headers that tell a browser would be here. Most logs lack them.
+		muster_shows_browsers: bool &default=T;
+		## The most that a line of a log proves, if that is less than a handshake.
+		muster_evidence: string &optional;
 	};
 
 	## Runs on the manager for each line of an access log. The connection is made up
@@ -36,13 +33,16 @@ export {
 	## target: As it was sent.
 	global request_logged: hook(c: connection, target: string);
 
-	## For a logged request of a trusted proxy's.
-	global take_forwarded_for: function(info: HTTP::Info, header: string);
+	## Reads a log's headers, each like "NAME:value", as those of packets are read.
+	global take_logged_headers: function(info: HTTP::Info, headers: vector of
+	    string);
 }
 
 const max_header_length = 2048;
-const usual_headers = set("HOST", "ACCEPT", "ACCEPT-ENCODING",
-    "ACCEPT-LANGUAGE", "SEC-FETCH-SITE", "FORWARDED", "X-FORWARDED-FOR");
+const browser_signs = set("ACCEPT", "ACCEPT-ENCODING", "ACCEPT-LANGUAGE",
+    "SEC-FETCH-SITE", "ORIGIN");
+const usual_headers = browser_signs | set("HOST", "FORWARDED",
+    "X-FORWARDED-FOR");
 
 global named_header = "";
 global header_names: set[string];
@@ -65,108 +65,64 @@ function in_list(header: string, peer: addr): addr
 function named_client(info: HTTP::Info): addr
 	{
 	local peer = info$id$orig_h;
+	local headers = info$muster_headers;
 
-	if ( info?$muster_named )
-		return in_list(named_header in headers_with_port ? sub(info$muster_named,
-		    /:[0-9]+[ \t]*$/, "") : info$muster_named, peer);
+	if ( named_header in headers && named_header != "FORWARDED" )
+		return in_list(named_header in headers_with_port ? sub(headers[named_header],
+		    /:[0-9]+[ \t]*$/, "") : headers[named_header], peer);
 
-	if ( named_header == "FORWARDED" )
-		delete info$muster_forwarded_for;
+	local by_forwarded = "FORWARDED" in headers ? first_untrusted(forwarded_hops(
+	    headers["FORWARDED"]), peer) : peer;
 
-	if ( ! info?$muster_forwarded )
-		{
-		if ( ! info?$muster_forwarded_for )
-			return peer;
-
-		if ( peer !in writes_forwarded_for )
-			learn_writer(writes_forwarded_for, peer);
-
-		return in_list(info$muster_forwarded_for, peer);
-		}
-
-	local by_forwarded = first_untrusted(forwarded_hops(info$muster_forwarded),
-	    peer);
-
-	if ( ! info?$muster_forwarded_for )
-		{
-		learn_writer(writes_forwarded, peer);
+	if ( named_header == "FORWARDED" || "X-FORWARDED-FOR" !in headers )
 		return by_forwarded;
-		}
 
-	local by_forwarded_for = in_list(info$muster_forwarded_for, peer);
+	local by_list = in_list(headers["X-FORWARDED-FOR"], peer);
 
-	if ( ( peer in writes_forwarded ) != ( peer in writes_forwarded_for ) )
-		return peer in writes_forwarded ? by_forwarded : by_forwarded_for;
-
-	# Either may be forged, and naming the proxy harms nobody.
-	return by_forwarded == by_forwarded_for ? by_forwarded : peer;
+	# A proxy passes on the header that it does not write, and naming the proxy harms nobody.
+	return "FORWARDED" in headers && by_forwarded != by_list ? peer : by_list;
 	}
 
-function take_forwarded_for(info: HTTP::Info, header: string)
+function keep_header(info: HTTP::Info, name: string, value: string)
 	{
-	info$muster_client = in_list(header, info$id$orig_h);
-	}
-
-function joined(earlier: string, value: string): string
-	{
-	return string_cat(earlier, ",", value)[-max_header_length :];
-	}
-
-function keep_proxy_header(info: HTTP::Info, name: string, value: string)
-	{
-	if ( |value| > max_header_length )
-		value = value[-max_header_length :];
-
-	if ( name == "FORWARDED" )
-		info$muster_forwarded = info?$muster_forwarded ? joined(info$muster_forwarded,
-		    value) : value;
-	else if ( name == named_header )
-		info$muster_named = info?$muster_named ? joined(info$muster_named, value) :
-		    value;
-	else if ( name == "X-FORWARDED-FOR" )
-		info$muster_forwarded_for = info?$muster_forwarded_for ? joined(
-		    info$muster_forwarded_for, value) : value;
-	else if ( name == "TRANSFER-ENCODING" )
-		info$muster_is_chunked = T;
-	else if ( value == /[0-9]{1,15}/ )
-		info$muster_length = to_count(value);
+	if ( name in browser_signs )
+		info$muster_headers[name] = value;
+	else if ( name == "HOST" )
+		info$muster_host = info?$muster_host ? info$muster_host : value;
+	else if ( info$id$orig_h in Muster::trusted_proxies && ! info?$muster_client )
+		info$muster_headers[name] = ( name in info$muster_headers ?
+		    info$muster_headers[name] + "," + value : value )[
+		    -max_header_length :];
+	else if ( info$id$orig_h !in Muster::trusted_proxies
+	    && name in usual_headers )
+		watch_unlisted(info, value);
 	}
 
 event http_header(c: connection, is_orig: bool, name: string, value: string)
 	{
-	if ( ! is_orig || name !in header_names )
-		return;
+	if ( is_orig && name in header_names )
+		keep_header(c$http, name, value);
+	}
 
-	switch ( name )
+function take_logged_headers(info: HTTP::Info, headers: vector of string)
+	{
+	for ( _, header in headers )
 		{
-		case "HOST":
-			if ( ! c$http?$muster_host )
-				c$http$muster_host = value;
+		local parts = split_string1(header, /:/);
 
-			break;
-		case "ACCEPT":
-			c$http$muster_accept = value;
-			break;
-		case "ACCEPT-ENCODING":
-			c$http$muster_encoding = value;
-			break;
-		case "ACCEPT-LANGUAGE":
-			c$http$muster_language = value;
-			break;
-		case "SEC-FETCH-SITE":
-			c$http$muster_fetch_site = value;
-			break;
-		default:
-			if ( c$id$orig_h !in Muster::trusted_proxies )
-				{
-				if ( name == "X-FORWARDED-FOR" || name == "FORWARDED" )
-					watch_unlisted(c$http, value);
-				}
-			else if ( ! c$http?$muster_client )
-				keep_proxy_header(c$http, name, value);
-
-			break;
+		if ( parts[0] in header_names )
+			keep_header(info, parts[0], parts[1]);
 		}
+
+	if ( info?$muster_unlisted
+	    && info$status_code == 200
+	    && ! info?$muster_evidence )
+		count_unlisted(info);
+
+	# If the log lacks the header that the proxies write, the others are the client's own words.
+	if ( info$id$orig_h in Muster::trusted_proxies
+	    && ( named_header in info$muster_headers || named_header in set("", "FORWARDED") ) )
+		info$muster_client = named_client(info);
 	}
 
 function choose_headers()

@@ -37,7 +37,8 @@ event proxy_found(note: Notice::Type, proxy: addr, server: addr)
 	    : "%s talks to %s with the PROXY protocol, so Zeek sees none of those requests; have it send X-Forwarded-For instead";
 
 	Muster::Delivery::raise_notice(Notice::Info($note=note, $src=proxy,
-	    $dst=server, $msg=fmt(form, proxy, server)));
+	    $dst=server, $msg=fmt(form, proxy, server in 0.0.0.0/8 ?
+	    "the server of an access log" : cat(server))));
 	}
 
 hook Muster::Delivery::checking_node(report: Muster::Delivery::Report)

@@ -13,6 +13,11 @@ export {
 	};
 }
 
+redef record connection += {
+	# It began in a tunnel, and stayed there until its handshake was answered.
+	muster_began_inside: bool &default=F;
+};
+
 # zeek-muster config sets this for the workers of a mirror feed, as in "192.0.2.1/32+192.0.2.9/32".
 function senders_in(setting: string): set[subnet]
 	{
@@ -27,14 +32,12 @@ function senders_in(setting: string): set[subnet]
 
 redef Muster::trusted_tunnels += senders_in(getenv("MUSTER_TRUSTED_TUNNELS"));
 
-# For alarms that name no connection: the addresses inside such tunnels, with the sender.
+# For the alarms of this node that name no connection: the addresses inside such tunnels, with the sender.
 # Once there are too many, any address may be one.
 global claims: table[addr] of addr &write_expire=2hr;
 global claims_overflowed: set[addr] &write_expire=2hr;
 const max_claims = 20000;
 const anyone = [::];
-
-global claims_told: set[addr] &create_expire=10min;
 
 function sender_of(layer: Tunnel::EncapsulatingConn): addr
 	{
@@ -53,56 +56,58 @@ function is_trusted(sender: addr, depth: count): bool
 
 function note_claim(address: addr, sender: addr)
 	{
-	if ( address != anyone && ( address in claims || |claims| < max_claims ) )
+	if ( address in claims || |claims| < max_claims )
 		claims[address] = sender;
 	else
 		add claims_overflowed[anyone];
 	}
 
-event Muster::Clients::claim_seen(address: addr, sender: addr)
-    &group="Muster::remote"
+function examine_tunnels(c: connection, layers: EncapsulatingConnVector,
+    began_inside: bool)
 	{
-	note_claim(address, sender);
-	}
+	c$muster_began_inside = began_inside;
 
-# At once, to be ahead of whatever other scripts send about the connection.
-function tell_claim(address: addr, sender: addr)
-	{
-	if ( |claims_told| >= max_claims )
-		address = anyone;
-
-	if ( address in claims_told )
-		return;
-
-	add claims_told[address];
-	note_claim(address, sender);
-
-	if ( Muster::Runtime::clustered )
-		for ( _, topic in vector(Cluster::manager_topic, Cluster::proxy_topic) )
-			Cluster::publish(topic, claim_seen, address, sender);
-	}
-
-function examine_tunnels(c: connection, layers: EncapsulatingConnVector)
-	{
 	for ( depth, layer in layers )
 		if ( ! c?$muster_sender && ! is_trusted(sender_of(layer), depth) )
 			{
 			c$muster_sender = sender_of(layer);
-			tell_claim(c$id$orig_h, c$muster_sender);
-			tell_claim(c$id$resp_h, c$muster_sender);
+			note_claim(c$id$orig_h, c$muster_sender);
+			note_claim(c$id$resp_h, c$muster_sender);
 			}
 	}
 
 event new_connection(c: connection) &priority=1000
 	{
 	if ( c?$tunnel )
-		examine_tunnels(c, c$tunnel);
+		examine_tunnels(c, c$tunnel, T);
 	}
 
 # A handshake may be made up in a tunnel and the request sent outside, or the reverse.
 event tunnel_changed(c: connection, e: EncapsulatingConnVector) &priority=1000
 	{
-	examine_tunnels(c, e);
+	examine_tunnels(c, e, c$muster_began_inside && "h" in c$history);
+	}
+
+# A local server sends data only after a real handshake. So if this packet is such data, and
+# is in no tunnel, the client is real whatever else it has sent through one.
+function is_tunnelled(c: connection): bool
+	{
+	if ( ! c?$muster_sender
+	    || c$muster_began_inside
+	    || ( c?$tunnel && |c$tunnel| > 0 )
+	    || c$id$resp_h !in Site::local_nets )
+		return c?$muster_sender;
+
+	local packet = get_current_packet_header();
+
+	if ( packet?$tcp
+	    && packet$tcp$dl > 0
+	    && packet$tcp$dport == c$id$orig_p
+	    && ( packet?$ip ? packet$ip$src : packet$ip6$src ) == c$id$resp_h
+	    && ( packet?$ip ? packet$ip$dst : packet$ip6$dst ) == c$id$orig_h )
+		delete c$muster_sender;
+
+	return c?$muster_sender;
 	}
 
 function blame_sender(alarm: Muster::Alarm, sender: addr)

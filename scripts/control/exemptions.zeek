@@ -16,6 +16,8 @@ type Exempted: record {
 
 redef record Reply += {
 	exemptions: vector of Exempted &optional;
+	# What the command was about, which for an IPv6 host is its /64.
+	prefix: subnet &optional;
 	# The nodes that are up, and do not have them all yet.
 	behind: set[string] &optional;
 };
@@ -30,12 +32,8 @@ global versions: table[string] of count &write_expire=10sec;
 
 function hand_out()
 	{
-	local lines: vector of string = vector();
-
-	for ( prefix in exempted )
-		lines += prefix + "\n";
-
-	Muster::Files::set_commanded(join_string_vec(sort(lines, strcmp), ""));
+	Muster::Files::set_commanded(join_string_vec(sort(table_keys(exempted) as set[
+	    string] as vector of string, strcmp), "\n"));
 	}
 
 function exempt(request: Request, reply: Reply, prefix: subnet)
@@ -81,6 +79,8 @@ hook handle(request: Request, reply: Reply)
 		local own = Muster::Runtime::source_prefix(subnet_to_addr(request$prefix));
 		local prefix = subnet_width(request$prefix) > subnet_width(own) ? own :
 		    request$prefix;
+
+		reply$prefix = prefix;
 
 		if ( request$command == "exempt" )
 			exempt(request, reply, prefix);

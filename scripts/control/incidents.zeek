@@ -1,4 +1,4 @@
-##! zeekctl muster.incidents
+##! zeekctl muster.incidents and muster.ack
 
 @load ./requests
 
@@ -24,7 +24,7 @@ function list_newest(request: Request, found: vector of Muster::IncidentInfo,
 
 			# Later, it could replace the reply to another request.
 			if ( current_time() < request$deadline )
-				Muster::Delivery::replace_file(reply_file, string_cat(fmt(
+				Muster::Runtime::replace_file(reply_file, string_cat(fmt(
 				    "{\"id\":%s,\"total\":%d,\"incidents\":[",
 				    to_json(request$id), |found|),
 				    join_string_vec(rows, ","), "]}"));
@@ -60,15 +60,29 @@ hook handle(request: Request, reply: Reply)
 	}
 
 const ack_memory = 30days;
+const closed_keys = "Muster/closed/";
 
-# Most incidents have closed by the time that they are read, so only the log knows them.
+# Most incidents have closed by the time that they are read.
+event Muster::incident_logged(info: Muster::IncidentInfo)
+	{
+	if ( info$state == "closed" && info$priority != "background" )
+		Muster::State::put(closed_keys + info$id, T, ack_memory);
+	}
+
 hook handle(request: Request, reply: Reply)
 	{
 	if ( request$command != "ack" )
 		return;
 
-	Muster::State::put(Muster::Incidents::acknowledged_keys + request$incident, T,
-	    ack_memory);
-	log_command(request, request$incident);
+	if ( request$incident !in Muster::Incidents::open_ids
+	    && ! Muster::State::get(closed_keys + request$incident, bool)$valid )
+		reply$error = fmt("%s is not open, nor has it closed above the background within 30 days; check the id",
+		    request$incident);
+	else if ( Muster::State::put(Muster::Incidents::acknowledged_keys +
+	    request$incident, T, ack_memory) )
+		log_command(request, request$incident);
+	else
+		reply$error = "the state store is full; see zeekctl muster.status";
+
 	break;
 	}

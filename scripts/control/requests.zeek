@@ -52,7 +52,7 @@ function log_command(request: Request, target: string)
 	if ( request$why != "" )
 		row$why = request$why;
 
-	Log::write(Muster::OPERATOR_LOG, row);
+	hook Muster::Delivery::log_operation(row);
 	}
 
 event Muster::Control::request_read(description: Input::EventDescription,
@@ -74,7 +74,7 @@ event Muster::Control::request_read(description: Input::EventDescription,
 	Muster::State::commit();
 
 	if ( ! reply?$comes_later )
-		Muster::Delivery::replace_file(reply_file, to_json(reply));
+		Muster::Runtime::replace_file(reply_file, to_json(reply));
 	}
 
 hook Muster::Runtime::tick()

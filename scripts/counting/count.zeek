@@ -147,11 +147,11 @@ function add_success(tallies: Tallies, src: addr, dst: addr, p: port,
 		shelve(tally);
 	}
 
-# Short, and the same after it has been stored as JSON.
+# Short, and the same after it has been stored as JSON. A URL's query may hold a secret.
 function item_name(item: string): string
 	{
 	return item == "" ? Muster::Runtime::new_id() : |item| <= 200 && item ==
-	    /[ !#-\[\]-~]*/ ? item : sha256_hash(item)[:32];
+	    /[ !#->@-\[\]-~]*/ ? item : sha256_hash(item)[:32];
 	}
 
 # With no target, a source can be counted while the exemptions are still on their way,

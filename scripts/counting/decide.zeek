@@ -36,7 +36,6 @@ const max_unreported_targets = 20000;
 
 global agenda: table[count] of vector of Muster::Tally;
 global next_slot = 0;
-global awaiting_manager = 0;
 
 function slot_of(ts: time): count
 	{
@@ -125,14 +124,6 @@ hook dropping(tally: Muster::Tally)
 		}
 	}
 
-event Muster::Counting::sighting_sent(tally: Muster::Tally, again: time)
-	{
-	--awaiting_manager;
-
-	if ( tally?$shelf )
-		look_at(tally, again);
-	}
-
 function follow_up(tally: Muster::Tally, decision: Muster::Decision, now: time)
 	{
 	if ( decision?$sighting )
@@ -142,21 +133,8 @@ function follow_up(tally: Muster::Tally, decision: Muster::Decision, now: time)
 		for_manager$size += 1 + |decision$sighting$failures|;
 		}
 
-	if ( ! decision?$again )
-		return;
-
-	if ( ! decision?$sighting || zeek_is_terminating() )
-		{
+	if ( decision?$again )
 		look_at(tally, Muster::Runtime::later(decision$again, now));
-		return;
-		}
-
-	# The manager is to have every proxy's sightings before the alarms that follow them.
-	# A replay may pass hours meanwhile, and the next decision sets its time again.
-	tally$keep += 7days;
-	++awaiting_manager;
-	schedule 2 * Muster::Runtime::tick_interval { sighting_sent(tally,
-	    decision$again) };
 	}
 
 function decide(tally: Muster::Tally, now: time)
@@ -329,7 +307,7 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	{
 	local last_slot = slot_of(|passed| > 0 ? horizon + time_after_last : horizon);
 
-	report$unsettled += awaiting_manager + for_manager$size;
+	report$unsettled += for_manager$size;
 
 	for ( slot, due in agenda )
 		if ( slot <= last_slot )

@@ -48,6 +48,7 @@ type OwnRows: record {
 	alarms: Alarms &default=vector();
 	incidents: vector of Muster::IncidentInfo &default=vector();
 	notices: vector of PackedNotice &default=vector();
+	operations: vector of Muster::OperatorInfo &default=vector();
 };
 
 # From the manager to the logger.

@@ -15,6 +15,8 @@ export {
 		## Any other work that is not finished.
 		unsettled: count &default=0;
 		stopping: bool &default=F;
+		## The alarms that its last run held when it ended with no manager to tell.
+		orphaned: count &default=0;
 		## On a logger: why rows do not reach their file.
 		log_problem: string &optional;
 		## On a logger: the alarm log's file. Empty if it does not write one file.

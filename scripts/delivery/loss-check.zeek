@@ -118,6 +118,13 @@ event report_sent(report: Report)
 	{
 	local run = heard_from(report$ledger$node, report$ledger$run);
 
+	# A manager that knew the last run reports its loss by itself.
+	if ( report$orphaned > 0
+	    && report$ledger$node !in latest_reports
+	    && Muster::State::take_turn("Muster/orphaned/" + report$ledger$run, current_time(), 1, 3650days) > 0 )
+		notice_loss(report$ledger$node, report$orphaned,
+		    ": it went away while the manager was down");
+
 	report$sent = current_time();
 	run$report = report;
 	latest_reports[report$ledger$node] = report;

@@ -1,5 +1,6 @@
 ##! On the manager: the mail for Muster's notices. An attacker can neither forge it nor
-##! flood a mailbox, and does not learn from a DNS query that it was sent.
+##! flood a mailbox, and does not learn from a DNS query that it was sent. Past the cap,
+##! urgent notices are named in summaries, so that no flood hides one.
 
 @load base/frameworks/notice
 @load ../state
@@ -10,16 +11,6 @@ module Muster::Delivery;
 redef record Notice::Info += {
 	hidden_email_dest: set[string] &optional;
 };
-
-hook Notice::notice(n: Notice::Info) &priority=100
-	{
-	if ( ! n?$evidence || n$evidence != "tunnel" )
-		return;
-
-	n$email_dest = set();
-	n$actions -= set(Notice::ACTION_EMAIL, Notice::ACTION_ALARM,
-	    Notice::ACTION_PAGE, Notice::ACTION_EMAIL_ADMIN);
-	}
 
 # Zeek's extend-email/hostnames, at priority -1, looks up a notice's addresses if it
 # has recipients.
@@ -49,23 +40,46 @@ function print_without_addresses(out: file, n: Notice::Info)
 
 redef Notice::pretty_print_alarm = print_without_addresses;
 
-# A flood of notices asks the store once a second.
-global refused_at: table[Notice::Type] of time
-    &default=Muster::Runtime::time_zero;
+# Each is a line, after its recipient and a tab.
+global unmailed = Muster::State::Queue($prefix="Muster/unmailed/");
+global summary_due = Muster::Runtime::time_zero;
+const summary_delay = 20sec;
+const max_summary_lines = 2000;
 
-function take_mail_turn(note: Notice::Type): count
+function fold_mail(n: Notice::Info)
 	{
-	if ( refused_at[note] > Muster::Runtime::time_zero
-	    && network_time() - refused_at[note] < 1sec )
-		return 0;
+	if ( |unmailed$keys| == 0 )
+		summary_due = current_time() + summary_delay;
 
-	local number = Muster::State::take_turn(cat("Muster/mails/", note),
-	    network_time(), Muster::max_mails_per_hour, 1hr);
+	for ( dest in n$email_dest )
+		Muster::State::push(unmailed, fmt("%s\t%s %s: %s", dest, n$incident, n$note,
+		    escape_string(n$msg[:500])));
+	}
 
-	if ( number == 0 )
-		refused_at[note] = network_time();
+hook Muster::Runtime::each_second()
+	{
+	if ( |unmailed$keys| == 0
+	    || current_time() < summary_due
+	    || reading_traces() )
+		return;
 
-	return number;
+	local lines = Muster::State::front(unmailed, max_summary_lines);
+	local mails: table[string] of string &default="";
+
+	for ( _, line in lines )
+		mails[split_string1(line, /\t/)[0]] += split_string1(line, /\t/)[1] + "\n";
+
+	for ( dest, text in mails )
+		piped_exec(Notice::sendmail + " -t -oi", Notice::email_headers(
+		    "Muster: more urgent incidents", dest) + "\nThese came too fast for a mail each. zeek-muster incidents --id ID shows one whole.\n\n"
+		    + text);
+
+	Muster::State::pop(unmailed, |lines|);
+	}
+
+hook Muster::State::restored()
+	{
+	unmailed$keys = Muster::State::keys(unmailed$prefix);
 	}
 
 # After the handlers that name the recipients, and before the one that mails.
@@ -77,20 +91,22 @@ hook Notice::notice(n: Notice::Info) &priority=-3
 	if ( ! n$from_muster || |n$email_dest| == 0 )
 		return;
 
-	local number = take_mail_turn(n$note);
-
-	if ( number == 0 )
-		{
-		n$email_dest = set();
-		delete n$actions[Notice::ACTION_EMAIL];
-		return;
-		}
-
 	# Zeek's mail needs one.
 	if ( ! n?$msg )
 		n$msg = cat(n$note);
 
-	if ( number == Muster::max_mails_per_hour )
-		n$email_body_sections += fmt("This makes %d mails for %s within an hour. Any more in that time are only in notice.log.",
+	local number = n$is_folded ? 0 : Muster::State::take_turn(cat("Muster/mails/",
+	    n$note), network_time(), Muster::max_mails_per_hour, 1hr);
+
+	if ( number == 0 )
+		{
+		if ( n?$priority && n$priority == "urgent" )
+			fold_mail(n);
+
+		n$email_dest = set();
+		delete n$actions[Notice::ACTION_EMAIL];
+		}
+	else if ( number == Muster::max_mails_per_hour )
+		n$email_body_sections += fmt("This makes %d mails for %s within an hour. Any more in that time come in summaries if they are urgent, and are otherwise only in notice.log.",
 		    number, n$note);
 	}

@@ -23,7 +23,8 @@ export {
 	## this, alarms are shed.
 	option max_folds = 20000;
 
-	## Mails an hour for each type of notice that Muster raises.
+	## Mails an hour for each type of notice that Muster raises. Past this, urgent ones
+	## are named in summaries.
 	option max_mails_per_hour = 10;
 
 	## How often each node writes a row to muster_ledger.log.

@@ -18,6 +18,7 @@ export {
 	## These put a row on its way to the log.
 	global log_alarm: hook(alarm: Muster::Alarm);
 	global log_incident: hook(info: Muster::IncidentInfo);
+	global log_operation: hook(info: Muster::OperatorInfo);
 
 	## Returns: False while rows that this node writes with Log::write would be dropped.
 	global logger_is_up: function(): bool;

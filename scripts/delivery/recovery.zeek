@@ -40,7 +40,8 @@ hook rows_closed(rows: Rows)
 	{
 	local own = rows$own;
 
-	if ( own?$id || |own$alarms| + |own$incidents| + |own$notices| == 0 )
+	if ( own?$id
+	    || |own$alarms| + |own$incidents| + |own$notices| + |own$operations| == 0 )
 		return;
 
 	own$id = fmt("%.6f-%s", current_time(), Muster::Runtime::new_id());
@@ -85,7 +86,7 @@ function send_again(own: OwnRows)
 	ledger$raised += |own$alarms|;
 	ledger$pending += |own$alarms|;
 	open_rows = Rows($own=own, $weight=|own$alarms| + |own$incidents
-	    | + |own$notices|);
+	    | + |own$notices| + |own$operations|);
 	close_rows();
 	}
 

@@ -114,6 +114,12 @@ hook log_incident(info: Muster::IncidentInfo)
 	rows_grew(1);
 	}
 
+hook log_operation(info: Muster::OperatorInfo)
+	{
+	open_rows$own$operations += info;
+	rows_grew(1);
+	}
+
 event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
     &group="Muster::remote"
 	{

@@ -18,6 +18,10 @@ global open_groups: table[string] of count;
 global folds: table[Notice::Type, addr, string] of Group;
 global folds_enqueued = 0;
 
+# What the last run of this node held when it ended with no manager to tell.
+global orphaned = 0;
+global unheard_file = "";
+
 function transmit_batch(topic: string, envelope: Muster::Link::Envelope,
     batch: any)
 	{
@@ -69,7 +73,7 @@ function join_group(group: Group, alarm: Muster::Alarm)
 function grade_of(alarm: Muster::Alarm): string
 	{
 	return ( alarm?$severity ? alarm$severity : "" ) + ( alarm?$evidence ?
-	    alarm$evidence : "" );
+	    alarm$evidence : "" ) + ( alarm?$is_inferred ? "?" : "" );
 	}
 
 function fold(alarm: Muster::Alarm)
@@ -181,6 +185,18 @@ hook Muster::Runtime::flush()
 hook reporting(report: Report)
 	{
 	report$unsettled += |folds|;
+	report$orphaned = orphaned;
+	}
+
+# While the manager is away, only the next run can tell it what this one loses if it dies.
+# A script can read a file's size at once, so that is the number.
+function note_unheard(alarms: count)
+	{
+	if ( Muster::state_dir != ""
+	    && alarms != max_double(file_size(unheard_file), 0)
+	    && mkdir(Muster::state_dir) )
+		Muster::Runtime::replace_file(unheard_file, alarms == 0 ? "" : string_fill(
+		    alarms, "."));
 	}
 
 function send_report(stopping: bool)
@@ -194,6 +210,15 @@ function send_report(stopping: bool)
 hook Muster::Runtime::each_second()
 	{
 	send_report(F);
+	note_unheard(current_time() - to_manager$heard > 3sec ? orphaned +
+	    ledger$pending : 0);
+	}
+
+event zeek_init()
+	{
+	unheard_file = fmt("%s/unheard-%s", Muster::state_dir,
+	    Muster::Runtime::this_node);
+	orphaned = double_to_count(max_double(file_size(unheard_file), 0));
 	}
 
 hook Muster::Runtime::stop_delivery() &priority=5

@@ -15,6 +15,11 @@ hook log_incident(info: Muster::IncidentInfo)
 	Log::write(Muster::INCIDENT_LOG, info);
 	}
 
+hook log_operation(info: Muster::OperatorInfo)
+	{
+	Log::write(Muster::OPERATOR_LOG, info);
+	}
+
 function logger_is_up(): bool
 	{
 	return T;

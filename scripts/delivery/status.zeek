@@ -5,11 +5,6 @@
 module Muster::Delivery;
 
 export {
-	## Writes a file so that no reader sees half of it.
-	##
-	## Returns: False if it has failed, and left the old one.
-	global replace_file: function(path: string, content: string): bool;
-
 	type Status: record {
 		format: count &default=1;
 		written: time;
@@ -24,18 +19,6 @@ export {
 # The manager's own is among them.
 global latest_reports: table[string] of Report;
 
-function replace_file(path: string, content: string): bool
-	{
-	if ( "/" in path && file_size(gsub(path, /[^\/]*$/, "")) < 0 )
-		return F;
-
-	local draft = open(path + ".tmp");
-
-	write_file(draft, content);
-	close(draft);
-	return file_size(path + ".tmp") == |content| && rename(path + ".tmp", path);
-	}
-
 hook Muster::Runtime::each_second() &priority=-5
 	{
 	if ( Muster::status_file == "" || Muster::Runtime::is_guest() )
@@ -44,5 +27,5 @@ hook Muster::Runtime::each_second() &priority=-5
 	local status = Status($written=current_time(), $nodes=latest_reports);
 
 	hook writing_status(status);
-	replace_file(Muster::status_file, to_json(status));
+	Muster::Runtime::replace_file(Muster::status_file, to_json(status));
 	}

@@ -105,6 +105,9 @@ function write_waiting()
 
 		for ( _, notice in own$notices )
 			notices += unpack_notice(notice);
+
+		for ( _, operation in own$operations )
+			Log::write(Muster::OPERATOR_LOG, operation);
 		}
 
 	waiting = waiting[taken:];

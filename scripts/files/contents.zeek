@@ -75,6 +75,9 @@ redef record Muster::Delivery::Report += {
 global formats: vector of Format;
 global suspended = F;
 
+# Until exemptions by target may have come, nothing can be counted.
+global awaits_files = F;
+
 # Of the version that was parsed last.
 global line_problems: vector of Problem;
 global unlisted_problems = 0;
@@ -121,6 +124,7 @@ function paths_of(format: Format): vector of string
 function activate(contents: Contents)
 	{
 	active = contents;
+	awaits_files = F;
 	hook activated(contents);
 	Muster::Delivery::stop_holding();
 
@@ -136,11 +140,13 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	report$lists_digest = active$digest;
 	}
 
-# Ahead of any alarm. The configuration framework may yet name files.
+# Ahead of any alarm. The configuration framework may yet name files, and the manager's store
+# may have exemptions from commands.
 event zeek_init() &priority=1000
 	{
-	Muster::Delivery::is_holding = |Muster::exemption_files| +
-	    |Config::config_files| > 0;
+	awaits_files = |Muster::exemption_files| + |Config::config_files| > 0;
+	Muster::Delivery::is_holding = awaits_files || ( Muster::status_file != "" &&
+	    ! Muster::Runtime::is_manager );
 	}
 
 # Unlike live traffic, a trace can wait for the files.

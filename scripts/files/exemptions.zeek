@@ -281,7 +281,7 @@ function is_exempt(src: addr, dst: addr, p: port, detector: string,
 	{
 	local filter = prefilters[detector];
 
-	return Muster::Delivery::is_holding
+	return awaits_files
 	    || ( ( src in filter$sources || dst in filter$targets || p in filter$ports || ( rule != "" && rule in index$rules ) ) && count_hit(src, Finding($dst=addr_to_subnet(dst), $p=p, $names=vector("", detector, Muster::Runtime::part_of[detector], rule))) );
 	}
 

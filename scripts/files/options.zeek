@@ -1,4 +1,5 @@
-##! Finds settings that make no sense. Zeek's configuration framework reads "2h" as two
+##! Refuses values that are out of range, and finds other settings that make no sense.
+##! Zeek's configuration framework reads "2h" as two
 ##! seconds, and drops a whole line for one bad element, so its files are read here too.
 
 @load ./contents
@@ -6,14 +7,17 @@
 module Muster::Files;
 
 export {
-	## The least and the most that an option may be. Intervals are in seconds.
+	## The least and the most that an option may be. Intervals are in seconds. Any other of
+	## Muster's numbers may be from 0 to 1e9.
 	const limits: table[string] of vector of double = {
 		["Muster::incident_idle_timeout"] = vector(1.0, 1e9),
 		["Muster::incident_renotice_interval"] = vector(1.0, 1e9),
 		["Muster::ledger_interval"] = vector(1.0, 1e9),
 		["Muster::max_backlog"] = vector(1.0, 1e9),
 		["Muster::max_incidents"] = vector(1.0, 1e9),
-	} &redef;
+		["Muster::logger_patience"] = vector(1.0, 1e9),
+		["Muster::node_patience"] = vector(1.0, 1e9),
+	} &default=vector(0.0, 1e9) &redef;
 
 	## Lets each part of Muster add what else is wrong with its settings.
 	global checking_options: hook(found: vector of Problem);
@@ -41,37 +45,77 @@ const forms: table[string] of Form = {
 	    /(,\[?[0-9a-fA-F:.]+\]?\/[0-9]{1,3})*/, $example="prefixes with only commas between them, such as 192.0.2.7/32,198.51.100.0/24"),
 };
 
-# The options that a line of a file was blamed for.
-global misconfigured: set[string];
+function is_limited(name: string): bool
+	{
+	return ( name in limits || starts_with(name, "Muster::") )
+	    && type_name(lookup_ID(name)) == /count|double|interval/;
+	}
+
+function as_number(value: any): double
+	{
+	return value is interval ? interval_to_double(value as interval) : value is
+	    count ? ( value as count ) + 0.0 : value as double;
+	}
 
 function limit_broken(name: string, value: double): string
 	{
-	if ( name !in limits
-	    || ( value >= limits[name][0] && value <= limits[name][1] ) )
-		return "";
-
-	return value < limits[name][0] ? fmt("%s is %g; make it %g or more", name,
-	    value, limits[name][0]) : fmt("%s is %g; make it %g or less", name,
-	    value, limits[name][1]);
+	return value >= limits[name][0] && value <= limits[name][1] ? "" : value >
+	    limits[name][1] ? fmt("%s is %g; make it %g or less", name, value,
+	    limits[name][1]) : fmt("%s is %g; make it %g or more", name, value,
+	    limits[name][0]);
 	}
 
 function option_problems(): vector of Problem
 	{
 	local found: vector of Problem = vector();
 
-	for ( name in limits )
-		{
-		local value = lookup_ID(name);
-		local text = limit_broken(name, value is interval ? interval_to_double(value as
-		    interval) : value is count ? ( value as count ) + 0.0 :
-		    value as double);
-
-		if ( text != "" && name !in misconfigured )
-			found += Problem($place=name, $text=text);
-		}
+	for ( name in global_options() )
+		if ( is_limited(name)
+		    && limit_broken(name, as_number(lookup_ID(name))) != "" )
+			found += Problem($place=name, $text=limit_broken(name, as_number(lookup_ID(
+			    name))));
 
 	hook checking_options(found);
 	return found;
+	}
+
+function refuse_if_broken(name: string, value: any): any
+	{
+	if ( limit_broken(name, as_number(value)) == "" )
+		return value;
+
+	Muster::Runtime::warn(fmt("Muster: %s. It stays %s", limit_broken(name,
+	    as_number(value)), lookup_ID(name)));
+	return lookup_ID(name);
+	}
+
+# A script's own setting has no earlier value to stay at, so it gets the nearest limit.
+function enforce_limits(name: string, value: any)
+	{
+	local nearest = max_double(limits[name][0], min_double(as_number(value),
+	    limits[name][1]));
+
+	Option::set_change_handler(name, refuse_if_broken, 100);
+
+	if ( nearest == as_number(value) )
+		return;
+
+	Muster::Runtime::warn(fmt("Muster: %s. The limit is in force", limit_broken(
+	    name, as_number(value))));
+
+	if ( value is count )
+		Option::set(name, double_to_count(nearest));
+	else if ( value is interval )
+		Option::set(name, nearest * 1sec);
+	else
+		Option::set(name, nearest);
+	}
+
+event zeek_init() &priority=2000
+	{
+	for ( name in global_options() )
+		if ( is_limited(name) )
+			enforce_limits(name, lookup_ID(name));
 	}
 
 function line_problem(name: string, value: string): string
@@ -86,12 +130,7 @@ function line_problem(name: string, value: string): string
 		return fmt("Zeek does not read '%s' as you meant it for %s; write %s", value[:60],
 		    name, forms[kind]$example);
 
-	return value == number ? limit_broken(name, to_double(value)) : "";
-	}
-
-function start_config(contents: Contents)
-	{
-	misconfigured = set();
+	return is_limited(name) ? limit_broken(name, to_double(value)) : "";
 	}
 
 function parse_setting(row: Row, contents: Contents)
@@ -101,14 +140,11 @@ function parse_setting(row: Row, contents: Contents)
 	    |words| > 1 ? words[1] : "") : "";
 
 	if ( problem != "" )
-		{
-		add misconfigured[words[0]];
 		warn(row$place, problem);
-		}
 	}
 
 event zeek_init()
 	{
-	register(Format($paths_option="Config::config_files", $start=start_config,
-	    $parse=parse_setting, $columns=vector(), $required_columns=set()));
+	register(Format($paths_option="Config::config_files", $parse=parse_setting,
+	    $columns=vector(), $required_columns=set()));
 	}

@@ -98,19 +98,13 @@ function total(distinct: Distinct): count
 	return distinct?$at_least ? max_count(counted, distinct$at_least) : counted;
 	}
 
-function is_empty(distinct: Distinct): bool
-	{
-	return ! ( distinct?$only || distinct?$values || distinct?$sketch ||
-	    distinct?$at_least );
-	}
-
 function save_distinct(distinct: Distinct): SavedDistinct
 	{
 	if ( distinct?$sketch || distinct?$at_least )
 		return SavedDistinct($at_least=total(distinct));
 
 	if ( ! distinct?$values )
-		return SavedDistinct($only=distinct$only);
+		return distinct?$only ? SavedDistinct($only=distinct$only) : SavedDistinct();
 
 	values_saved += |distinct$values|;
 	return SavedDistinct($values=distinct$values);

@@ -3,6 +3,7 @@
 @load base/utils/addrs
 @load ../delivery
 @load ./distinct
+@load ./gate
 
 module Muster::Incidents;
 
@@ -26,6 +27,9 @@ export {
 
 	## Brings an open incident's counts of distinct targets up to date.
 	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
+
+	## The ids of the open incidents.
+	global open_ids: set[string];
 
 	## The store has one of these for each incident that an operator has acknowledged.
 	const acknowledged_keys = "Muster/acked/";
@@ -52,8 +56,8 @@ type Incident: record {
 	changed: bool &default=F;
 	was_updated: bool &default=F;
 	is_unsaved: bool &default=F;
-	# All its alarms came out of untrusted tunnels, so its notices were not mailed.
-	is_doubted: bool &default=F;
+	# The gate has taken one of its alarms seriously.
+	is_serious: bool &default=F;
 	# Where it is on the timer wheel. There is no slot 0.
 	slot: count &default=0;
 	place: count &default=0;
@@ -88,24 +92,22 @@ function update_counts(incident: Incident)
 	info$hosts = info$local_hosts + total(incident$remote_hosts);
 	info$ports = total(incident$ports);
 
-	if ( ! incident?$answered )
-		return;
+	if ( incident?$answered )
+		info$answered = sort(incident$answered as vector of string, strcmp);
+	}
 
-	info$answered = vector();
-
-	for ( target in incident$answered )
-		info$answered += target;
-
-	sort(info$answered, strcmp);
+# Empty if the source has no open incident of this kind.
+function open_incident(note: Notice::Type, src: addr): vector of Incident
+	{
+	return [Muster::Runtime::detector_of[note], Muster::Runtime::source_key(src)] in
+	    incidents ? vector(incidents[Muster::Runtime::detector_of[note],
+	    Muster::Runtime::source_key(src)]) : vector();
 	}
 
 function with_counts(info: Muster::IncidentInfo): Muster::IncidentInfo
 	{
-	local detector = Muster::Runtime::detector_of[info$note];
-	local key = Muster::Runtime::source_key(info$src);
-
-	if ( [detector, key] in incidents )
-		update_counts(incidents[detector, key]);
+	for ( _, incident in open_incident(info$note, info$src) )
+		update_counts(incident);
 
 	return info;
 	}
@@ -145,6 +147,12 @@ function is_acknowledged(id: string): bool
 	return Muster::State::get(acknowledged_keys + id, bool)$valid;
 	}
 
+# A detector of probes tells of what was served in notices of its own.
+function has_own_notice(info: Muster::IncidentInfo): bool
+	{
+	return info$served > 0 && info$note in Muster::probe_notes;
+	}
+
 function raise_notice(incident: Incident, ts: time)
 	{
 	local info = incident$info;
@@ -153,7 +161,7 @@ function raise_notice(incident: Incident, ts: time)
 	local n = Notice::Info($ts=ts, $note=alarm$note, $src=alarm$src,
 	    $identifier=cat(incident$key), $incident=info$id,
 	    $priority=info$priority, $is_mailed_by_priority=info$priority !=
-	    "background" && info$served == 0 && alarm$note !in
+	    "background" && ! has_own_notice(info) && alarm$note !in
 	    Muster::success_notes && ! is_acknowledged(info$id));
 
 	if ( alarm?$dst )
@@ -196,20 +204,14 @@ function renotice(incident: Incident, alarm: Muster::Alarm)
 
 function notice_again(alarm: Muster::Alarm)
 	{
-	local detector = Muster::Runtime::detector_of[alarm$note];
-	local key = Muster::Runtime::source_key(alarm$src);
-
-	if ( [detector, key] in incidents )
-		renotice(incidents[detector, key], alarm);
+	for ( _, incident in open_incident(alarm$note, alarm$src) )
+		renotice(incident, alarm);
 	}
 
 hook Muster::Delivery::alarms_repeated(alarm: Muster::Alarm)
 	{
-	local detector = Muster::Runtime::detector_of[alarm$note];
-	local key = Muster::Runtime::source_key(alarm$src);
-
-	if ( [detector, key] in incidents )
-		alarm$incident = incidents[detector, key]$info$id;
+	for ( _, incident in open_incident(alarm$note, alarm$src) )
+		alarm$incident = incident$info$id;
 	}
 
 function finish_incident(incident: Incident, reason: string)
@@ -225,6 +227,7 @@ function close_incident(incident: Incident, reason: string)
 	{
 	finish_incident(incident, reason);
 	hook closing(incident);
+	delete open_ids[incident$info$id];
 	delete incidents[incident$detector, incident$key];
 	hook unschedule(incident);
 	}
@@ -233,7 +236,8 @@ function worth_of(entry: any): double
 	{
 	local info = ( entry as Incident )$info;
 
-	return info$state == "closed" ? 0.0 : 1.0 + info$alarms + info$probes;
+	return info$state == "closed" ? 0.0 : 1.0 + info$alarms + info$probes + 1e12 *
+	    Muster::Gate::priority_rank[info$priority];
 	}
 
 function evict_incident(entry: any)
@@ -255,6 +259,7 @@ function add_incident(incident: Incident)
 	{
 	Muster::Runtime::add_entry(cap, incident);
 	add detectors[incident$detector];
+	add open_ids[incident$info$id];
 	incidents[incident$detector, incident$key] = incident;
 	}
 

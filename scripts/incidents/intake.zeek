@@ -1,6 +1,6 @@
 ##! Counts alarms and activities into their incidents.
 
-@load ./priority
+@load ./links
 
 module Muster::Incidents;
 
@@ -50,10 +50,8 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	local is_first = ! incident?$alarm;
 	local is_unnoticed = is_first || is_lone_and_low(info);
 	local has_risen = is_worse(alarm, info);
-	local was_doubted = incident$is_doubted;
+	local was_serious = incident$is_serious;
 
-	incident$is_doubted = ( is_first || was_doubted ) && alarm?$evidence &&
-	    alarm$evidence == "tunnel";
 	info$alarms += n;
 	alarm$incident = info$id;
 	incident$alarm = alarm;
@@ -74,18 +72,17 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	if ( alarm?$p )
 		count_one(incident$ports, count_to_v4_addr(|alarm$p|));
 
-	if ( is_first || has_risen || was_doubted != incident$is_doubted )
-		weigh_alarm(incident, alarm);
+	local is_noticed = weigh_alarm(incident, alarm);
 
 	open_if_new(incident);
 	hook Muster::alarm_received(info, alarm, n);
 
-	if ( is_lone_and_low(info) )
+	if ( is_noticed || is_lone_and_low(info) )
 		return;
 
 	if ( is_first )
 		raise_notice(incident, alarm$ts);
-	else if ( is_unnoticed || has_risen || was_doubted != incident$is_doubted )
+	else if ( is_unnoticed || has_risen || was_serious != incident$is_serious )
 		renotice(incident, alarm);
 	else
 		renotice_if_due(incident);
@@ -160,8 +157,12 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( activity?$answered )
 		count_answered(incident, activity$answered);
 
-	if ( activity?$served )
+	local verdict = Muster::Gate::judge_activity(activity, came_back);
+
+	if ( verdict$priority == "urgent" )
 		info$served += activity$served;
+	else
+		delete activity$served;
 
 	if ( activity?$found && ! info?$found )
 		info$found = vector();
@@ -173,7 +174,7 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( activity?$campaign )
 		info$campaign = activity$campaign;
 
-	weigh_activity(incident, activity, came_back);
+	raise_priority(incident, verdict);
 
 	if ( raises )
 		hook Muster::Delivery::alarm_raised(activity$alarm);

@@ -16,21 +16,22 @@ type SavedIncident: record {
 	written: time;
 	# Unset if it has had no alarm.
 	noticed: time &optional;
-	probes: count &optional;
-	counted_probes: count &optional;
-	remote_hosts: SavedDistinct &optional;
-	local_hosts: SavedDistinct &optional;
-	ports: SavedDistinct &optional;
+	probes: count &default=0;
+	counted_probes: count &default=0;
+	remote_hosts: SavedDistinct &default=SavedDistinct();
+	local_hosts: SavedDistinct &default=SavedDistinct();
+	ports: SavedDistinct &default=SavedDistinct();
 	answered: set[string] &optional;
 	severity: string &optional;
 	campaign: string &optional;
 	rules: vector of string &optional;
-	served: count &optional;
+	served: count &default=0;
 	found: vector of string &optional;
 	priority: string &optional;
 	why: string &optional;
-	changed: bool &optional;
-	is_doubted: bool &optional;
+	changed: bool &default=F;
+	# None of its alarms was serious.
+	is_doubted: bool &default=F;
 };
 
 redef record Muster::State::Commit += {
@@ -52,31 +53,15 @@ function saved_form(incident: Incident): SavedIncident
 	local info = incident$info;
 	local saved = SavedIncident($id=info$id, $detector=incident$detector,
 	    $note=cat(info$note), $src=info$src, $first=info$first,
-	    $last=info$last, $alarms=info$alarms, $written=incident$written);
+	    $last=info$last, $alarms=info$alarms, $written=incident$written,
+	    $probes=info$probes, $counted_probes=incident$counted_probes,
+	    $served=info$served, $remote_hosts=save_distinct(
+	    incident$remote_hosts), $local_hosts=save_distinct(
+	    incident$local_hosts), $ports=save_distinct(incident$ports),
+	    $changed=incident$changed, $is_doubted=! incident$is_serious);
 
 	if ( incident?$alarm )
 		saved$noticed = incident$noticed;
-
-	if ( incident$changed )
-		saved$changed = T;
-
-	if ( incident$is_doubted )
-		saved$is_doubted = T;
-
-	if ( info$probes > 0 )
-		{
-		saved$probes = info$probes;
-		saved$counted_probes = incident$counted_probes;
-		}
-
-	if ( ! is_empty(incident$remote_hosts) )
-		saved$remote_hosts = save_distinct(incident$remote_hosts);
-
-	if ( ! is_empty(incident$local_hosts) )
-		saved$local_hosts = save_distinct(incident$local_hosts);
-
-	if ( ! is_empty(incident$ports) )
-		saved$ports = save_distinct(incident$ports);
 
 	if ( incident?$answered )
 		saved$answered = incident$answered;
@@ -99,9 +84,6 @@ function saved_form(incident: Incident): SavedIncident
 		saved$why = info$why;
 		}
 
-	if ( info$served > 0 )
-		saved$served = info$served;
-
 	return saved;
 	}
 
@@ -109,32 +91,22 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 	{
 	local info = Muster::IncidentInfo($ts=saved$written, $id=saved$id, $note=note,
 	    $src=saved$src, $state="update", $first=saved$first,
-	    $last=saved$last, $alarms=saved$alarms, $side=side_of(saved$src));
+	    $last=saved$last, $alarms=saved$alarms, $side=side_of(saved$src),
+	    $probes=saved$probes, $served=saved$served);
 	local incident = Incident($info=info, $detector=saved$detector,
 	    $key=Muster::Runtime::source_key(saved$src), $noticed=saved$last,
-	    $written=saved$written, $changed=saved?$changed,
-	    $is_doubted=saved?$is_doubted, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
+	    $written=saved$written, $changed=saved$changed,
+	    $counted_probes=saved$counted_probes,
+	    $remote_hosts=restore_distinct(saved$remote_hosts),
+	    $local_hosts=restore_distinct(saved$local_hosts),
+	    $ports=restore_distinct(saved$ports), $is_serious=saved?$noticed &&
+	    ! saved$is_doubted && ! ( saved?$severity && saved$severity == "low" ), $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
 
 	if ( saved?$noticed )
 		{
 		incident$noticed = saved$noticed;
 		incident$alarm = Muster::Alarm($ts=saved$first, $note=note, $src=saved$src);
 		}
-
-	if ( saved?$probes )
-		{
-		info$probes = saved$probes;
-		incident$counted_probes = saved$counted_probes;
-		}
-
-	if ( saved?$remote_hosts )
-		incident$remote_hosts = restore_distinct(saved$remote_hosts);
-
-	if ( saved?$local_hosts )
-		incident$local_hosts = restore_distinct(saved$local_hosts);
-
-	if ( saved?$ports )
-		incident$ports = restore_distinct(saved$ports);
 
 	if ( saved?$answered )
 		incident$answered = saved$answered;
@@ -151,16 +123,10 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 	if ( saved?$found )
 		info$found = saved$found;
 
-	if ( saved?$served )
-		info$served = saved$served;
-
 	# Format 1 has no priority.
 	if ( saved?$why
 	    || info$served > 0
-	    || info$side == "local"
-	    && saved?$noticed
-	    && ! saved?$is_doubted
-	    && ! ( saved?$severity && saved$severity == "low" ) )
+	    || ( info$side == "local" && incident$is_serious ) )
 		{
 		info$priority = saved?$priority ? saved$priority : "urgent";
 		info$why = saved?$why ? saved$why : info$served > 0 ?

@@ -1,16 +1,29 @@
-##! Posts each urgent incident to a URL, one at a time, until it has arrived.
+##! Posts each urgent incident to a URL until it has arrived. When many wait, one post
+##! names them all, so that none waits long.
 
 @load base/utils/exec
-@load ./priority
+@load ./links
 
 module Muster::Incidents;
 
-const post_keys = "Muster/webhook/";
-const max_posts = 1000;
-const post_lifetime = 7days;
+type Post: record {
+	text: string;
+	incident: string;
+	note: string;
+	src: addr;
+	priority: string;
+	why: string;
+	ts: time;
+};
 
-# Their keys in the store, oldest first.
-global posts: vector of string;
+type Posts: vector of Post;
+
+const post_file = "muster-post.json";
+const max_single_posts = 10;
+const max_folded = 200;
+
+global posts = Muster::State::Queue($prefix="Muster/webhook/");
+global fold_size = max_folded;
 global is_posting = F;
 global post_failures = 0;
 global post_due = Muster::Runtime::time_zero;
@@ -35,85 +48,100 @@ hook priority_raised(info: Muster::IncidentInfo)
 	if ( info$priority != "urgent" || ! has_webhook() )
 		return;
 
-	local text = fmt("Muster: urgent %s from %s: %s", info$note, info$src,
-	    as_chat_code(info$why));
-	local body = to_json([$text=text, $incident=info$id, $note=info$note,
-	    $src=info$src, $priority=info$priority, $why=escape_string(
-	    info$why), $ts=info$last]);
-
-	if ( |posts| < max_posts
-	    && Muster::State::put(post_keys + info$id, encode_base64(body), post_lifetime) )
-		posts += post_keys + info$id;
-	else
-		Muster::Runtime::evictions["webhook_posts"] += 1;
+	Muster::State::push(posts, to_json(Post($text=fmt(
+	    "Muster: urgent %s from %s: %s", info$note, info$src, as_chat_code(
+	    info$why)), $incident=info$id, $note=cat(info$note), $src=info$src,
+	    $priority=info$priority, $why=escape_string(info$why),
+	    $ts=info$last)));
 	}
 
-function curl_line(name: string, value: string): string
+# The first one's fields, with the texts of all, and each of them whole under "incidents".
+function folded(bodies: vector of string): string
 	{
-	return fmt("%s = \"%s\"\n", name, subst_string(subst_string(value, "\\",
-	    "\\\\"), "\"", "\\\""));
+	local all = from_json("[" + join_string_vec(bodies, ",") + "]", Posts)$v as
+	    Posts;
+	local first = copy(all[0]);
+
+	for ( _, each in all[1:] )
+		first$text += "\n" + each$text;
+
+	return to_json(first)[: -1] + ",\"incidents\":" + to_json(all) + "}";
 	}
 
-function finish_post(status: string)
+# *said* is the reply's headers, and then its status.
+function finish_post(number: count, said: vector of string)
 	{
+	local status = said[-1];
+	local wait = find_first(to_lower(join_string_vec(said, "\n")),
+	    /\nretry-after: *[^\r\n]+/)[13:];
+
 	is_posting = F;
+	fold_size = status == /2../ ? max_folded : status == /400|413|422/ ? max_count(
+	    number / 2, 1) : fold_size;
 
-	# Too large or malformed for this receiver, which must not hold up the others.
-	if ( status == /2..|400|413|422/ )
+	# A post that this receiver cannot take goes last, so that it holds up no other.
+	if ( status == /2../ )
+		Muster::State::pop(posts, number);
+	else if ( number == 1 && status == /400|413|422/ )
 		{
-		Muster::State::erase(posts[0]);
-		posts = posts[1:];
+		posts$keys += posts$keys[0];
+		posts$keys[:1] = vector();
 		}
 
 	post_error = status == /2../ ? "" : status == "000" ?
 	    "does not answer, or curl is missing" : "answers " + status;
 	post_failures = post_error == "" ? 0 : post_failures + 1;
-	post_due = current_time() + min_count(post_failures, 15) * 1sec;
+	post_due = current_time() + ( wait == "" || post_error == "" ? min_count(
+	    post_failures, 15) : wait == / *[0-9]{1,9}/ ? min_count(to_count(
+	    wait), 3600) : 60 ) * 1sec;
 	}
 
 # The URL goes through stdin, since anyone can list a process's arguments.
-function post(body: string)
+function post(bodies: vector of string)
 	{
-	local command = Exec::Command($cmd="curl -qs -o /dev/null -m 10 -w '%{http_code}\\n' -H 'Content-Type: application/json' -K - 2>/dev/null; true",
-	    $stdin=curl_line("url", Muster::webhook_url) + curl_line("data-raw",
-	    body));
+	local command = Exec::Command($cmd="curl -qs -o /dev/null -D - -m 10 -w '%{http_code}\\n' -H 'Content-Type: application/json' -H Expect: --data-binary @" + post_file + " -K - 2>/dev/null; true",
+	    $stdin=fmt("url = \"%s\"\n", subst_string(subst_string(
+	    Muster::webhook_url, "\\", "\\\\"), "\"", "\\\"")));
 
-	is_posting = T;
+	is_posting = Muster::Runtime::replace_file(post_file, |bodies| == 1 ? bodies[0] :
+	    folded(bodies));
 
-	when [command] ( local result = Exec::run(command) )
+	if ( ! is_posting )
+		return;
+
+	when [command, bodies] ( local result = Exec::run(command) )
 		{
-		finish_post(result?$stdout ? result$stdout[0] : "000");
+		finish_post(|bodies|, result?$stdout ? result$stdout : vector("000"));
 		}
 	timeout 30sec
 		{
-		finish_post("000");
+		finish_post(|bodies|, vector("000"));
 		}
 	}
 
 hook Muster::Runtime::each_second()
 	{
-	if ( post_error != "" && ( |posts| > 0 || current_time() < post_due ) )
+	if ( post_error != "" && ( |posts$keys| > 0 || current_time() < post_due ) )
 		Muster::Delivery::report_fault(Notice::Info($note=Muster::Webhook_Failed,
-		    $n=|posts|, $msg=fmt("Muster::webhook_url %s; %d incidents wait, and Muster goes on trying",
-		    post_error, |posts|)), 1hr);
+		    $n=|posts$keys|, $msg=fmt("Muster::webhook_url %s; %d incidents wait, and Muster goes on trying",
+		    post_error, |posts$keys|)), 1hr);
 
-	if ( |posts| == 0
+	if ( |posts$keys| == 0
 	    || is_posting
 	    || current_time() < post_due
 	    || ! has_webhook()
 	    || zeek_is_terminating() )
 		return;
 
-	local kept = Muster::State::get(posts[0], string);
+	local bodies = Muster::State::front(posts, |posts$keys| > max_single_posts ?
+	    fold_size : 1);
 
-	if ( kept$valid )
-		post(decode_base64(kept$v as string));
-	else
-		posts = posts[1:];
+	if ( |bodies| > 0 )
+		post(bodies);
 	}
 
 hook Muster::State::restored()
 	{
 	if ( ! is_posting )
-		posts = Muster::State::keys(post_keys);
+		posts$keys = Muster::State::keys(posts$prefix);
 	}

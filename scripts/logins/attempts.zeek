@@ -9,7 +9,7 @@ module Muster::Logins;
 #   ACCOUNT                           the first password that a node has seen fail there
 #   ACCOUNT new ID                    any other password
 #   ACCOUNT SHAPE GAP ID              a failure whose password is not visible; GAP is in ms
-#   ACCOUNT PROTOCOL HOW SERVER PORT  a success, with an ID too if ACCOUNT is its server
+#   ACCOUNT PROTOCOL HOW SERVER PORT  a success; then an ID if ACCOUNT is its server, and its evidence
 #   @ HOW                             with no weight: the source has failed in this realm
 #
 # So a device that repeats a stale password has one item, however many workers see it.
@@ -81,7 +81,8 @@ function item_for(src: addr, account: string, password: string): string
 
 hook Muster::login_seen(login: Muster::Login)
 	{
-	if ( ! Muster::detect_logins || ( login?$c && login$c?$muster_sender ) )
+	# A result counts only in answer to the client. Zeek turns round a flow that a server's port began.
+	if ( ! Muster::detect_logins || ( login?$c && "^" in login$c$history ) )
 		return;
 
 	local alarm = login?$about ? login$about : Muster::alarm_for(
@@ -89,7 +90,7 @@ hook Muster::login_seen(login: Muster::Login)
 	local server = alarm?$dst ? cat(alarm$dst) : "-";
 	local account = login?$account ? word_for(login$account) : cat("@", server);
 
-	if ( alarm$src in Muster::trusted_proxies )
+	if ( alarm$src in Muster::trusted_proxies || alarm?$claimed )
 		return;
 
 	alarm$sub = word_for(login$protocol);
@@ -105,7 +106,8 @@ hook Muster::login_seen(login: Muster::Login)
 	if ( login$succeeded )
 		Muster::count_success("logins", alarm$src, cat_sep(" ", "", account,
 		    alarm$sub, how, server, alarm?$p ? cat(alarm$p) : "-",
-		    login?$account ? "-" : Muster::Runtime::new_id()));
+		    login?$account ? "-" : Muster::Runtime::new_id(),
+		    alarm?$evidence ? alarm$evidence : "-"));
 	else if ( login?$password )
 		Muster::count_attempt("logins", alarm, item_for(alarm$src, account,
 		    login$password));

@@ -31,7 +31,10 @@ function digest_account(header: string): string
 
 event krb_error(c: connection, msg: KRB::Error_Msg) &group="Muster::logins"
 	{
-	if ( msg$error_code in kerberos_failures && c?$krb && c$krb?$client )
+	if ( msg$error_code in kerberos_failures
+	    && c?$krb
+	    && c$krb?$request_type
+	    && c$krb?$client )
 		report(c, "kerberos", c$krb$client, F);
 	}
 

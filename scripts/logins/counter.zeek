@@ -136,6 +136,9 @@ function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 
 	local is_blind = alarm?$sub && starts_with(alarm$sub, "short-");
 
+	if ( is_blind )
+		alarm$is_inferred = T;
+
 	alarm$rule = is_blind ? "short-connections" : |accounts| * 2 >
 	    Muster::guessing_threshold ? "many-accounts" : "many-passwords";
 	alarm$technique = alarm$rule == "many-accounts" ? "T1110.003" : "T1110.001";
@@ -161,8 +164,10 @@ function raise_login(tally: Muster::Tally, words: vector of string, ts: time)
 	if ( words[4] != "-" )
 		alarm$p = to_port(words[4]);
 
+	# It is no surer than the failures, or than a success that anyone could have made up.
 	if ( tally$alarm?$evidence )
-		alarm$evidence = tally$alarm$evidence;
+		alarm$evidence = words[-1] == "unconfirmed" ? words[-1] :
+		    tally$alarm$evidence;
 
 	alarm$msg = fmt("%s logged in to %s over %s%s after %s%s", alarm$src,
 	    alarm?$dst ? words[3] : "a web server", words[1], words[0][0] == "@" ? "" :
@@ -202,13 +207,4 @@ event zeek_init() &priority=5
 	{
 	Muster::Runtime::follow_options(vector("Muster::guessing_threshold",
 	    "Muster::guessing_window"), register);
-	}
-
-# Anyone can forge failures over UDP, or lead a browser to them, and wait for a real login.
-hook Notice::policy(n: Notice::Info) &priority=5
-	{
-	if ( n$note == Muster::Login_After_Guessing
-	    && n?$evidence
-	    && n$evidence == /unconfirmed|browser/ )
-		n$actions -= set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
 	}

@@ -109,7 +109,7 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
 
 	delete requests[c$uid, info$trans_depth];
 
-	if ( ! request?$form || c?$muster_sender )
+	if ( ! request?$form )
 		return;
 
 	local fields = /xmlrpc/i in request$form ? "" : as_form(request$body);
@@ -121,11 +121,6 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
 
 	if ( password_field in fields )
 		login$password = field_in(fields, password_field);
-
-	# A browser names the site whose page has made it post.
-	if ( login$about$evidence == "browser"
-	    && ( ! info?$origin || ( info?$muster_host && ends_with(info$origin, "//" + info$muster_host) ) ) )
-		login$about$evidence = login$about?$proxy ? "proxy" : "handshake";
 
 	if ( read_result(request, info$status_code, login) )
 		hook Muster::login_seen(login);

@@ -35,12 +35,5 @@ hook Muster::Clients::request_logged(c: connection, target: string)
 
 	login$about = Muster::alarm_for(Muster::Password_Guessing, c);
 
-	# Another site cannot make a browser name this one's form.
-	if ( login$about$evidence == "browser"
-	    && info?$referrer
-	    && info?$muster_host
-	    && fmt("//%s%s", info$muster_host, path) in info$referrer[: |info$muster_host| + |path| + 8] )
-		login$about$evidence = login$about?$proxy ? "proxy" : "handshake";
-
 	hook Muster::login_seen(login);
 	}

@@ -54,6 +54,7 @@ export {
 	global login_seen: hook(login: Login);
 }
 
+redef attack_notes += {Password_Guessing};
 redef success_notes += {Login_After_Guessing};
 redef Notice::alarmed_types += {Login_After_Guessing};
 redef Notice::emailed_types += {Login_After_Guessing};

@@ -21,6 +21,8 @@ export {
 	option web_probing_window = 6hr;
 }
 
+redef probe_notes += {Web_Probing};
+
 redef Muster::Files::limits += {
 	["Muster::web_probing_threshold"] = vector(2.0, 5000.0),
 	["Muster::web_probing_window"] = vector(10.0, 1e9),

@@ -65,7 +65,7 @@ function take_reply(c: connection, info: HTTP::Info, code: count)
 		{
 		# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
 		if ( code in miss_statuses
-		    || ( code in redirect_statuses && info$method != "POST" && ( server in Site::local_nets || info?$muster_log ) ) )
+		    || ( code in redirect_statuses && info$method != "POST" && Muster::Clients::is_local_server(info) ) )
 			take_miss(c, info, code);
 
 		return;
@@ -87,7 +87,7 @@ function take_reply(c: connection, info: HTTP::Info, code: count)
 	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in
 	    sites[server]$pages :
 	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin|wp-includes/ in
-	    item ) : server in Site::local_nets || info?$muster_log )
+	    item ) : Muster::Clients::is_local_server(info) )
 		learn_page(server, item);
 
 	Muster::count_success("probing", client, item);

@@ -30,6 +30,7 @@ function trace_time(): time
 	}
 
 redef Muster::Runtime::now = trace_time;
+redef Muster::Runtime::has_pulse = F;
 
 function follow(senders: vector of string)
 	{

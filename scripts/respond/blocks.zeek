@@ -10,6 +10,9 @@ module Muster::Respond;
 # By prefix, as text: a table of subnets would find a wider one too.
 global blocks: table[string] of Block;
 
+# Runs when the blocks of the last run are known, as far as they ever will be for now.
+global blocks_restored: hook();
+
 global blocks_reviewed = Muster::Runtime::time_zero;
 global blocks_refreshed = Muster::Runtime::time_zero;
 global protections_reviewed = Muster::Runtime::time_zero;
@@ -228,6 +231,40 @@ hook Muster::Runtime::tick()
 			tell_firewalls(block, F, T);
 	}
 
+# A reload of nftables forgets all blocks at once, so one of them tells. nft-block then ends with 3.
+event Muster::Respond::check_nftables()
+	{
+	local command = Exec::Command($cmd="true");
+
+	for ( prefix, block in blocks )
+		if ( block$confirmed_until - current_time() > 5sec
+		    && [prefix, by_commands()] !in changes )
+			{
+			command$cmd = fmt("%s %s 2>/dev/null; echo $?", sub(Muster::block_command,
+			    / add$/, " check"), prefix);
+			break;
+			}
+
+	if ( command$cmd != "true" && ! is_dry_run() && ! zeek_is_terminating() )
+		when [command] ( local result = Exec::run(command) )
+			{
+			if ( result?$stdout && result$stdout[-1] == "3" )
+				for ( _, each in blocks )
+					{
+					each$confirmed_until = Muster::Runtime::time_zero;
+					tell_firewalls(each, F, F);
+					}
+			}
+
+	schedule 3sec { check_nftables() };
+	}
+
+event zeek_init()
+	{
+	if ( Muster::block_command == /.*nft-block.? add/ )
+		schedule 3sec { check_nftables() };
+	}
+
 hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
 	protections_reviewed = Muster::Runtime::time_zero;
@@ -295,6 +332,7 @@ function restore_blocks()
 		}
 
 	blocks_refreshed = Muster::Runtime::timestamp();
+	hook blocks_restored();
 	}
 
 # With no store, or with Muster gone, no later manager would know of the blocks.

@@ -11,6 +11,9 @@ global is_running = F;
 # It starts none after its first second or two, so that an unblock need not wait long.
 # Their output goes to a file, since a daemon that one leaves would keep a pipe open.
 const max_commands_per_shell = 200;
+# Zeek garbles a longer input.
+const max_script_bytes = 60000;
+
 const shell_start =
     "end=$(($(date +%s) + 1)); said=$(mktemp); trap 'rm -f $said' EXIT\n"
     + "run() { timeout -k 1 30 sh -c \"$1\" </dev/null >$said 2>&1 "
@@ -82,7 +85,10 @@ hook Muster::Runtime::flush() &priority=-5
 	if ( |changes| == 0 || is_running || is_dry_run() || zeek_is_terminating() )
 		return;
 
-	local batch = due_changes(by_any_command)[:max_commands_per_shell];
+	local longest = |safe_shell_quote(Muster::block_command +
+	    Muster::unblock_command)| + 100;
+	local batch = due_changes(by_any_command)[: max_count(1, min_count(
+	    max_commands_per_shell, max_script_bytes / 2 / longest))];
 	local lines: vector of string = vector();
 
 	if ( |batch| == 0 )

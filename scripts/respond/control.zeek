@@ -185,3 +185,18 @@ hook Muster::Control::handle(request: Muster::Control::Request,
 	reply$is_dry_run = is_dry_run();
 	break;
 	}
+
+# The exemption would end the whole block.
+hook Muster::Control::handle(request: Muster::Control::Request,
+    reply: Muster::Control::Reply) &priority=5
+	{
+	local cover = request$command == "exempt" ? cover_of(prefix_for(
+	    request$prefix)) : "";
+
+	if ( cover == "" )
+		return;
+
+	reply$error = fmt("%s is within the block of %s, all of which would end; lift that first with muster.unblock",
+	    request$prefix, cover);
+	break;
+	}

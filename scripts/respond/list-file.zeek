@@ -13,15 +13,16 @@ function write_list()
 		if ( ! block$dry_run )
 			lines += prefix + "\n";
 
-	local text = join_string_vec(sort(lines, strcmp), "");
-	local is_written = Muster::Delivery::replace_file(path, text);
+	# Some firewalls take an empty file for a failed download, and keep what they had.
+	local text = |lines| == 0 ? "# No address is blocked.\n" : join_string_vec(
+	    sort(lines, strcmp), "");
+	local is_written = Muster::Runtime::replace_file(path, text);
 
 	for ( _, change in due_changes(by_list) )
 		finish_change(change, is_written ? "" : fmt(
 		    "%s cannot be written; check its directory", path));
 	}
 
-# The last run's list stays until a block changes, so that no reader sees an empty one in a deploy.
 hook Muster::Runtime::flush() &priority=-4
 	{
 	if ( |changes| > 0
@@ -37,8 +38,11 @@ hook Muster::Runtime::stop_incidents() &priority=-1
 		write_list();
 	}
 
-event zeek_init() &priority=-20
+# The last run's list stays while the store that has its blocks is only locked.
+hook blocks_restored()
 	{
-	if ( has_list() && ! is_dry_run() && file_size(Muster::block_list_file) < 0 )
+	if ( has_list()
+	    && ! is_dry_run()
+	    && ( Muster::State::is_kept || Muster::state_dir == "" || file_size(Muster::block_list_file) < 0 ) )
 		write_list();
 	}

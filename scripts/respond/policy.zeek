@@ -5,13 +5,13 @@
 
 module Muster::Respond;
 
-# An open incident that has had an alarm which is grounds for a block.
+# An open incident that has had an alarm of one of the block_notes.
 type Offender: record {
 	incident: string;
 	src: addr;
 	grounds: table[string] of Muster::Files::Finding &default=table();
-	# The last reason for not blocking, which is logged once.
-	refusal: string &default="";
+	# The reasons for not blocking since its last block, each of which is logged once.
+	refusals: set[string] &default=set();
 };
 
 global offenders: table[string] of Offender;
@@ -88,13 +88,13 @@ function refusal_of(offender: Offender, prefix: subnet): string
 
 function refuse(offender: Offender, reason: string)
 	{
-	if ( reason != offender$refusal )
+	if ( reason !in offender$refusals )
 		write_row(Muster::BlockInfo($ts=Muster::Runtime::timestamp(),
 		    $incident=offender$incident, $src=offender$src,
 		    $prefix=Muster::Runtime::source_prefix(offender$src),
 		    $action="refuse", $reason=reason));
 
-	offender$refusal = reason;
+	add offender$refusals[reason];
 	}
 
 function block_source(offender: Offender)
@@ -111,7 +111,7 @@ function block_source(offender: Offender)
 
 	local earlier = earlier_blocks(prefix);
 
-	offender$refusal = "";
+	offender$refusals = set();
 	place_block(Block($prefix=prefix, $src=offender$src,
 	    $incident=offender$incident, $since=now,
 	    $until=now + duration_after(earlier), $duration=duration_after(
@@ -145,24 +145,11 @@ function add_grounds(grounds: table[string] of Muster::Files::Finding,
 		}
 	}
 
-# Scans can always be forged, so a site that lists them has accepted that. An alarm about
-# one connection has had its chance to be confirmed.
-function is_grounds_for_block(alarm: Muster::Alarm): bool
-	{
-	if ( alarm$note !in Muster::block_notes
-	    || ( alarm?$severity && alarm$severity == "low" && Muster::Runtime::detector_of[alarm$note] == /urls|probing/ ) )
-		return F;
-
-	return ! alarm?$evidence
-	    || alarm$evidence == /handshake|proxy/
-	    || ( alarm$evidence == "unconfirmed" && ! alarm?$uid );
-	}
-
 # After the incident table, which gives the alarm its incident.
 hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
     last: time, other_rules: vector of string) &priority=-5
 	{
-	if ( ! is_grounds_for_block(alarm) )
+	if ( alarm$note !in Muster::block_notes )
 		return;
 
 	if ( alarm$incident !in offenders )
@@ -171,10 +158,14 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 
 	local offender = offenders[alarm$incident];
 	local prefix = cat(Muster::Runtime::source_prefix(alarm$src));
+	local refusal = ! is_dry_run() && is_recorded(last, alarm?$from_file) ?
+	    "recorded" : Muster::Gate::judge(alarm)$refusal;
 
-	if ( ! is_dry_run() && is_recorded(last, alarm?$from_file) )
+	if ( refusal != "" )
 		{
-		refuse(offender, "recorded");
+		if ( prefix !in blocks )
+			refuse(offender, refusal);
+
 		return;
 		}
 

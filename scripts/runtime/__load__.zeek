@@ -1,7 +1,9 @@
 @load ./node
 @load ./options
 @load ./text
+@load ./files
 @load ./clock
+@load ./pulse
 @load ./sources
 @load ./traffic
 @load ./packets

@@ -7,8 +7,6 @@
 module Muster::Scans;
 
 redef record Muster::Tally += {
-	# The manager has been shown its first probes, by which it knows decoys.
-	has_opened: bool &default=F;
 	# A busy client takes long to look through.
 	rests_until: time &optional;
 };
@@ -24,8 +22,6 @@ const min_attempts = 3;
 
 # A source that goes on will be reported by itself.
 const participant_pause = 1min;
-
-const opening_size = 25;
 
 function failures_of(probes: Probes): Muster::Failures
 	{
@@ -141,23 +137,13 @@ function conclude(tally: Muster::Tally, finding: Finding,
 	local due = finding$ts + ( may_be_monitoring(tally$src, finding$probes) ?
 	    monitoring_patience : decision_delay );
 
-	if ( ! tally$has_opened
-	    && Muster::detect_distributed_scans
-	    && finding$rule != /slow-.*/ )
-		{
-		decision$sighting = Muster::Sighting($kind="opening", $src=tally$src,
-		    $failures=failures_of(finding$probes[:opening_size]));
-		tally$has_opened = T;
-		}
-
-	if ( now < due || decision?$sighting )
+	if ( now < due )
 		{
 		decision$again = due;
 		return;
 		}
 
 	keep_only(tally, finding$probes);
-	tally$has_opened = F;
 	decision$alarm = Muster::Alarm($ts=finding$ts, $note=Muster::Mixed_Scan,
 	    $src=tally$src, $rule=finding$rule);
 	}

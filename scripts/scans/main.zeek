@@ -77,6 +77,17 @@ export {
 	global scan_policy: hook(src: addr, dst: addr, p: port);
 }
 
+redef attack_notes += {
+	Address_Scan,
+	Port_Scan,
+	Mixed_Scan
+};
+redef unanswered_notes += {
+	Address_Scan,
+	Port_Scan,
+	Mixed_Scan
+};
+
 redef Muster::Files::limits += {
 	["Muster::scan_threshold"] = vector(3.0, 1000.0),
 	["Muster::local_scan_threshold"] = vector(3.0, 1000.0),
@@ -84,7 +95,8 @@ redef Muster::Files::limits += {
 	["Muster::dark_scan_threshold"] = vector(3.0, 1000.0),
 	["Muster::dark_local_scan_threshold"] = vector(3.0, 1000.0),
 	["Muster::dark_sweep_threshold"] = vector(3.0, 1000.0),
-	["Muster::successes_per_failure"] = vector(1.0, 1e9),
+	["Muster::dark_host_threshold"] = vector(1.0, 1000.0),
+	["Muster::successes_per_failure"] = vector(1.0, 1000.0),
 	["Muster::learned_service_timeout"] = vector(10.0, 1e9),
 	["Muster::scan_idle_timeout"] = vector(10.0, 1e9),
 };

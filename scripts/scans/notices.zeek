@@ -23,12 +23,3 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 		    info$local_hosts, info$probes), min_count(info$ports,
 		    info$probes), info$last - info$first);
 	}
-
-# Its incident is filed under one source, and another may be the local one.
-hook Notice::policy(n: Notice::Info) &priority=5
-	{
-	if ( n$note == Muster::Distributed_Scan
-	    && n$sub == "local"
-	    && "urgent" in Muster::mailed_priorities )
-		n$actions += set(Notice::ACTION_ALARM, Notice::ACTION_EMAIL);
-	}

@@ -2,6 +2,7 @@
 
 @load ./main
 @load ./entries
+@load ./queues
 @load ./turns
 
 @if ( Muster::Runtime::is_manager )

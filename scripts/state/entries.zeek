@@ -147,8 +147,8 @@ function keys(prefix: string): vector of string
 	{
 	local found: vector of string = vector();
 
-	for ( key in entries )
-		if ( starts_with(key, prefix) )
+	for ( key, entry in entries )
+		if ( starts_with(key, prefix) && is_live(entry) )
 			found += key;
 
 	return sort(found, strcmp);

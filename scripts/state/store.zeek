@@ -213,6 +213,8 @@ function open_store(): string
 
 function start_keeping()
 	{
+	# It tells who has attacked what, which is no business of the host's other users.
+	piped_exec(fmt("chmod go= %s* 2>/dev/null; true", safe_shell_quote(path)), "");
 	is_kept = T;
 	fault = "";
 	write_value(0, Commit($head=head));

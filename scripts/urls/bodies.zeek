@@ -5,6 +5,15 @@
 
 module Muster::URLs;
 
+export {
+	redef record HTTP::Info += {
+		## Set by the time of the reply if a rule applies, even if it is exempt.
+		muster_matched: bool &optional;
+		## Set by then if a rule would apply to a reply that says the path is missing.
+		muster_suspect: bool &optional;
+	};
+}
+
 type Body: record {
 	declared: string &default="";
 	# In an encoding that Zeek does not undo.
@@ -26,16 +35,27 @@ const markup = /<(!--|!doctype|\/?(html|head|body|meta|title|div|span|p|br|a|h[1
 # A file with one of these names is sent as it is, whatever the parameters.
 const static_path = /\.(txt|xml|json|csv|md|ico|css|js|map|zip|gz|pdf)$/;
 
+const json_name = /json|actuator|tfstate/i;
+
+# A script is given whatever follows its name, and servers differ over odd characters.
+const plain_path = /(\/\.?[A-Za-z0-9_-]+)*\/[A-Za-z0-9._~-]+/;
+
+# An empty body, gzipped and in chunks.
+const max_framing = 40;
+
+function keep_header(body: Body, name: string, value: string)
+	{
+	if ( name == "CONTENT-TYPE" && body$declared == "" )
+		body$declared = to_lower(value[:100]);
+	else if ( name == "CONTENT-ENCODING" )
+		body$is_opaque = value != /(x-)?gzip|deflate|identity/i;
+	}
+
 event http_header(c: connection, is_orig: bool, name: string, value: string)
     &group="Muster::bodies"
 	{
-	if ( is_orig || ! c$http?$muster_body )
-		return;
-
-	if ( name == "CONTENT-TYPE" && c$http$muster_body$declared == "" )
-		c$http$muster_body$declared = to_lower(value[:100]);
-	else if ( name == "CONTENT-ENCODING" )
-		c$http$muster_body$is_opaque = value != /(x-)?gzip|deflate|identity/i;
+	if ( ! is_orig && c$http?$muster_body )
+		keep_header(c$http$muster_body, name, value);
 	}
 
 event file_sniff(f: fa_file, meta: fa_metadata) &group="Muster::bodies"
@@ -89,6 +109,22 @@ function gave_the_file(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule): bool
 	    && ( static_path in to_lower(parts[0]) || ( "json" in declared && /\.json/i !in parts[1] ) ) )
 		return F;
 
-	# A PHP file that is run instead of shown gives nothing.
-	return info$response_body_len > 0 || /\.php$/i !in parts[0];
+	# A PHP file that is run instead of shown gives nothing, which a log counts with its framing.
+	return info$response_body_len > ( info?$muster_log ? max_framing : 0 )
+	    || /\.php$/i !in parts[0];
+	}
+
+function report_of(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule): Served
+	{
+	local path = path_in(alarm$uri);
+	local is_typed = ! info?$muster_log || info?$resp_mime_types;
+	local is_json = "json" in info$muster_body$declared
+	    || ( info?$resp_mime_types && "json" in info$resp_mime_types[0] );
+
+	return Served($alarm=alarm, $server=info$id$resp_h, $n=1,
+	    $length=info$response_body_len, $is_file=is_typed &&
+	    ! rule$is_page && ( ! is_json || json_name in alarm$uri ),
+	    $is_plain=alarm$status == 200 && info$response_body_len > 8 && path ==
+	    plain_path && ( rule$is_page || /\.php$/i !in path ) && ( path ==
+	    alarm$uri || rule$needs_guessing || matches_path(info, path, rule) ));
 	}

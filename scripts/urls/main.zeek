@@ -35,15 +35,17 @@ export {
 	## A longer request target is not examined, and alarms as "oversized-target".
 	option max_target_length = 32768;
 
-	## Sensitive_URL_Served notices per server and day.
+	## Sensitive_URL_Served mails per server and day. Further leaks are named in summaries.
 	option max_served_notices = 3;
 }
 
+redef probe_notes += {Sensitive_URL};
 redef Notice::alarmed_types += {Sensitive_URL_Served};
 redef Notice::emailed_types += {Sensitive_URL_Served};
 
 redef Muster::Files::limits += {
 	["Muster::reply_timeout"] = vector(1.0, 3600.0),
+	["Muster::max_logged_uri"] = vector(16.0, 1e6),
 	["Muster::max_target_length"] = vector(256.0, 1e9),
 };
 

@@ -138,7 +138,8 @@ hook Muster::Clients::request_logged(c: connection, target: string)
 	if ( ! Muster::detect_urls )
 		return;
 
-	if ( info$status_code == 404 || c$id$resp_h !in fully_sampled )
+	if ( info$status_code == 404
+	    || ( info$status_code == 200 && ( c$id$resp_h !in fully_sampled || target == "/" ) ) )
 		take_sample(info, info$status_code);
 
 	if ( ! has_host_rule

@@ -38,17 +38,27 @@ type Served: record {
 	alarm: Muster::Alarm;
 	# The stand-in for an access log's server, which its alarms do not name.
 	server: addr &optional;
-	# On the manager: when its wait began.
+	# On the manager: when its wait began, and the end of its key in the store.
 	since: time &optional;
+	key: string &default="";
 	n: count;
 	length: count;
+	# The reply's type or bytes show that it is a file, and no page.
+	is_file: bool &default=T;
+	# The whole of it was sent, for a path that can only name that file.
+	is_plain: bool &default=F;
 };
 
-# One of a local server's replies: a 404, or a 200 for a path with this hash.
+# One of a local server's replies.
 type Sample: record {
-	is_miss: bool &default=F;
+	# "front", "page" or "sensitive" for a 200. "root" or "miss" for a 404, by its directory.
+	kind: string;
+	# Hashes of its path, or of a 404's directory, and of the rule that it has matched.
 	path: count &default=0;
+	rule: count &default=0;
 	length: count &default=0;
+	# Its length less its path's, which is the same in all replies that only repeat the path.
+	rest: int &default=+0;
 };
 
 # An alarm's reply may come after the alarm, and its row may be folded away.
@@ -60,6 +70,23 @@ redef record Muster::Activity += {
 };
 
 const max_servers = 10000;
+
+function path_in(uri: string): string &is_used
+	{
+	return split_string1(uri[:512], /\?/)[0];
+	}
+
+# The first directory of a path, or "" at the root. A hidden one is no part of an application.
+function directory_of(path: string): string &is_used
+	{
+	return path == /\/[^.\/][^\/]*\/.*/ ? split_string1(path[1:], /\//)[0] : "";
+	}
+
+function sample_of(kind: string, uri: string, length: count): Sample &is_used
+	{
+	return Sample($kind=kind, $path=fnv1a32(path_in(uri)), $length=length,
+	    $rest=+0 + length - |path_in(uri)|);
+	}
 
 # A status of 0 means that no reply came.
 function applies_to_status(rule: Rule, status: count): bool &is_used

@@ -1,6 +1,6 @@
 ##! On the manager: counts served requests into their incidents, and gives notice of them.
 
-@load ./catch-all
+@load ./contrast
 @load ./notices
 
 module Muster::URLs;
@@ -12,38 +12,42 @@ const hold_time = 5sec;
 const max_held = 10000;
 const held_keys = "Muster/may-be-served/";
 
-# By their keys in the state store, and those keys by ticket, oldest first.
-global held: table[string] of Served;
-global held_order: table[count] of string;
-global first_held = 0;
+# Oldest first.
+global held: vector of Served;
 
-# False if the server has had its notice for this rule, or all its notices.
+# False if it has been told already: the same rule, and the same file or directory of this server.
 function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 	{
 	local server = alarm?$dst ? cat(alarm$dst) : "the server of " + alarm$log;
-	local number = Muster::State::take_turn("Muster/served/" + server, alarm$ts,
-	    Muster::max_served_notices, served_memory, alarm$rule);
+	local leak = cat(server, " ", alarm$rule, " ", fnv1a32(find_first(shown_path(
+	    alarm), /^\/*[^\/]*/)));
 
-	if ( number == 0 )
+	local of_server = Muster::State::take_turn("Muster/served/" + server, alarm$ts,
+	    1000, served_memory, alarm$rule);
+	local of_rule = Muster::State::take_turn(cat("Muster/leaks/", server, "/",
+	    alarm$rule), alarm$ts, 1, served_memory);
+
+	# A store from before each leak had its own key knows only which rules were told.
+	if ( Muster::State::take_turn("Muster/leaks/" + leak, alarm$ts, 1,
+	    served_memory) == 0
+	    || of_server < of_rule )
 		return F;
-
-	local msg = fmt("%s answered %d to %s for %s", server, alarm$status, alarm$src,
-	    shown_url(alarm));
-
-	if ( number == Muster::max_served_notices )
-		msg += "; this is the last such notice for this server today";
 
 	local n = Notice::Info($ts=alarm$ts, $note=Muster::Sensitive_URL_Served,
 	    $src=alarm$src, $sub=alarm$rule, $incident=info$id,
-	    $priority=info$priority, $identifier=cat(server, " ", alarm$rule),
-	    $msg=msg);
+	    $priority=info$priority, $identifier=leak, $is_folded=of_server ==
+	    0 || of_server > Muster::max_served_notices, $msg=fmt(
+	    "%s answered %d to %s for %s", server, alarm$status, alarm$src,
+	    shown_url(alarm)));
 
 	if ( alarm?$dst )
 		{
 		n$dst = alarm$dst;
 		n$p = alarm$p;
-		n$uid = alarm$uid;
 		}
+
+	if ( alarm?$uid )
+		n$uid = alarm$uid;
 
 	Muster::Delivery::raise_notice(n);
 	return T;
@@ -52,7 +56,7 @@ function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 hook Muster::activity_received(info: Muster::IncidentInfo,
     activity: Muster::Activity)
 	{
-	if ( ! activity?$was_served )
+	if ( ! activity?$was_served || ! activity?$served )
 		return;
 
 	local is_first = info$served == activity$served;
@@ -63,13 +67,10 @@ hook Muster::activity_received(info: Muster::IncidentInfo,
 		Muster::Incidents::notice_again(activity$was_served);
 	}
 
-function hold(key: string, report: Served)
+function hold(report: Served)
 	{
-	if ( key !in held )
-		held_order[first_held + |held|] = key;
-
 	report$since = report$alarm?$log ? Muster::Runtime::now() : report$alarm$ts;
-	held[key] = report;
+	held += report;
 	}
 
 function server_of(report: Served): addr
@@ -91,13 +92,19 @@ function is_guessing(src: addr): bool
 	return F;
 	}
 
+function own_sample(report: Served): Sample
+	{
+	local sample = sample_of("sensitive", report$alarm$uri, report$length);
+
+	sample$rule = fnv1a32(report$alarm$rule);
+	return sample;
+	}
+
 function release(report: Served)
 	{
 	local alarm = report$alarm;
-	local path = split_string1(alarm$uri[:200], /\?/)[0];
-
-	if ( is_catch_all(server_of(report), report$length) )
-		return;
+	local path = path_in(alarm$uri);
+	local contrast = contrast_of(server_of(report), report, own_sample(report));
 
 	if ( ! alarm?$id
 	    && ! is_guessing(alarm$src)
@@ -105,33 +112,35 @@ function release(report: Served)
 		add public_paths[server_of(report), path];
 
 	if ( ! alarm?$id
+	    && contrast == DIFFERENT
 	    && [server_of(report), path] !in public_paths
 	    && is_guessing(alarm$src) )
 		Muster::raise(alarm);
 
-	if ( alarm?$id )
-		Muster::observe(Muster::Activity($note=alarm$note, $src=alarm$src,
-		    $last=alarm$ts, $served=report$n, $was_served=alarm,
-		    $found=vector(shown_path(alarm))));
+	if ( ! alarm?$id || contrast == USUAL )
+		return;
+
+	local activity = Muster::Activity($note=alarm$note, $src=alarm$src,
+	    $last=alarm$ts, $served=report$n, $was_served=alarm,
+	    $evidence=alarm$evidence, $found=vector(shown_path(alarm)));
+
+	if ( contrast == UNKNOWN )
+		activity$is_inferred = T;
+
+	Muster::observe(activity);
 	}
 
 # False if none is due.
 function release_one(before: time): bool
 	{
-	if ( |held| == 0 )
+	if ( |held| == 0 || ( held[0]$since > before && |held| < max_held ) )
 		return F;
 
-	local key = held_order[first_held];
-	local report = held[key];
+	local report = held[0];
 
-	if ( report$since > before && |held| < max_held )
-		return F;
-
-	delete held[key];
-	delete held_order[first_held];
-	++first_held;
-	Muster::State::erase(key);
-
+	held[:1] = vector();
+	Muster::State::erase(held_keys + ( report$alarm?$id ? report$alarm$id :
+	    report$key ));
 	release(report);
 	return T;
 	}
@@ -143,38 +152,37 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 		return;
 
 	local report = activity$may_be_served;
-	local server = server_of(report);
 
-	if ( report$alarm?$id && server in servers && servers[server]$has_missed )
-		{
-		release(report);
-		return;
-		}
+	# A name that may be a page of the site's own says nothing about the paths that it lacks.
+	if ( report$alarm?$id && ( report$is_file || report$is_plain ) )
+		learn_from(server_of(report), own_sample(report));
 
-	local key = held_keys + ( report$alarm?$id ? report$alarm$id :
-	    Muster::Runtime::new_id() );
+	report$key = report$alarm?$id ? report$alarm$id : Muster::Runtime::new_id();
 
-	Muster::State::put(key, report, served_memory);
-	hold(key, report);
+	# A query may hold a secret, which the store must not get.
+	report$alarm$uri = path_in(report$alarm$uri);
+	Muster::State::put(held_keys + report$key, report, served_memory);
+	hold(report);
 	}
 
 hook Muster::Runtime::expire()
 	{
-	if ( |held| > 0 )
-		Muster::Runtime::in_slices("served", function(): bool
-			{
-			return release_one(Muster::Runtime::now() - hold_time);
-			});
+	Muster::Runtime::in_slices("served", function(): bool
+		{
+		return release_one(Muster::Runtime::now() - hold_time);
+		});
 	}
 
 hook Muster::State::restored()
 	{
+	held = vector();
+
 	for ( _, key in Muster::State::keys(held_keys) )
 		{
 		local saved = Muster::State::get(key, Served);
 
 		if ( saved$valid )
-			hold(key, saved$v as Served);
+			hold(saved$v as Served);
 		}
 	}
 
@@ -186,5 +194,5 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 hook Muster::Runtime::stop_detectors() &priority=-5
 	{
 	while ( |held| > 0 )
-		release_one(held[held_order[first_held]]$since);
+		release_one(held[0]$since);
 	}

@@ -17,18 +17,12 @@ const body_wait = 2sec;
 const max_reported_at_once = 100;
 global answered: vector of Answered;
 
-# By local server: the paths of the successes that were sampled this hour.
-global sampled: table[addr] of set[count] &create_expire=1hr;
-global unsent_samples: vector of HTTP::Info;
+# By local server and kind: the hashes of what was sampled this hour.
+global sampled: table[addr, string] of set[count] &create_expire=1hr;
 global fully_sampled: set[addr] &create_expire=1hr;
-global known_to_miss: set[addr] &create_expire=1hr;
+global unsent_samples: vector of HTTP::Info;
 
 const max_samples = 8;
-
-function path_hash(uri: string): count
-	{
-	return fnv1a32(split_string1(uri[:512], /\?/)[0]);
-	}
 
 function tell_manager(server: addr, sample: Sample)
 	{
@@ -38,41 +32,41 @@ function tell_manager(server: addr, sample: Sample)
 
 function take_sample(info: HTTP::Info, code: count)
 	{
-	local server = info$id$resp_h;
-
-	if ( ( server !in Site::local_nets && ! info?$muster_log )
-	    || server in known_to_miss
-	    || |sampled| + |known_to_miss| >= max_servers )
+	if ( ! Muster::Clients::is_local_server(info)
+	    || |sampled| >= 4 * max_servers )
 		return;
+
+	local server = info$id$resp_h;
+	local path = path_in(info$uri);
+	local kind = code == 404 ? ( directory_of(path) == "" ? "root" : "miss" ) :
+	    info$uri == "/" ? "front" : "page";
+	local hash = kind == "front" ? info$response_body_len : fnv1a32(code == 404 ?
+	    directory_of(path) : path);
+
+	if ( [server, kind] !in sampled )
+		sampled[server, kind] = set();
+
+	if ( |sampled[server, kind]| >= max_samples && kind == "page" )
+		add fully_sampled[server];
+
+	if ( |sampled[server, kind]| >= max_samples || hash in sampled[server, kind] )
+		return;
+
+	add sampled[server, kind][hash];
 
 	if ( code == 404 )
-		{
-		add known_to_miss[server];
-		add fully_sampled[server];
-		tell_manager(server, Sample($is_miss=T));
-		}
-
-	if ( code != 200 || ! info?$uri )
-		return;
-
-	if ( server !in sampled )
-		sampled[server] = set();
-
-	local path = path_hash(info$uri);
-
-	if ( path !in sampled[server] )
+		tell_manager(server, Sample($kind=kind, $path=hash));
+	else
 		unsent_samples += info;
-
-	add sampled[server][path];
-
-	if ( |sampled[server]| >= max_samples )
-		add fully_sampled[server];
 	}
 
 event http_reply(c: connection, version: string, code: count, reason: string)
     &group="Muster::served"
 	{
-	if ( ( code == 404 || c$id$resp_h !in fully_sampled ) && ! c?$muster_sender )
+	if ( c$id$resp_h in Site::local_nets
+	    && c$http?$uri
+	    && ! c?$muster_sender
+	    && ( code == 404 || ( code == 200 && ( c$id$resp_h !in fully_sampled || c$http$uri == "/" ) ) ) )
 		take_sample(c$http, code);
 	}
 
@@ -102,7 +96,8 @@ function tell_served(report: Served)
 function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 	{
 	if ( rule$severity == "low"
-	    || ( ! info?$muster_log && ( alarm$dst !in Site::local_nets || is_forwarded_out(info, alarm) ) ) )
+	    || ! Muster::Clients::is_local_server(info)
+	    || ( ! info?$muster_log && is_forwarded_out(info, alarm) ) )
 		return;
 
 	info$muster_body = Body();
@@ -111,8 +106,7 @@ function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 	if ( info?$muster_log )
 		{
 		if ( gave_the_file(info, alarm, rule) )
-			tell_served(Served($alarm=alarm, $server=info$id$resp_h, $n=1,
-			    $length=info$response_body_len));
+			tell_served(report_of(info, alarm, rule));
 
 		return;
 		}
@@ -126,7 +120,7 @@ function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 # Reports a few at a time. True if more are due.
 function report_served(before: time): bool
 	{
-	local reports: table[addr, addr, string, count] of Served &ordered;
+	local reports: table[string] of Served &ordered;
 	local done = 0;
 
 	for ( _, each in answered[:max_reported_at_once] )
@@ -139,16 +133,15 @@ function report_served(before: time): bool
 		if ( ! gave_the_file(each$info, each$alarm, each$rule) )
 			next;
 
-		local alarm = each$alarm;
-		local length = each$info$response_body_len;
+		local report = report_of(each$info, each$alarm, each$rule);
+		local like = cat_sep(" ", "", each$alarm$src, each$alarm$dst, each$alarm$rule,
+		    report$length, report$is_file, each$alarm?$id ? "" : cat(
+		    done));
 
-		if ( ! alarm?$id )
-			tell_served(Served($alarm=alarm, $n=1, $length=length));
-		else if ( [alarm$src, alarm$dst, alarm$rule, length] in reports )
-			++reports[alarm$src, alarm$dst, alarm$rule, length]$n;
+		if ( like in reports )
+			++reports[like]$n;
 		else
-			reports[alarm$src, alarm$dst, alarm$rule, length] = Served($alarm=alarm,
-			    $n=1, $length=length);
+			reports[like] = report;
 		}
 
 	answered = answered[done:];
@@ -156,8 +149,8 @@ function report_served(before: time): bool
 	if ( |answered| == 0 )
 		disable_event_group(body_events);
 
-	for ( _, report in reports )
-		tell_served(report);
+	for ( _, kept in reports )
+		tell_served(kept);
 
 	return done == max_reported_at_once;
 	}
@@ -169,9 +162,9 @@ function send_samples(before: time)
 	for ( _, info in unsent_samples )
 		if ( info$ts > before )
 			young += info;
-		else
-			tell_manager(info$id$resp_h, Sample($path=path_hash(info$uri),
-			    $length=info$response_body_len));
+		else if ( ! info?$muster_matched )
+			tell_manager(info$id$resp_h, sample_of(info$uri == "/" ? "front" : "page",
+			    info$uri, info$response_body_len));
 
 	unsent_samples = young;
 	}

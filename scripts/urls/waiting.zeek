@@ -5,15 +5,6 @@
 
 module Muster::URLs;
 
-export {
-	redef record HTTP::Info += {
-		## Set by the time of the reply if a rule applies, even if it is exempt.
-		muster_matched: bool &optional;
-		## Set by then if a rule would apply to a reply that says the path is missing.
-		muster_suspect: bool &optional;
-	};
-}
-
 type Request: record {
 	c: connection;
 	info: HTTP::Info;
@@ -54,6 +45,9 @@ function is_in_step(c: connection): bool
 function alarm_for(request: Request, status: count): Muster::Alarm
 	{
 	local info = request$info;
+
+	info$muster_target = request$uri;
+
 	local alarm = Muster::Clients::alarm_for_request(Muster::Sensitive_URL,
 	    request$c, info);
 
@@ -65,7 +59,7 @@ function alarm_for(request: Request, status: count): Muster::Alarm
 
 	if ( status != 0 )
 		alarm$status = status;
-	else if ( alarm$evidence != "tunnel" )
+	else if ( ! alarm?$claimed && ! alarm?$log )
 		alarm$evidence = "unconfirmed";
 
 	if ( info?$muster_host )

@@ -1,4 +1,4 @@
-"""The ratchet: no figure may pass the one in benchmarks/budget.json. These count, and never time."""
+"""The ratchet: no figure may pass the one in benchmarks/budget.json. These only count."""
 
 import pytest
 

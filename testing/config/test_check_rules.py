@@ -67,7 +67,7 @@ def test_scripts_that_do_not_parse_are_an_error(check_site):
 
 
 def test_the_files_of_a_site_are_found_and_its_scripts_are_not_run(check_site, tmp_path):
-    (tmp_path / "ex.tsv").write_text("- - - Mine::Found\n- - - mine\n- - - yours\n")
+    (tmp_path / "ex.tsv").write_text("- - - Mine::Found\n- - - mine\n- - - yours\n- - - counted")
     (tmp_path / "options").write_text(f"Muster::exemption_files {tmp_path}/ex.tsv\n")
     findings = check_site(f"""
         @load {SCRIPTS}
@@ -79,6 +79,7 @@ def test_the_files_of_a_site_are_found_and_its_scripts_are_not_run(check_site, t
         @endif
         event zeek_init() {{
             Muster::register_detector("mine", set(Found));
+            Muster::register_counter("counted", [$note=Found, $threshold=5.0, $window=1hr]);
             mkdir("{tmp_path}/ran");
         }}
     """)

@@ -29,6 +29,7 @@ def test_protected_and_forgeable_sources_are_not_blocked(zeek, tmp_path):
         (f"{remote(2)}/32", "never-block"),
         (f"{remote(3)}/32", "block"),
         ("2001:db8:1::/64", "block"),
+        (f"{remote(1)}/32", "unconfirmed"),
         ("2001:db8:9::/64", "never-block"),
     ]
 

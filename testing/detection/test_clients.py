@@ -28,11 +28,12 @@ CASES = [
     ([f"{XFF}0.0.0.0"], PROXY),
     ([f"{XFF}198.51.100.256"], PROXY),
     ([f"{XFF}{'x' * 5000}, {REMOTE}"], REMOTE),
-    ([XFF + REMOTE, f"Forwarded: for={VICTIM}"], REMOTE),
+    ([XFF + REMOTE, f"Forwarded: for={VICTIM}"], PROXY),
+    ([XFF + REMOTE, f"Forwarded: for={REMOTE}"], REMOTE),
     ([XFF + REMOTE, f"X-Real-IP: {VICTIM}"], REMOTE),
 ]
 FORWARDED_CASES = [
-    # Which of the two this proxy writes is not known yet.
+    # Either may be the one that the proxy writes.
     ([XFF + VICTIM, f"Forwarded: for={REMOTE}"], PROXY),
     ([f"Forwarded: for={VICTIM}, proto=http;For={REMOTE};by=_x, for={OUTER}"], REMOTE),
     (['Forwarded: for="[2001:db8::7]:_port"'], "2001:db8::7"),
@@ -40,7 +41,6 @@ FORWARDED_CASES = [
     ([f'Forwarded: for={REMOTE};host="a,for={VICTIM};x=y"'], REMOTE),
     ([f"Forwarded: for={VICTIM}, for=_hidden"], PROXY),
     ([f"Forwarded: for={VICTIM}, proto=https"], PROXY),
-    ([XFF + VICTIM, f"Forwarded: for={REMOTE}"], REMOTE),
 ]
 NAMED_CASES = [([XFF + VICTIM, f"X-Real-IP: {REMOTE}"], REMOTE), ([XFF + REMOTE], REMOTE)]
 VIEWER_CASES = [

@@ -11,6 +11,7 @@ TRUST = (
     RESPOND
     + f"""
     redef Muster::trusted_proxies += {{ {PROXY}/32 }};
+    redef Muster::client_header = "X-Forwarded-For";
     redef Muster::max_blocks_per_minute = 10000;
 """
 )

@@ -8,7 +8,6 @@ import pytest
 from support import shared_files, sizes
 from support.logs import clustered, standalone
 from support.real_hosts import CLIENT6, SERVER6
-from support.scans import members_of
 from support.traffic import REMOTE, SERVER
 
 NMAP = "nmap -n --max-retries 0 --max-rtt-timeout 100ms --initial-rtt-timeout 100ms --min-rate 500"
@@ -88,13 +87,11 @@ def test_nmap(zeek, hosts, need, tmp_path, kind, workers):
 
 
 @pytest.mark.parametrize("workers", sizes(0, 4))
-def test_decoys_share_one_notice(zeek, hosts, tmp_path, workers):
+def test_a_scanner_is_reported_amid_its_decoys(zeek, hosts, tmp_path, workers):
     decoys = ["198.51.100.21", "203.0.113.22", "198.18.0.9", "198.18.7.9"]
     pcap = hosts.capture(f"{NMAP} -sS -D {','.join(decoys)} {PORTS} {SERVER}")
     logs = read(zeek, tmp_path, pcap, workers)
-    (notice,) = logs.notices()
-    assert (notice["note"], notice["n"]) == ("Muster::Distributed_Scan", "5")
-    assert members_of(logs, notice) == {REMOTE, *decoys}
+    assert sorted(notice["src"] for notice in logs.notices()) == sorted([REMOTE, *decoys])
 
 
 @pytest.mark.parametrize(("tool", "workers"), on_both(["masscan", "zmap"]))

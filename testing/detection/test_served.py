@@ -56,8 +56,7 @@ def test_each_source_that_is_served_has_a_notice_that_says_so(zeek, tmp_path):
     logs = standalone(zeek, tmp_path, trace)
 
     served = logs.notices("Served")
-    assert [notice["sub"] for notice in served] == ["env-file", "git-directory", "htpasswd"]
-    assert ["last such notice" in notice["msg"] for notice in served] == [False, False, True]
+    assert [notice["msg"].rpartition("example.com")[2] for notice in served] == SECRETS
     assert logs.rows("notice_alarm") == served
     said = [(n["src"], "answered 2" in n["msg"]) for n in logs.notices("URL")]
     assert sorted(said)[1:4] == [(remote(1), False), (remote(1), True), (remote(2), True)]
@@ -78,7 +77,7 @@ def test_a_server_that_answers_200_to_everything_serves_nothing(zeek, tmp_path):
     visit(trace, 600, REMOTE, "/.env", 200, server="192.0.2.3", body=b"OK")
     visit(trace, 700, REMOTE, "/.git/HEAD", 200, server="192.0.2.3", body=b"ref: refs/heads/a")
     served = standalone(zeek, tmp_path, trace).notices("Served")
-    assert [notice["dst"] for notice in served] == ["192.0.2.4"] * 3 + ["192.0.2.3"]
+    assert [notice["dst"] for notice in served] == ["192.0.2.4"] * 6 + ["192.0.2.3"]
     assert served[-1]["sub"] == "git-directory"
 
 

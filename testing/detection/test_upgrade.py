@@ -1,4 +1,4 @@
-"""What the release b034032 has stored opens whole, and its work goes on."""
+"""What each release has stored opens whole, and its work goes on."""
 
 import random
 import signal
@@ -8,6 +8,7 @@ import time
 import pytest
 
 from support import PROJECT, SCRIPTS, TRACES, sizes, wait_for
+from support.following import line
 from support.live import Firewall
 from support.logs import Logs
 from support.scans import (
@@ -28,15 +29,15 @@ from zeek_muster.traffic import synth
 from zeek_muster.traffic.synth import Trace
 
 
-@pytest.fixture
-def release(zeek, tmp_path, monkeypatch):
+@pytest.fixture(params=["b034032", "884bdc6"])
+def release(zeek, tmp_path, monkeypatch, request):
     """Reads a trace with the release's own scripts, which leaves a store for `restarting`."""
     # A cluster's manager expires what is stored by the wall clock.
     monkeypatch.setattr(synth, "EPOCH", int(time.time()))
     home = tmp_path / "release"
     home.mkdir()
     tree = subprocess.run(
-        ["git", "archive", "b034032", "scripts"], cwd=PROJECT, stdout=subprocess.PIPE
+        ["git", "archive", request.param, "scripts"], cwd=PROJECT, stdout=subprocess.PIPE
     )
     if tree.returncode:
         pytest.skip("needs the project's history")
@@ -109,3 +110,18 @@ def test_blocks(zeek, tmp_path, release):
     assert [row["action"] for row in rows] == ["block", "restore"]
     assert rows[0]["until"] == rows[1]["until"] and firewall.blocked == {f"{REMOTE}/32"}
     assert not [call for call in firewall.calls if call.startswith("delete")]
+
+
+@pytest.mark.parametrize("release", ["884bdc6"], indirect=True)
+def test_places_in_logs(following, tmp_path, release):
+    state = f'redef Muster::state_dir = "{tmp_path}/state";'
+    before = following(state, scripts=tmp_path / "release" / "scripts")
+    for name in "ab":
+        before.write(f"{name}.log", line(remote(0), f"/{name}/.env"))
+    assert len(before.finish().alarms) == 2
+    before.write("a.log", line(remote(1)))
+    (before.folder / "a.log").rename(before.folder / "a.log.1")
+    before.write("a.log", line(remote(2)))
+    before.write("b.log", line(remote(3)))
+    alarms = following(state).finish(3).alarms
+    assert sorted(row["src"] for row in alarms) == [remote(1), remote(2), remote(3)]

@@ -50,6 +50,13 @@ def test_the_digest_has_successes_and_leaves_out_what_was_acknowledged(monday):
     assert muster("digest", monday).stdout.startswith("2 urgent, 1 to review")
 
 
+def test_a_row_from_the_future_does_not_move_the_digests_day(monday):
+    (monday / "muster_ledger.2.log").write_text(
+        "#fields\tts\tnode\traised\tdelivered\trun\n4000000000\tworker-9\t0\t0\tabc\n"
+    )
+    assert muster("digest", monday).stdout.startswith("3 urgent, 1 to review")
+
+
 def test_the_filters(monday, answer):
     def sources(*flags):
         return {row["src"] for row in answer(monday, *flags)["incidents"]}
@@ -74,8 +81,12 @@ def test_the_network_comes_from_the_sites_files(tmp_path):
     writer.to_db_file(str(tmp_path / "site.mmdb"))
     done = muster("who", REMOTE, FIRST_RELEASE, "--geoip", tmp_path)
     assert done.stdout.startswith(rf"{REMOTE} (AS64500, \x1b[2JNet, NL) has 3 incidents.")
-    (tmp_path / "site.mmdb").write_text("something else")
-    assert_one_line(muster("who", REMOTE, FIRST_RELEASE, "--geoip", tmp_path), 2, "site.mmdb")
+    (tmp_path / "bad.mmdb").write_text("something else")
+    again = muster("who", REMOTE, FIRST_RELEASE, "--geoip", tmp_path)
+    assert_one_line(again, 0, "warning", "bad.mmdb")
+    assert again.stdout == done.stdout
+    named = muster("who", REMOTE, FIRST_RELEASE, "--geoip", tmp_path / "bad.mmdb")
+    assert_one_line(named, 2, "bad.mmdb")
 
 
 def test_hostile_text_stays_text(zeek, real_logs, tmp_path):

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from support.traffic import SERVER, remote
 from support.web import ask
 from zeek_muster.traffic.synth import Trace
+from zeek_muster.weblogs.formats import decide, fault_in
+from zeek_muster.weblogs.request import UnusableLineError
 
 _LINE = re.compile(
     rb'(\S+) \S+ \S+ \[(.*?)\] "([A-Z]+) (\S+) HTTP/[\d.]+" (\d+) \S+ "(.*?)" "(.*)"'
@@ -80,3 +82,10 @@ def as_packets(requests):
         sent = [f"{k}: {v.decode('latin-1')}" for k, v in headers.items() if v != b"-"]
         ask(connection, request.target, request.status, sent, request.method).close()
     return trace, {address: source for source, address in addresses.items()}
+
+
+def read_line(line):
+    """As the only line of a file."""
+    if not (log_format := decide([line])):
+        raise UnusableLineError(fault_in(line))
+    return log_format.read(line)[0]

@@ -110,3 +110,13 @@ def would_block(logs):
 
 def would_mail(logs):
     return [row["note"] for row in logs.rows("notice") if "EMAIL" in row["actions"]]
+
+
+def refusals(logs):
+    return [(r["src"], r["reason"]) for r in logs.rows("muster_block") if r["action"] == "refuse"]
+
+
+def priorities(logs):
+    """By source: the highest of its incidents'."""
+    ranked = sorted(logs.incidents, key=lambda row: "bru".index(row["priority"][0]))
+    return {row["src"]: row["priority"] for row in ranked}

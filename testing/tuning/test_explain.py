@@ -22,7 +22,7 @@ from zeek_muster.tuning.explain import request_for
 )
 def test_a_url_is_split(url, host, port, target):
     request = request_for(url, "GET", 404, bytes(4), "given")
-    assert (request.headers, request.port, request.target) == ((("Host", host),), port, target)
+    assert (request.headers, request.port, request.target) == ({"host": host}, port, target)
 
 
 @pytest.mark.parametrize("url", ["", ".env", "ftp://a.example/", "http://a.example:99999/"])

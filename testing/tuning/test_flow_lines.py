@@ -96,7 +96,7 @@ def test_other_lines_of_syslog_are_not_taken_for_blocked_packets(tmp_path):
         f"{ISO}gw nginx: {request}",
     )
     assert [type(entry) for entry in entries] == [Request]
-    assert [each.first_line for each in log.skipped.values()] == [1, 2, 3]
+    assert [(each.first_line, each.lines) for each in log.skipped.values()] == [(1, 3)]
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.access_logs import read_line
 from zeek_muster.errors import InputError
 from zeek_muster.tuning import http_log
 from zeek_muster.tuning.log_file import MAX_LINE_BYTES, LogFile
 from zeek_muster.tuning.zeek_log import json_row
-from zeek_muster.weblogs.lines import read_line
 from zeek_muster.weblogs.request import UnusableLineError
 
 TIME, NOON = "[10/Oct/2025:14:00:00 +0200]", 1760097600
@@ -33,10 +33,10 @@ LINE = f'198.51.100.7 - - {TIME} "GET /a HTTP/1.1" 404 12'
         (LINE.replace("404", "-"), {"status": 0}),
         (LINE.replace("/a", r"/\" 200 \\\x22\xe4"), {"target": '/" 200 \\"\xe4'}),
         (LINE.replace("/a", '/"a b"'), {"target": '/"a b"'}),
-        ("a.example:8080 " + LINE, {"headers": (("Host", "a.example"),), "port": 8080}),
+        ("a.example:8080 " + LINE, {"headers": {"host": "a.example"}}),
         (
             LINE + r' "-" "a \"b\"" "203.0.113.1, 203.0.113.2" 0.003',
-            {"headers": (("User-Agent", 'a "b"'), ("X-Forwarded-For", "203.0.113.1, 203.0.113.2"))},
+            {"headers": {"user-agent": 'a "b"', "x-forwarded-for": "203.0.113.1, 203.0.113.2"}},
         ),
     ],
 )
@@ -47,12 +47,14 @@ def test_an_access_log_line(line, differences):
         "method": "GET",
         "target": "/a",
         "status": 404,
-        "headers": (),
+        "headers": {},
         "server": None,
         "port": None,
         "body_bytes": 12,
         "body_type": "",
         "user": "",
+        "evidence": "",
+        "shows_browsers": False,
         **differences,
     }
 

@@ -110,15 +110,42 @@ def _await_nodes(request: dict[str, Any], directory: Path) -> None:
             raise CommandError(f"it is recorded, but has not reached {names}; see muster.status")
 
 
-def _exempt(request: dict[str, Any], directory: Path) -> list[str]:
+def _exempt(request: dict[str, Any], directory: Path) -> tuple[Any, list[str]]:
     _await_nodes(request, directory)
+    prefix = request["prefix"]
     if request["command"] == "unexempt":
-        return [f"{request['prefix']} is no longer exempt"]
+        return prefix, [f"{prefix} is no longer exempt"]
     lifted = _ask({**request, "command": "unblock"}, directory).get("blocks", ())
-    prefixes = {each["block"]["prefix"] for each in lifted}
-    if prefixes:
+    if prefixes := {each["block"]["prefix"] for each in lifted}:
         _await_firewall({**request, "command": "unblock"}, directory, prefixes)
-    return [f"{request['prefix']} is exempt on every node, and not blocked"]
+    return prefix, [f"{prefix} is exempt on every node, and not blocked"]
+
+
+def _change_blocks(request: dict[str, Any], reply: Any, directory: Path) -> tuple[Any, list[str]]:
+    prefixes = {each["block"]["prefix"] for each in reply["blocks"]}
+    if not prefixes and "prefix" in request:
+        raise CommandError(f"{request['prefix']} is not blocked; see zeekctl muster.blocks")
+    listed = _await_firewall(request, directory, prefixes)
+    if request["command"] == "block":
+        return listed, _block_lines(listed)
+    lines = [f"unblocked {prefix}" for prefix in sorted(prefixes)]
+    return sorted(prefixes), lines or ["nothing was blocked"]
+
+
+def _result(request: dict[str, Any], reply: Any, directory: Path) -> tuple[Any, list[str]]:
+    """For JSON, and as lines."""
+    command = request["command"]
+    if command in ("exempt", "unexempt"):
+        return _exempt({**request, "prefix": reply["prefix"]}, directory)
+    if command in ("block", "unblock"):
+        return _change_blocks(request, reply, directory)
+    if command == "ack":
+        return request["incident"], [f"acknowledged {request['incident']}"]
+    if command == "incidents":
+        return reply[command], _incident_lines(reply)
+    return reply[command], (_block_lines if command == "blocks" else _exemption_lines)(
+        reply[command]
+    )
 
 
 def run(request: dict[str, Any], directory: Path) -> list[str]:
@@ -126,22 +153,5 @@ def run(request: dict[str, Any], directory: Path) -> list[str]:
     reply = _ask(request, directory)
     if "error" in reply:
         raise CommandError(reply["error"])
-    if request.get("json") and request["command"] in ("incidents", "blocks", "exemptions"):
-        return [json.dumps({"format": 1, request["command"]: reply[request["command"]]})]
-    if request["command"] == "exemptions":
-        return _exemption_lines(reply["exemptions"])
-    if request["command"] in ("exempt", "unexempt"):
-        return _exempt(request, directory)
-    if request["command"] == "ack":
-        return [f"acknowledged {request['incident']}"]
-    if request["command"] == "incidents":
-        return _incident_lines(reply)
-    if request["command"] == "blocks":
-        return _block_lines(reply["blocks"])
-    prefixes = {each["block"]["prefix"] for each in reply["blocks"]}
-    if not prefixes and "prefix" in request:
-        raise CommandError(f"{request['prefix']} is not blocked; see zeekctl muster.blocks")
-    listed = _await_firewall(request, directory, prefixes)
-    if request["command"] == "block":
-        return _block_lines(listed)
-    return [f"unblocked {prefix}" for prefix in sorted(prefixes)] or ["nothing was blocked"]
+    value, lines = _result(request, reply, directory)
+    return [json.dumps({"format": 1, request["command"]: value})] if request.get("json") else lines

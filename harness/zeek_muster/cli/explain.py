@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from ..cluster.zeek import find_zeek
 from ..config.findings import as_json
 from ..tuning.detector import Outcome
-from ..tuning.explain import Explanation, explain, request_for, stand_in_client
+from ..tuning.explain import STAND_IN_SERVERS, Explanation, explain, request_for, stand_in_client
 from ..weblogs.request import Request
 from .display import aligned, print_lines
 from .tuning import scratch_timeline, setup_from
@@ -33,7 +33,7 @@ def _rows(
     request: Request, explanation: Explanation, outcome: Outcome
 ) -> Iterator[tuple[str, str]]:
     reply = f"answered {request.status}" if request.status else "not answered"
-    hosts = "".join(f" to {host}" for _, host in request.headers)
+    hosts = "".join(f" to {host}" for host in request.headers.values())
     yield "request", f"{request.method} from {ip_address(request.client)}{hosts}, {reply}"
     yield from (("path", path) for path in explanation.paths)
     yield from (("query", query) for query in explanation.queries if query)
@@ -48,6 +48,7 @@ def _rows(
 def main(options: Namespace) -> int:
     client = options.client or stand_in_client(options.server)
     request = request_for(options.url, options.method, options.status, client, options.host)
+    options.server = [*options.server, *STAND_IN_SERVERS]
     zeek = find_zeek()
     setup = setup_from(options, zeek)
     with scratch_timeline(options) as (scratch, timeline):

@@ -98,10 +98,10 @@ def _detect(
     return sum(runs[1:], runs[0])
 
 
-def _warnings(logs: list[LogFile], unparsed: int) -> Iterator[str]:
-    if unparsed > 0:
-        yield f"Zeek did not take {_counted(unparsed, 'request')} for HTTP, nor would a worker"
+def _warnings(logs: list[LogFile]) -> Iterator[str]:
     for log in logs:
+        if log.format and log.format.flaw:
+            yield f"{log.name}: {log.format.flaw}"
         for each in log.skipped.values():
             yield f"{log.name}:{each.first_line}: skipped lines that {each.reason}: {each.lines:,}"
         if log.cut_off_after is not None:
@@ -225,7 +225,7 @@ def main(options: Namespace) -> int:
             _detect(zeek, setup, timeline, flows, scratch / name, progress)
             for name, setup in setups.items()
         ]
-    for warning in _warnings(logs, timeline.requests - runs[0].requests):
+    for warning in _warnings(logs):
         print(printable(f"zeek-muster: warning: {warning}"), file=sys.stderr)
     outcome = runs[-1]
     if options.json:

@@ -13,9 +13,8 @@ from ..cluster.zeek import Zeek
 from ..config.rule_files import named_files
 from ..config.site import installed_directory
 from ..errors import InputError
-from ..tuning.exchange import Server
 from ..tuning.setup import Setup, site_setup
-from ..tuning.timeline import Timeline
+from ..tuning.timeline import Server, Timeline
 
 
 def with_files(setup: Setup, rules: list[Path] | None, exemptions: list[Path] | None) -> Setup:

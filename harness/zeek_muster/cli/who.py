@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 
 from ..incidents.networks import network_of
+from ..incidents.report import printable
 from ..incidents.source import gather, source_report
 from .incidents import print_report, reading
 
 
 def main(options: Namespace) -> int:
     address = str(options.address)
-    network = network_of(address, options.geoip)
+    warnings: list[str] = []
+    network = network_of(address, options.geoip, warnings)
+    for warning in warnings:
+        print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
     with reading(options.logs) as (database, progress):
         result = {"address": address, "network": network}
         result.update(gather(database, options.address, progress))
     if options.json:
-        print(json.dumps({"format": 1, "warnings": database.warnings, **result}))
+        print(json.dumps({"format": 1, "warnings": warnings + database.warnings, **result}))
     else:
         print_report(source_report(result, options.limit or None))
     return 0

@@ -125,7 +125,7 @@ event MusterHarness::state_given(round: count, node: string, state: NodeState)
 		return;
 
 	current_round$nodes[Muster::Runtime::this_node] = own_state();
-	Muster::Delivery::replace_file("state.json", to_json(current_round));
+	Muster::Runtime::replace_file("state.json", to_json(current_round));
 	current_round = Round($number=round + 1);
 	}
 @endif

@@ -21,7 +21,7 @@ from .settings import Settings
 _ANSWERING = Path(__file__).with_suffix(".zeek")
 _ROLES = ("manager", "logger", "proxy", "worker")
 _NODE = "[{name}] = Cluster::Node($node_type=Cluster::{role}, $ip=127.0.0.1, $p=1/tcp),"
-_DETECTOR = re.compile(rb'register_detector\s*\(\s*"([^"\n]+)"')
+_DETECTOR = re.compile(rb'register_(?:detector|counter)\s*\(\s*"([^"\n]+)"')
 
 
 @dataclass(frozen=True)

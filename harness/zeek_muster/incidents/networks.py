@@ -14,7 +14,8 @@ from ..errors import InputError
 _FOLDERS = ("/usr/share/GeoIP", "/var/lib/GeoIP", "/usr/local/share/GeoIP", "/usr/local/var/GeoIP")
 
 
-def network_of(address: str, paths: Sequence[Path]) -> dict[str, str | None]:
+def network_of(address: str, paths: Sequence[Path], warnings: list[str]) -> dict[str, str | None]:
+    """A file that cannot be used is added to the warnings, unless it was asked for by name."""
     found: dict[str, Any] = {}
     for path in paths or [Path(each) for each in _FOLDERS if Path(each).is_dir()]:
         for file in sorted(path.glob("*.mmdb")) if path.is_dir() else [path]:
@@ -22,8 +23,11 @@ def network_of(address: str, paths: Sequence[Path]) -> dict[str, str | None]:
                 with maxminddb.open_database(file) as reader:
                     fits = reader.metadata().ip_version == 6 or ":" not in address
                     record = reader.get(address) if fits else None
-            except maxminddb.InvalidDatabaseError:
-                raise InputError(f"{file}: is no MaxMind database; name .mmdb files") from None
+            except (maxminddb.InvalidDatabaseError, OSError, ValueError):
+                if file in paths:
+                    raise InputError(f"{file}: is no MaxMind database; name .mmdb files") from None
+                warnings.append(f"{file}: is no MaxMind database that can be read; replace it")
+                continue
             found.update(record if isinstance(record, dict) else {})
     number, country = found.get("autonomous_system_number"), found.get("country")
     return {

@@ -5,8 +5,10 @@ select * from muster_incident where rowid in (
     select arg_max(rowid, (state = 'closed', last, served, priority_rank(priority), ts, alarms, probes))
     from muster_incident group by id);
 
+-- A row from the future is a clock's mistake, and says nothing of how far the logs go.
 create view newest as
-select max(ts) as ts from muster_ledger union all select max(ts) from muster_incident;
+select max(ts) as ts from (select ts from muster_ledger union all select ts from muster_incident)
+where ts < utc_now() + interval 10 minute;
 
 -- Older logs do not name an alarm's incident. It is then the latest of its source and kind
 -- that had begun, unless that one ended earlier. Alarms that fit none get an incident of their

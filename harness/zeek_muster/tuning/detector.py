@@ -1,4 +1,4 @@
-"""One standalone Zeek that reads a timeline's packets."""
+"""One standalone Zeek that reads a timeline's requests or connections."""
 
 from __future__ import annotations
 
@@ -18,9 +18,8 @@ from ..cluster.process import Child
 from ..cluster.zeek import Zeek, script_arguments, subnets, write_settings
 from ..config import rule_files
 from ..config.findings import Finding, Place
-from ..config.scripts import answers_in
+from ..config.scripts import answers_in, zeek_string
 from ..errors import InputError
-from .exchange import frames
 from .flow_timeline import FlowTimeline
 from .setup import Setup
 from .timeline import Timeline
@@ -54,7 +53,6 @@ class Alarm:
 
 @dataclass(frozen=True)
 class Outcome:
-    # Those that Zeek took for HTTP.
     requests: int
     rule_files: list[str]
     exemption_files: list[str]
@@ -113,14 +111,14 @@ def _scan_alarms(directory: Path) -> Iterator[Alarm]:
         yield alarm
 
 
-def _outcome(directory: Path, alarms: list[Alarm]) -> Outcome:
+def _outcome(directory: Path, alarms: list[Alarm], requests: int = 0) -> Outcome:
     notes = (row["note"] for row in read_log(directory / "notice.log"))
     exempted: Counter[str] = Counter()
     for row in read_log(directory / "muster_exemption.log"):
         exempted[row["line"]] += int(row["hits"])
     answers = answers_in(directory)
     return Outcome(
-        answers["requests"],
+        requests,
         sorted(answers["rule_files"]),
         sorted(answers["exemption_files"]),
         alarms,
@@ -139,8 +137,8 @@ def _run(
     directory: Path,
     bare: bool,
     more: tuple[Path, ...] = (),
+    waiting: Callable[[], None] = lambda: None,
 ) -> None:
-    directory.mkdir()
     (directory / "setup.zeek").write_text(settings + setup.script())
     command: list[str | Path] = [zeek.binary, "-r", "-", *(("-b",) if bare else ())]
     command += [
@@ -155,17 +153,11 @@ def _run(
         # If Zeek ends early, its status says why.
         with suppress(BrokenPipeError), child.stdin as stream:
             write_pcap(cast(BinaryIO, stream), packets)
-        status = child.wait()
+        while (status := child.wait(0.2)) is None:
+            waiting()
         check_room(directory, "set TMPDIR to another disk")
         if status != 0:
             raise InputError(f"Zeek failed ({child.last_words()}); check any --load script")
-
-
-def _request_packets(timeline: Timeline, progress: Callable[[int], None]) -> Iterator[Packet]:
-    for number, (time, exchange) in enumerate(timeline.exchanges()):
-        if number % 256 == 0:
-            progress(number)
-        yield from (Packet(time * 1000, frame) for frame in frames(exchange, number))
 
 
 def detect(
@@ -177,24 +169,30 @@ def detect(
     more: tuple[Path, ...] = (),
 ) -> Outcome:
     """Works in the new `directory`. `progress` gets the requests sent, and `more` are scripts."""
-    servers = subnets(tuple(map(ip_network, timeline.assumed_servers)))
-    ports = ", ".join(f"{port}/tcp" for port in timeline.ports)
+    (batches := directory / "batches").mkdir(parents=True)
+    total = timeline.write_batches(batches)
+    # A site's own access log is about a local server.
+    servers = subnets(tuple(map(ip_network, timeline.server.addresses)))
     settings = (
-        # The connections are made up, so they say nothing of scans.
-        "redef Muster::detect_scans = F;\n"
-        f"redef MusterHarness::http_ports = {{ {ports} }};\n"
-        f"redef Site::local_nets += {{ {servers} }};\n"
+        f"redef MusterHarness::directory = {zeek_string(batches.resolve())};\n"
+        f"redef MusterHarness::batches = {total};\nredef Site::local_nets += {{ {servers} }};\n"
     )
-    packets = _request_packets(timeline, progress)
-    _run(zeek, setup, settings, packets, directory, not setup.scripts, more)
+
+    def show_progress() -> None:
+        progress(timeline.requests * (total - len([*batches.iterdir()])) // (total + 1))
+
+    progress(0)
+    scripts = Path(__file__).with_name("batches.zeek"), *more
+    _run(zeek, setup, settings, (), directory, not setup.scripts, scripts, show_progress)
     progress(timeline.requests)
-    return _outcome(directory, _request_alarms(directory, timeline))
+    return _outcome(directory, _request_alarms(directory, timeline), timeline.requests)
 
 
 def detect_scans(
     zeek: Zeek, setup: Setup, flows: FlowTimeline, directory: Path, progress: Callable[[int], None]
 ) -> Outcome:
     """The same for connections."""
+    directory.mkdir()
     # A bare Zeek knows few servers' ports, and would guess the direction of stray packets wrong.
     _run(zeek, setup, "", flows.packets(progress), directory, bare=False)
     progress(flows.connections)

@@ -12,12 +12,13 @@ from typing import Any
 
 from ..cluster.zeek import Zeek
 from ..config.findings import quoted
-from ..config.scripts import zeek_string
 from ..errors import InputError
 from ..weblogs.request import Request
 from .detector import Outcome, detect
 from .setup import Setup
 from .timeline import Timeline
+
+STAND_IN_SERVERS = [ip_address(text).packed for text in ("192.0.2.80", "2001:db8::80")]
 
 # By the size of an address.
 _STAND_IN_CLIENTS = {4: "198.51.100.7", 16: "2001:db8:1::7"}
@@ -59,9 +60,10 @@ def request_for(url: str, method: str, status: int, client: bytes, host: str | N
         method,
         target if target.startswith(("/", "\\")) else f"/{target}",
         status,
-        (("Host", host),) if host else (),
+        {"host": host} if host else {},
         port=int(parts["port"] or 0) or None,
         body_bytes=1,
+        shows_browsers=True,
     )
 
 
@@ -69,17 +71,10 @@ def explain(
     zeek: Zeek, setup: Setup, request: Request, timeline: Timeline, scratch: Path
 ) -> tuple[Explanation, Outcome]:
     """The outcome is the real detector's, with its exemptions and policies."""
-    timeline.add("", [(1, request)])
-    host = zeek_string(dict(request.headers).get("Host", ""))
-    settings = scratch / "request.zeek"
-    settings.write_text(
-        f"redef MusterHarness::reply_status = {request.status};\n"
-        f"redef MusterHarness::request_host = {host};\n"
+    timeline.add("explain", [(1, request)])
+    outcome = detect(
+        zeek, setup, timeline, scratch / "run", more=(Path(__file__).with_suffix(".zeek"),)
     )
-    scripts = Path(__file__).with_suffix(".zeek"), settings
-    outcome = detect(zeek, setup, timeline, scratch / "run", more=scripts)
     answers = outcome.answers
-    if not outcome.requests:
-        raise InputError("Zeek does not take this for an HTTP request; check the URL and --method")
     given: dict[str, Any] = {each.name: answers.get(each.name) for each in fields(Explanation)}
     return Explanation(**given), outcome

@@ -1,13 +1,8 @@
-##! Tells the harness how Muster reads the one request that it sends.
+##! Tells the harness how Muster reads the one request that it is given.
 
 @load ../config/answer
 
 module MusterHarness;
-
-export {
-	const reply_status = 0 &redef;
-	const request_host = "" &redef;
-}
 
 function escaped(texts: vector of string): vector of string
 	{
@@ -19,11 +14,10 @@ function escaped(texts: vector of string): vector of string
 	return results;
 	}
 
-event http_request(c: connection, method: string, original_URI: string,
-    unescaped_URI: string, version: string)
+hook Muster::Clients::request_logged(c: connection, target: string)
 	{
-	local explanation = Muster::URLs::explain(method, request_host, original_URI,
-	    reply_status);
+	local explanation = Muster::URLs::explain(c$http$method, c$http?$muster_host ?
+	    c$http$muster_host : "", target, c$http$status_code);
 
 	explanation$paths = escaped(explanation$paths);
 	explanation$queries = escaped(explanation$queries);

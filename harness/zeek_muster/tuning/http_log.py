@@ -16,7 +16,7 @@ from ..weblogs.request import (
 )
 from .zeek_log import time_in, tsv_row
 
-_HEADERS = {"host": "Host", "referrer": "Referer", "user_agent": "User-Agent"}
+_HEADERS = {"host": "host", "referrer": "referer", "user_agent": "user-agent", "origin": "origin"}
 _MIME_TYPE = re.compile(r"[\w./+-]{1,100}", re.ASCII)
 _NOT_HTTP_LOG = "lack http.log's ts, id.orig_h, id.resp_h or uri"
 
@@ -33,15 +33,16 @@ def _request(row: dict[str, Any]) -> Request:
     time = time_in(row)
     if not METHOD.fullmatch(row.get("method", "")) or not row.get("uri"):
         raise UnusableLineError(NO_REQUEST)
-    headers = [(name, unescaped(row[column])) for column, name in _HEADERS.items() if column in row]
+    headers = {name: unescaped(row[column]) for column, name in _HEADERS.items() if column in row}
     for entry in row.get("proxied", ()):
         name, _, value = unescaped(entry).partition(" -> ")
         if METHOD.fullmatch(name):
-            headers.append((name, value))
+            headers[name.lower()] = value
     target = percent_encoded(unescaped(row["uri"]), _WAS_ENCODED)
     types = [each for each in row.get("resp_mime_types", ()) if _MIME_TYPE.fullmatch(each)]
     body = int(row.get("response_body_len", 0)) % 2**63, "".join(types[:1])
-    return Request(time, client, row["method"], target, status, tuple(headers), server, port, *body)
+    user = unescaped(row.get("username", ""))
+    return Request(time, client, row["method"], target, status, headers, server, port, *body, user)
 
 
 def read_row(row: dict[str, Any]) -> Request:

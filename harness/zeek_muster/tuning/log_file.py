@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import codecs
-import io
 import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from ..archives import DamageError, pieces
 from ..errors import InputError
-from ..weblogs.lines import MAX_LINE_BYTES, TOO_LONG, read_line
+from ..weblogs.formats import MAX_LINE_BYTES, TOO_LONG, Format, decide, fault_in, text_of
 from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
 from . import conn_log, firewall_log, http_log
 from .flow import Flow
 from .zeek_log import json_row, tsv_row
 
-_BOM = codecs.BOM_UTF8.decode("latin-1")
 _FORMATS = "name an access log, http.log, conn.log or iptables log, plain or compressed"
 
 
@@ -44,8 +40,9 @@ class LogFile:
         self.skipped: dict[str, Skipped] = {}
         # The last line that could be read, if a compressed file ends too early.
         self.cut_off_after: int | None = None
+        self._is_cut_off = False
         self._columns: list[str] = []
-        self._iis_columns: list[str] = []
+        self.format: Format | None = None
         self._written = time.time()
 
     def _open(self) -> BinaryIO:
@@ -55,33 +52,40 @@ class LogFile:
         except OSError as error:
             raise InputError(f"{self.name}: {error.strerror}; {_FORMATS}") from None
 
-    def _lines(self, stream: BinaryIO) -> Iterator[tuple[int, str]]:
-        number, rest = 0, ""
-        decoder = io.IncrementalNewlineDecoder(None, translate=True)
+    def _pieces(self, stream: BinaryIO) -> Iterator[list[bytes]]:
+        """Whole lines, and enough of them to hold the longest entry that a server writes."""
+        lines: list[bytes] = []
+        rest, end, size = b"", b"", 0
         try:
-            for piece in chain(pieces(stream), [b"\n"]):
-                *lines, rest = (
-                    rest[:MAX_LINE_BYTES] + decoder.decode(piece.decode("latin-1"))
-                ).split("\n")
-                for line in lines:
-                    number += 1
-                    if len(line) >= MAX_LINE_BYTES:
-                        self._skip(number, TOO_LONG)
-                    else:
-                        # Truncating a log that is being written leaves NULs at its start.
-                        yield number, line.removeprefix(_BOM).strip("\0 ")
+            for piece in pieces(stream):
+                end = end or (b"\r" if b"\n" not in piece and re.search(rb"\r.", piece) else b"\n")
+                *whole, rest = (rest[:MAX_LINE_BYTES] + piece).split(end)
+                lines += whole
+                if (size := size + len(piece)) > MAX_LINE_BYTES:
+                    yield lines
+                    lines, size = [], 0
+            lines.append(rest)
         except DamageError:
-            self.cut_off_after = number
+            self._is_cut_off = True
+        yield lines
 
     def _skip(self, number: int, reason: str) -> None:
         self.skipped.setdefault(reason, Skipped(self.name, number, reason)).lines += 1
 
+    def _entries_in(self, line: str) -> Sequence[Request | Flow]:
+        if len(line) >= MAX_LINE_BYTES:
+            raise UnusableLineError(TOO_LONG)
+        if not self.format:
+            entry = self._entry_in(line.strip(" "))
+            return [entry] if entry else []
+        request, repeats = self.format.read(line)
+        return [request] * repeats
+
     def _entry_in(self, line: str) -> Request | Flow | None:
+        """Of a log that no web server has written."""
         if line.startswith("#fields"):
             self._columns = [name.replace("id_", "id.", 1) for name in line.split()[1:]]
-        if line.startswith("#Fields:"):
-            self._iis_columns = line.split()[1:]
-        if not line.strip() or line.startswith("#"):
+        if not line or line.startswith("#"):
             return None
         if line.startswith("{") and re.search(r'[{,] ?"id[._]orig_h"', line):
             row = json_row(line)
@@ -92,25 +96,29 @@ class LogFile:
             return http_log.read_tsv_line(line, self._columns)
         if firewall_log.is_from_kernel(line):
             return firewall_log.read_line(line, self._written)
-        return read_line(line.lstrip(), self._iis_columns)
+        raise UnusableLineError(fault_in(line))
 
     def entries(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request | Flow]]:
         """With their line numbers. `progress` gets the bytes of the file that have been read."""
-        found = False
+        found, number = False, 0
         with self._open() as raw:
             if raw.seekable():
                 self._written = os.fstat(raw.fileno()).st_mtime
-            for number, line in self._lines(raw):
-                if number % 1024 == 0:
-                    progress(raw.tell() if raw.seekable() else 0)
-                try:
-                    entry = self._entry_in(line)
-                except UnusableLineError as error:
-                    self._skip(number, str(error))
-                    continue
-                if entry:
-                    found = True
-                    yield number, entry
+            for piece in self._pieces(raw):
+                if not raw.closed and raw.seekable():
+                    progress(raw.tell())
+                lines = [*map(text_of, piece)]
+                self.format = self.format or (None if found else decide(lines))
+                for number, line in enumerate(lines, number + 1):  # noqa: B020
+                    try:
+                        entries = self._entries_in(line)
+                    except UnusableLineError as error:
+                        if line and not line.startswith("#"):
+                            self._skip(number, str(error))
+                        continue
+                    found = found or bool(entries)
+                    yield from ((number, entry) for entry in entries)
+        self.cut_off_after = number if self._is_cut_off else None
         if not found and self.skipped and NO_REQUEST not in self.skipped:
             most = max(self.skipped.values(), key=lambda each: each.lines)
             raise InputError(f"{self.name}:{most.first_line}: the lines {most.reason}; {_FORMATS}")

@@ -2,52 +2,70 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from ..config.findings import Place
 from ..errors import InputError
+from ..weblogs import rows
+from ..weblogs.files import log_of
 from ..weblogs.request import Request
-from .exchange import Exchange, Server, exchange_of
+
+_BATCH_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Server:
+    """What to assume where a log does not say."""
+
+    addresses: tuple[bytes, ...] = ()
+    port: int | None = None
+    host: str | None = None
+
+    def complete(self, request: Request) -> None:
+        if self.host and "host" not in request.headers:
+            request.headers = {**request.headers, "host": self.host}
+        if request.server is None and (self.addresses or self.port):
+            of_its_family = (each for each in self.addresses if len(each) == len(request.client))
+            request.server = next(of_its_family, None)
+            request.port = request.port or self.port or 80
 
 
 class Timeline:
     """Each request gets a microsecond of its own, by which an alarm leads back to its line."""
 
     def __init__(self, scratch: Path, server: Server) -> None:
-        self._scratch, self._server = scratch, server
+        self._scratch, self.server = scratch, server
         self._files: list[str] = []
         self.requests = 0
-        self.ports: set[int] = set()
-        # Those that no log named. A site's own access log is about a local server.
-        self.assumed_servers: set[bytes] = set()
         self._database = sqlite3.connect(scratch / "requests.sqlite")
         self._database.executescript("""
             pragma journal_mode = off;
             pragma synchronous = off;
-            create table requests (time, file, line, client, server, port, message, reply);
-            create index by_time on requests (time);
+            create table requests (time, file, line, row);
         """)
 
     def close(self) -> None:
         self._database.close()
 
-    def _row(self, line: int, request: Request) -> tuple[object, ...]:
-        exchange = exchange_of(request, self._server)
+    def _row(self, log: str, line: int, request: Request) -> tuple[object, ...]:
+        self.server.complete(request)
         self.requests += 1
-        self.ports.add(exchange.port)
-        if request.server is None:
-            self.assumed_servers.add(exchange.server)
-        return request.microseconds, len(self._files) - 1, line, *exchange
+        after_time = rows.row(log, request).partition("\t")[2]
+        return request.microseconds, len(self._files) - 1, line, after_time
 
     def add(self, file: str, requests: Iterable[tuple[int, Request]]) -> None:
         self._files.append(file)
-        rows = (self._row(line, request) for line, request in requests)
+        log = rows.cell(os.fsencode(log_of(file)).decode("latin-1"))
+        values = (self._row(log, line, request) for line, request in requests)
         try:
             with self._database:
-                self._database.executemany("insert into requests values (?,?,?,?,?,?,?,?)", rows)
+                self._database.executemany("insert into requests values (?,?,?,?)", values)
         except sqlite3.OperationalError as error:
             raise InputError(
                 f"{self._scratch.parent}: {error}; set TMPDIR to a larger disk"
@@ -60,11 +78,15 @@ class Timeline:
             latest = max(time, latest + 1)
             yield latest, cells
 
-    def exchanges(self) -> Iterator[tuple[int, Exchange]]:
-        """With their microseconds."""
-        for time, cells in self._in_order(", ".join(Exchange._fields)):
-            yield time, Exchange(*cells)
+    def write_batches(self, directory: Path) -> int:
+        """As the follower would, from 0.log on. Returns their number."""
+        lines = (f"{time / 1e6:.6f}\t{row}" for time, (row,) in self._in_order("row"))
+        for number in count():
+            if not (batch := list(islice(lines, _BATCH_ROWS))):
+                break
+            rows.write_batch(directory / f"{number}.log", batch)
+        return number
 
     def places(self, times: Collection[int]) -> dict[int, Place]:
-        rows = self._in_order("file, line") if times else ()
-        return {at: Place(self._files[file], line) for at, (file, line) in rows if at in times}
+        found = self._in_order("file, line") if times else ()
+        return {at: Place(self._files[file], line) for at, (file, line) in found if at in times}

@@ -1,8 +1,4 @@
-"""Reads each line of a log once, however it is rotated.
-
-A file is known by its first line and not by its name or inode. So it is found again after it
-was renamed, copied and truncated, or compressed, also if that happened while nothing ran.
-"""
+"""Gives each line of the files that one path names once, however they are rotated."""
 
 from __future__ import annotations
 
@@ -14,151 +10,157 @@ import stat
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from hashlib import sha256
-from io import BufferedIOBase
-from pathlib import Path
+from contextlib import closing
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 
-from .lines import MAX_LINE_BYTES
+from .places import Opened, Place
 
-_HEAD_BYTES, _PIECE_BYTES = 8192, 1 << 18
-_MAX_FILES, _MAX_PLACES = 1000, 2000
-_ROTATED = re.compile(r"[.-][0-9][0-9_.-]*(\.gz)?$")
+MAX_LOGS = 1000
+_MAX_PLACES = 40
+
+# What logrotate adds to a name, and what Caddy puts before its extension.
+_ROTATION = re.compile(
+    r"[.-]\d[\d_.-]*(\.gz)?$|-\d{4}-\d\d-\d\dT[\d.-]+(-[a-z]+)?(?=\.\w+(\.gz)?$)"
+)
 
 # A rotated file that has not changed since this long before the last complete pass was read.
 _MARGIN_SECONDS = 120
 
 
-@dataclass
-class Place:
-    """How far a file has been read."""
+class File(NamedTuple):
+    path: str
+    # The name that it had before any rotation.
+    log: str
+    status: os.stat_result
 
-    offset: int = 0
-    # The offset is inside a line, whose rest must not pass for a line of its own.
-    is_in_line: bool = False
-    # Those of an IIS log.
-    columns: list[str] = field(default_factory=list)
-
-
-def _open(path: str) -> BufferedIOBase:
-    return gzip.open(path) if path.endswith(".gz") else Path(path).open("rb")
+    @property
+    def is_live(self) -> bool:
+        return self.path == self.log
 
 
-def _name_of(stream: BufferedIOBase) -> str | None:
-    """None until the file has a whole line that is no comment."""
-    # Truncating a log that is being written leaves NULs at its start.
-    while (head := stream.read(_HEAD_BYTES)).startswith(b"\0") and not head.strip(b"\0"):
-        pass
-    head = (head.lstrip(b"\0") + stream.read(_HEAD_BYTES))[:_HEAD_BYTES]
-    first = re.search(rb"^[^#\r\n][^\n]*\n", head, re.MULTILINE)
-    if not first and len(head) < _HEAD_BYTES:
-        return None
-    return sha256(head[: first.end()] if first else head).hexdigest()[:16]
+def log_of(path: str) -> str:
+    log = _ROTATION.sub("", path, 1)
+    return log if log == path else log.removesuffix(".gz")
 
 
-def _columns_in(line: bytes) -> list[str]:
-    return line.decode("latin-1").split()[1:] if line.startswith(b"#Fields:") else []
-
-
-def _end_of(stream: BufferedIOBase) -> Place:
-    stream.seek(0)
-    columns = [*filter(None, map(_columns_in, stream.read(_HEAD_BYTES).splitlines())), []]
-    size = stream.seek(0, os.SEEK_END)
-    stream.seek(size - 1)
-    return Place(size, stream.read(1) != b"\n", columns[0])
-
-
-def _lines(stream: BufferedIOBase, path: str, name: str, place: Place) -> Iterator[bytes | None]:
-    """None stands for a line that is too long. `place` is always that of the next one."""
-    size = _PIECE_BYTES
-    while True:
-        stream.seek(place.offset)
-        piece = stream.read(size)
-        # It may have been truncated and written again since it was opened.
-        with _open(path) as again:
-            if _name_of(again) != name:
-                raise FileNotFoundError
-        *lines, rest = piece.split(b"\n")
-        for line in lines:
-            is_rest, place.is_in_line = place.is_in_line, False
-            place.offset += len(line) + 1
-            if line.startswith(b"#") and not is_rest:
-                place.columns = _columns_in(line) or place.columns
-            elif not is_rest:
-                yield line
-        if len(piece) < size:
-            return
-        if not lines and size == MAX_LINE_BYTES:
-            place.offset += size
-            if not place.is_in_line and rest.strip(b"\0"):
-                place.is_in_line = True
-                yield None
-        size = _PIECE_BYTES if lines else MAX_LINE_BYTES
-
-
-class Log:
+class Logs:
     """The files that one path names, which may have wildcards, and their rotated forms."""
 
-    def __init__(self, path: str, places: dict[str, Place], caught_up: float | None) -> None:
+    def __init__(self, path: str, places: dict[str, list[Place]], caught_up: float | None) -> None:
         """With no time, what the files hold by now is left out."""
+        # By log, the latest last. Those under "" are of a store that named no log.
         self.path, self.places, self.caught_up = path, places, caught_up
-        self.problem = ""
-        self._finished: dict[str, tuple[int, int, int]] = {}
+        # By file or path: why it is not read.
+        self.problems: dict[str, str] = {}
+        # The logs whose places have changed since the owner last emptied this.
+        self.changed: set[str] = set()
+        self._finished: set[tuple[int, int, int]] = set()
 
-    def _files(self) -> list[tuple[str, str, os.stat_result]]:
-        """Each with the name that it had before any rotation, and oldest first."""
-        found = {}
-        for path in glob.glob(self.path + "*")[:_MAX_FILES]:  # noqa: PTH207
-            live = path if path == self.path else _ROTATED.sub("", path)
-            if Path(live).match(self.path) or Path(path).match(self.path):
-                found[path] = live
-        if not any(Path(path).match(self.path) for path in found):
-            self.problem = "does not exist"
-        files = []
-        for path, live in found.items():
-            try:
-                files.append((path, live, Path(path).stat()))
-            except OSError:
+    def _files(self, problems: dict[str, str]) -> list[File]:
+        """The rotated ones first, from the oldest on."""
+        pattern = re.sub(r"(\.\w+)$", r"*\1", self.path) + "*"
+        files: list[File] = []
+        names: set[str] = set()
+        for path in sorted({*glob.glob(self.path + "*"), *glob.glob(pattern)}):  # noqa: PTH207
+            log = path if path == self.path else log_of(path)
+            if not fnmatchcase(path, self.path) and not fnmatchcase(log, self.path):
                 continue
-        return sorted(files, key=lambda each: (each[0] == each[1], each[2].st_mtime))
+            if len(names) == MAX_LOGS and log not in names:
+                problems[self.path] = f"matches over {MAX_LOGS:,} logs; list it as several paths"
+                continue
+            names.add(log)
+            try:
+                files.append(File(path, log, os.stat(path)))  # noqa: PTH116
+            except OSError as error:
+                if os.path.lexists(path):
+                    problems[path] = f"cannot be read ({error.strerror}); correct the link"
+        if not problems and not any(fnmatchcase(each.path, self.path) for each in files):
+            problems[self.path] = "does not exist; correct Muster::access_logs"
+        return sorted(files, key=lambda each: (each.is_live, each.status.st_mtime))
 
-    def _read(self, path: str, is_live: bool) -> Iterator[tuple[bytes | None, Place]]:
-        with _open(path) as stream:
-            if not (name := _name_of(stream)):
+    def _known_place(self, file: File, opened: Opened) -> Place | None:
+        """Takes it from its list."""
+        inode, own = file.status.st_ino, self.places.get(file.log, [])
+        # A new file may begin just as its predecessor did.
+        own = [each for each in own if not file.is_live or each.is_live or each.inode == inode]
+        for place in sorted(own, key=lambda each: (each.inode != inode, -each.offset)):
+            if opened.has(place):
+                self.places[file.log].remove(place)
+                return place
+        # It has moved to a name that is no rotation's, or has its place from an older store.
+        for log, places in self.places.items():
+            for place in places if log != file.log else ():
+                if (place.inode == inode or not log) and opened.has(place):
+                    return replace(place)
+        return None
+
+    def _current_has(self, file: File, place: Place) -> bool:
+        if not os.path.exists(file.log):  # noqa: PTH110
+            return False
+        with closing(Opened(file.log)) as current:
+            return current.has(place)
+
+    def _new_place(self, file: File, opened: Opened) -> Place | None:
+        """None while it is a copy that is still being made."""
+        place, is_read = Place(opened.first or ""), self.caught_up is None
+        # After a copy and a truncation, the copy may lack the last lines that were read.
+        for live in self.places.get(file.log, []) if not file.is_live else ():
+            if live.is_live and live.first == opened.first and opened.size() < live.offset:
+                opened.go_to_end(end := replace(place))
+                if not self._current_has(file, live):
+                    live.is_live, is_read = False, True
+                elif self._current_has(file, end):
+                    return None
+        if is_read:
+            opened.go_to_end(place)
+        return place
+
+    def _read(self, file: File) -> Iterator[tuple[File, Opened, Place, bytes | None]]:
+        with closing(Opened(file.path)) as opened:
+            if opened.inode() != file.status.st_ino:
+                raise FileNotFoundError
+            if opened.first is None:
                 return
-            place = self.places.pop(name, None) or Place()
-            if self.caught_up is None:
-                place = _end_of(stream)
-            # It was truncated, and begins as it did before.
-            elif (
-                is_live and not path.endswith(".gz") and stream.seek(0, os.SEEK_END) < place.offset
-            ):
-                place = Place()
-            self.places[name] = place
-            for line in _lines(stream, path, name, place):
-                yield line, place
+            if not (place := self._known_place(file, opened) or self._new_place(file, opened)):
+                raise FileNotFoundError
+            if file.is_live or not place.inode:
+                place.inode = file.status.st_ino
+            place.is_live = file.is_live
+            self.places[file.log] = [*self.places.pop(file.log, []), place][-_MAX_PLACES:]
+            self.changed.add(file.log)
+            for line in opened.lines(place):
+                self.changed.add(file.log)
+                yield file, opened, place, line
 
-    def new_lines(self) -> Iterator[tuple[str, bytes | None, Place]]:
-        """Each with its file's name before any rotation."""
-        started, self.problem, finished = time.time(), "", {}
-        for path, live, status in (files := self._files()):
-            version = status.st_ino, status.st_size, status.st_mtime_ns
-            is_old = status.st_mtime < (self.caught_up or started) - _MARGIN_SECONDS
-            finished[path] = version
-            if self._finished.get(path) == version or (is_old and path != live):
-                continue
+    def _is_past(self, file: File, started: float) -> bool:
+        # A plain file with a date in its name may be the current one, so its end is noted at first.
+        if file.is_live or (self.caught_up is None and not file.path.endswith(".gz")):
+            return False
+        return file.status.st_mtime < (self.caught_up or started) - _MARGIN_SECONDS
+
+    def new_lines(self) -> Iterator[tuple[File, Opened, Place, bytes | None]]:
+        started, finished = time.time(), set()
+        problems: dict[str, str] = {}
+        is_complete = True
+        for file in self._files(problems):
+            version = file.status.st_ino, file.status.st_size, file.status.st_mtime_ns
             try:
-                if not stat.S_ISREG(status.st_mode):
+                if not stat.S_ISREG(file.status.st_mode):
                     raise OSError(0, "Not a plain file")
-                for line, place in self._read(path, path == live):
-                    yield live, line, place
+                if version not in self._finished and not self._is_past(file, started):
+                    yield from self._read(file)
+                finished.add(version)
             # It is being rotated or compressed.
             except (FileNotFoundError, EOFError, zlib.error, gzip.BadGzipFile):
-                del finished[path]
+                is_complete = False
             except OSError as error:
-                self.problem = f"cannot be read ({path}: {error.strerror})"
-                del finished[path]
-        self._finished, is_complete = finished, len(finished) == len(files)
-        self.places = dict(list(self.places.items())[-_MAX_PLACES:])
+                problems[file.path] = f"cannot be read ({error.strerror}); let Zeek's user read it"
+                is_complete = False
+        self._finished, self.problems = finished, problems
+        for log in [*self.places][: -2 * MAX_LOGS] + [""] * ("" in self.places):
+            self.places.pop(log, None)
+            self.changed.add(log)
         if is_complete or self.caught_up is None:
             self.caught_up = started

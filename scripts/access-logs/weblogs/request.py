@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
@@ -13,8 +13,8 @@ from ipaddress import IPv6Address, ip_address
 METHOD = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 NO_REQUEST = "hold no HTTP request"
 
-# What stands for the server where a log does not name it, by the size of an address.
-STAND_IN_SERVERS = {4: "192.0.2.80", 16: "2001:db8::80"}
+# Only this much of a text is read. A target of this length is too long to be examined anyway.
+MAX_TEXT = 40_000
 
 # libpcap reads a packet's seconds as a signed 32-bit number.
 _END_OF_2037 = 2145916800
@@ -31,7 +31,7 @@ class UnusableLineError(Exception):
     """Its text completes "N lines ...", and is the same for all lines of a kind."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     """Texts hold one character for each byte."""
 
@@ -42,7 +42,8 @@ class Request:
     target: str
     # 0 if there was no reply.
     status: int
-    headers: tuple[tuple[str, str], ...] = ()
+    # By their names in lower case.
+    headers: Mapping[str, str] = field(default_factory=dict)
     # None where the log does not say.
     server: bytes | None = None
     port: int | None = None
@@ -51,10 +52,19 @@ class Request:
     body_type: str = ""
     # The name that HTTP authentication gave.
     user: str = ""
+    # "unconfirmed" if a client may have written the line itself, and "relay" if the server
+    # takes the client for a proxy.
+    evidence: str = ""
+    # Whether the log would have the headers that tell a browser.
+    shows_browsers: bool = False
 
 
-@lru_cache(maxsize=1 << 16)
 def address_in(text: str) -> bytes | None:
+    return _address_in(text) if len(text) < 64 else None
+
+
+@lru_cache(maxsize=1 << 14)
+def _address_in(text: str) -> bytes | None:
     try:
         address = ip_address(text.strip("[]").partition("%")[0])
     except ValueError:
@@ -76,15 +86,24 @@ def unescaped(text: str) -> str:
         code = escape[1]
         return chr(int(code[1:], 16)) if code[0] == "x" else _LETTERS.get(code, code)
 
-    return _ESCAPE.sub(byte, text) if "\\" in text else text
+    return _ESCAPE.sub(byte, text[: 4 * MAX_TEXT]) if "\\" in text else text
+
+
+def with_plain_quotes(line: str) -> str:
+    """The same line, in which each quote that is left was written by the server."""
+    return line.replace("\\\\", "\\x5c").replace('\\"', "\\x22") if "\\" in line else line
 
 
 def percent_encoded(text: str, special: re.Pattern[str]) -> str:
     return special.sub(lambda found: f"%{ord(found[0]):02X}", text)
 
 
-@lru_cache(maxsize=4096)
 def seconds_in(text: str) -> float:
+    return _seconds_in(text[:64])
+
+
+@lru_cache(maxsize=4096)
+def _seconds_in(text: str) -> float:
     text = re.sub(r"(\.[0-9]{6})[0-9]+", r"\1", text)
     zone = " %z" if re.search(r" [-+Z]", text) else "%z"
     for start in _TIME_FORMATS:
@@ -102,7 +121,7 @@ def _method_and_target(request: str) -> tuple[str, str]:
     method, _, rest = request.partition(" ")
     target, _, version = rest.rpartition(" ")
     if not _VERSION.fullmatch(version):
-        target = rest if rest.startswith("/") else ""
+        target = rest if rest.startswith(("/", "http://", "https://")) else ""
     if not METHOD.fullmatch(method) or not target.strip(" "):
         raise UnusableLineError(NO_REQUEST)
     return method, target.strip(" ")
@@ -114,18 +133,14 @@ def request_from(
     request: str,
     status: str,
     size: str,
-    headers: Mapping[str, str] | None = None,
+    headers: Mapping[str, str],
     user: str = "-",
-    port: int | None = None,
 ) -> Request:
     """Of a line's fields, in which "-" means none."""
     if not (address := address_in(client)):
         raise UnusableLineError("have no client address; log addresses, not names")
     method, target = _method_and_target(request)
-    kept = {name: value for name, value in (headers or {}).items() if value not in ("-", "")}
     code, length = (int(each) if _NUMBER.fullmatch(each) else 0 for each in (status, size))
-    name = "" if user == "-" else user
-    time = microseconds_of(seconds)
-    return Request(
-        time, address, method, target, code, (*kept.items(),), None, port, length, "", name
-    )
+    kept = {name: value for name, value in headers.items() if value not in ("-", "")}
+    name, time = "" if user == "-" else user, microseconds_of(seconds)
+    return Request(time, address, method, target, code, kept, body_bytes=length, user=name)

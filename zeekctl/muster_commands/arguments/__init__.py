@@ -98,10 +98,15 @@ def _seconds(word: str) -> float:
     return seconds
 
 
+def _text(word: str) -> str:
+    """Bytes that are not UTF-8 become escapes, since JSON cannot carry them."""
+    return os.fsencode(word).decode("utf-8", "backslashreplace")
+
+
 def parse(command: str, words: list[str]) -> dict[str, Any]:
     request: dict[str, Any] = {
         "command": command,
-        "who": os.environ.get("SUDO_USER") or getpass.getuser(),
+        "who": _text(os.environ.get("SUDO_USER") or getpass.getuser()),
     }
     if "--json" in words:
         request["json"] = True
@@ -114,7 +119,7 @@ def parse(command: str, words: list[str]) -> dict[str, Any]:
         request["duration"] = _seconds(duration)
     if words and command in ("blocks", "incidents", "exemptions"):
         raise CommandError(f"{words[0]!r} is one argument too many; see zeekctl help")
-    request["why"] = " ".join(words)
+    request["why"] = _text(" ".join(words))
     if len(request["why"]) > _MAX_WHY:
         raise CommandError(f"the reason is over {_MAX_WHY} characters; shorten it")
     return request

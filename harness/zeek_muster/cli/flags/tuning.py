@@ -40,9 +40,9 @@ def _add_setup(parser: argparse.ArgumentParser) -> None:
         type=values.address,
         action="append",
         default=[],
-        help="the web server; give it twice for IPv4 and IPv6 (default: 192.0.2.80)",
+        help="the web server; give it twice for IPv4 and IPv6",
     )
-    add("--port", metavar="N", type=values.whole_number(1, 65535), default=80, help="default: 80")
+    add("--port", metavar="N", type=values.whole_number(1, 65535), help="its port (default: 80)")
     add("--host", metavar="NAME", type=values.host, help="the Host header, where none is given")
 
 
