@@ -215,8 +215,9 @@ def test_urgent_incidents_reach_a_webhook_that_was_down(site, need, tmp_path, se
     zeekctl(site, "muster.ack", first["incident"], "a test file")
     wait_for(lambda: site.logs.rows("muster_operator"))
     site.archived_logs("muster_incident")
-    for _ in range(2):
-        zeekctl(site, "cron")
+    zeekctl(site, "cron")
+    wait_for(lambda: "in the background" in mails.read_text())
+    zeekctl(site, "cron")
     assert mails.read_text().count("4 urgent, 0 to review, 1 in the background") == 1
     said = mails.read_text() + zeekctl(site, "muster.status", check=False)
     assert "T0KEN" not in said + "".join(

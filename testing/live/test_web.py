@@ -87,6 +87,7 @@ def test_alarms_name_the_true_client(web, need, backend, total):
     need("haproxy")
     script = f"""@load {SCRIPTS}/respond
         redef Muster::trusted_proxies += {{ 203.0.113.0/28 }};
+        redef Muster::client_header = "X-Forwarded-For";
         redef Muster::block_dry_run = T;
     """
     hosts = web(backend, script=script)
@@ -98,10 +99,7 @@ def test_alarms_name_the_true_client(web, need, backend, total):
     for n in range(total, 2 * total):
         requests.append((remote(n), entries[n % 5], f"/{n}/.env", FORGERIES[n % len(FORGERIES)]))
     unseen = [(remote(0), f"203.0.113.{number}", "/", {}) for number in (5, 6)]
-    hosts.outside.run(sys.executable, "-c", CLIENT, feed=json.dumps(requests[:total]))
-    # A site's proxies have carried ordinary requests before the first forgery comes.
-    hosts.live.wait_for_alarms(total)
-    hosts.outside.run(sys.executable, "-c", CLIENT, feed=json.dumps(requests[total:] + unseen))
+    hosts.outside.run(sys.executable, "-c", CLIENT, feed=json.dumps(requests + unseen))
     hosts.live.wait_for_alarms(len(requests))
     wait_for(lambda: len(hosts.live.logs.notices("Unseen_Proxy_Protocol")) == 2)
     logs = hosts.live.finish()
