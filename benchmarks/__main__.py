@@ -10,6 +10,7 @@ from .revisions import baseline_commit
 
 BENCHMARKS = (
     "cost",
+    "cluster",
     "size",
     "manager",
     "restart",

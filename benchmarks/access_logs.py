@@ -23,7 +23,7 @@ redef Muster::access_logs += {{ "access.log" }};
 global lines = 0;
 global longest = 0sec;
 
-hook Muster::Clients::request_logged(c: connection, target: string)
+hook Muster::Web::request_logged(c: connection)
     {{
     if ( ++lines < {_LINES} )
         return;

@@ -5,23 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple, Protocol
 
-from zeek_muster.capture.packet import file_header
-from zeek_muster.cluster.replay import Shape, replay
 from zeek_muster.cluster.zeek import find_zeek, write_settings
 
 from .measure import Figure, side_by_side
 from .network import SITE, load_exemptions
 from .revisions import BASELINE, CURRENT, source_trees
-from .run_cluster import unchanged_workload
 
 # How far a ratio may exceed the baseline's.
 _TOLERANCE = 0.03
 
 _BARE = "bare Zeek"
-_BACKENDS = ("broker", "zeromq")
 
 
 class Expected(Protocol):
@@ -52,10 +47,7 @@ class Comparison:
         self._settings = str(write_settings(scratch / "settings.zeek", SITE))
 
     def figures(self, pcap: Path, runs: int, *cases: Case) -> Iterator[Figure]:
-        """Every case of every tree reads the packets in the same run. Deletes `pcap`.
-
-        A cluster then reads them for the first case.
-        """
+        """Every case of every tree reads the packets in the same run. Deletes `pcap`."""
         seconds = self._seconds(pcap, runs, cases)
         ratios = {name: cpu / seconds[_BARE] for name, cpu in seconds.items()}
         for case in cases:
@@ -66,9 +58,6 @@ class Comparison:
                 at_most=_limit(case, baseline),
                 baseline=baseline,
             )
-        bare = seconds[_BARE] / runs - self._start_up_seconds()
-        for backend, cpu in self._worker_seconds(pcap, cases[0]):
-            yield Figure(f"  a cluster's worker, {backend}, start-up excluded", cpu / bare)
         pcap.unlink()
 
     def _seconds(self, pcap: Path, runs: int, cases: Sequence[Case]) -> dict[str, float]:
@@ -95,25 +84,3 @@ class Comparison:
             # No variant should always have the earlier turn.
             variants = dict(reversed(variants.items()))
         return seconds
-
-    def _start_up_seconds(self) -> float:
-        empty = self._scratch / "empty.pcap"
-        empty.write_bytes(file_header(nanoseconds=False))
-        return side_by_side(self._zeek, empty, {_BARE: [self._settings]})[_BARE]
-
-    def _worker_seconds(self, pcap: Path, case: Case) -> Iterator[tuple[str, float]]:
-        """By backend, of the one worker of a cluster with two proxies.
-
-        It cannot take turns with the bare Zeek, so its ratio drifts with the machine's speed.
-        """
-        scripts = self._exemptions, *case.scripts
-        with TemporaryDirectory(dir=self._scratch) as scratch:
-            workload = unchanged_workload(pcap, SITE, 0, Path(scratch))
-            for backend in _BACKENDS:
-                home, shape = Path(scratch, backend), Shape(1, 2, backend)
-                home.mkdir()
-                outcome = replay(self._zeek, workload, shape, scripts, home, home, lambda *_: None)
-                if not outcome.settled:
-                    raise RuntimeError(f"{case.what}, {backend}: {outcome.fault}")
-                case.expected.check(f"{backend}, {case.what}", home)
-                yield backend, outcome.busy_seconds("worker-1")

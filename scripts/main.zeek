@@ -78,6 +78,8 @@ export {
 		hosts: set[addr] &optional;
 		ports: set[port] &optional;
 		answered: set[addr, port] &optional;
+		## Set if *hosts* may lack those whose number is no multiple of *host_sample_step*.
+		is_sampled: bool &optional;
 		## Those of them that it went on to use.
 		reached: set[addr, port] &optional;
 		## It has done nothing else, so this opens an incident only if it has come back.
@@ -89,8 +91,6 @@ export {
 		is_inferred: bool &optional;
 		## Paths that answered it.
 		found: vector of string &optional;
-		## The id of a distributed scan that the source belongs to.
-		campaign: string &optional;
 		## For a finding that several nodes can make: the manager raises
 		## this alarm, unless the incident has one that is as severe.
 		alarm: Alarm &optional;
@@ -122,7 +122,7 @@ export {
 		answered: vector of string &log &optional;
 		## The highest severity of its alarms. A rise gives a new notice.
 		severity: string &log &optional;
-		## The id of the distributed scan that the source belongs to.
+		## Only in an incident from an earlier release: the distributed scan that it belongs to.
 		campaign: string &log &optional;
 		## The first 20 rules that its alarms name.
 		rules: vector of string &log &optional;
@@ -269,6 +269,13 @@ export {
 		[64:ff9b:1::]/48,
 		[::ffff:0:0:0]/96
 	};
+
+	## An incident counts this many hosts or ports exactly.
+	const max_exact_targets = 512;
+
+	## More hosts are estimated from those whose number is a multiple of this. It is a prime,
+	## so that no numbering plan fits it.
+	const host_sample_step = 17;
 
 	## The severities, from the lowest up.
 	const severity_rank = table(["low"] = 1, ["medium"] = 2, ["high"] = 3)

@@ -7,7 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DETECTORS = ["urls", "probing", "scans", "campaigns", "quiet-scans", "logins"]
+DETECTORS = ["urls", "probing", "scans", "quiet-scans", "logins"]
+
+# The group of events that `Web::watch` turns on.
+GROUPS = {"Muster::watched"}
 
 _NAME = re.compile(r"\b(?:Muster|Cluster|Broker|Link)(?:::\w+)+|\$(?:muster_\w+|from_muster)")
 
@@ -34,7 +37,7 @@ def problems(project: Path, folder: str) -> Iterator[str]:
     own = {name for script in scripts for name in declared(script)}
     for other in set((project / "scripts").rglob("*.zeek")) - set(scripts):
         own -= declared(other)
-    allowed = own | promised((project / "docs" / "reference.md").read_text())
+    allowed = own | GROUPS | promised((project / "docs" / "reference.md").read_text())
 
     for script in scripts:
         for number, line in enumerate(script.read_text().splitlines(), 1):

@@ -79,7 +79,7 @@ function take_row(row: Row)
 
 	Muster::Clients::take_logged_headers(info, row$headers);
 
-	hook Muster::Clients::request_logged(connection($id=id, $orig=no_endpoint,
+	hook Muster::Web::request_logged(connection($id=id, $orig=no_endpoint,
 	    $resp=no_endpoint, $start_time=info$ts, $duration=0sec,
-	    $service=set(), $history="", $uid="", $http=info), row$target);
+	    $service=set(), $history="", $uid="", $http=info));
 	}

@@ -4,6 +4,6 @@
 @load ../incidents
 @load ../files
 @load ../control
-@load ../clients
+@load ../web
 @load ../counting
 @load ../notices

@@ -55,7 +55,8 @@ function is_led_browser(request: HTTP::Info): bool
 		return F;
 
 	# A browser names the page that has made it post, and no stranger writes a local server's pages.
-	local page = "ORIGIN" in signs ? signs["ORIGIN"] : request?$referrer &&
+	local page = "ORIGIN" in signs ? signs["ORIGIN"] : request?$origin ?
+	    request$origin : request?$referrer &&
 	    ! request$muster_shows_browsers ? request$referrer : "";
 
 	if ( request?$method
@@ -126,8 +127,8 @@ function evidence_of(request: HTTP::Info): string
 	return request?$muster_evidence && ( request$muster_evidence != "relay" || peer !in
 	    Muster::trusted_proxies ) ? request$muster_evidence :
 	    is_led_browser(request) ? "browser" : requester(request) != peer ?
-	    "proxy" : peer in Muster::trusted_proxies || (
-	    request?$muster_unlisted && ( is_busy_proxy(peer) || peer in
+	    "proxy" : peer in Muster::trusted_proxies || ( request?$proxied &&
+	    unlisted_header(request) != "" && ( is_busy_proxy(peer) || peer in
 	    Site::local_nets ) ) ? "relay" : "handshake";
 	}
 

@@ -1,5 +1,6 @@
 ##! Keeps the headers of a request that tell who is behind it.
 
+@load ../web/watch
 @load ./hops
 @load ./unlisted
 
@@ -21,17 +22,7 @@ export {
 		muster_log: string &optional;
 		## The target as it was sent, for a line of a log and for a request that a rule has matched.
 		muster_target: string &optional;
-		## Whether the headers that tell a browser would be here. Most logs lack them.
-		muster_shows_browsers: bool &default=T;
-		## The most that a line of a log proves, if that is less than a handshake.
-		muster_evidence: string &optional;
 	};
-
-	## Runs on the manager for each line of an access log. The connection is made up
-	## around its *http*, with an address for each log as its responder.
-	##
-	## target: As it was sent.
-	global request_logged: hook(c: connection, target: string);
 
 	## Reads a log's headers, each like "NAME:value", as those of packets are read.
 	global take_logged_headers: function(info: HTTP::Info, headers: vector of
@@ -93,14 +84,14 @@ function keep_header(info: HTTP::Info, name: string, value: string)
 		info$muster_headers[name] = ( name in info$muster_headers ?
 		    info$muster_headers[name] + "," + value : value )[
 		    -max_header_length :];
-	else if ( info$id$orig_h !in Muster::trusted_proxies
-	    && name in usual_headers )
-		watch_unlisted(info, value);
+	else if ( info?$muster_log && name in usual_headers )
+		info$proxied = set(name + " -> " + value);
 	}
 
 event http_header(c: connection, is_orig: bool, name: string, value: string)
+    &group="Muster::watched"
 	{
-	if ( is_orig && name in header_names )
+	if ( is_orig && name in header_names && c$http$muster_shows_browsers )
 		keep_header(c$http, name, value);
 	}
 
@@ -113,11 +104,6 @@ function take_logged_headers(info: HTTP::Info, headers: vector of string)
 		if ( parts[0] in header_names )
 			keep_header(info, parts[0], parts[1]);
 		}
-
-	if ( info?$muster_unlisted
-	    && info$status_code == 200
-	    && ! info?$muster_evidence )
-		count_unlisted(info);
 
 	# If the log lacks the header that the proxies write, the others are the client's own words.
 	if ( info$id$orig_h in Muster::trusted_proxies

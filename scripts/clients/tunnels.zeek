@@ -76,7 +76,7 @@ function examine_tunnels(c: connection, layers: EncapsulatingConnVector,
 			}
 	}
 
-event new_connection(c: connection) &priority=1000
+hook Muster::Runtime::rare_connection(c: connection) &priority=1000
 	{
 	if ( c?$tunnel )
 		examine_tunnels(c, c$tunnel, T);

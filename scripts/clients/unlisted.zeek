@@ -6,20 +6,24 @@
 module Muster::Clients;
 
 export {
+	redef record HTTP::Info += {
+		## The most that a line of a log proves, if that is less than a handshake.
+		muster_evidence: string &optional;
+	};
+
 	## Returns: True for one of the site's own servers, which that of an access log always is.
 	global is_local_server: function(request: HTTP::Info): bool;
-}
 
-redef record HTTP::Info += {
-	# The hash of the client that an untrusted peer has named.
-	muster_unlisted: count &optional;
-};
+	## Call it at the reply to a request that has *proxied* headers.
+	global look_for_unlisted: function(request: HTTP::Info);
+}
 
 const busy_clients = 20;
 const max_peers = 2000;
 
 # By peer: the hashes of the different clients that it has named.
-global named_by: table[addr] of set[count] &create_expire=1hr;
+global named_by: table[addr] of set[count] &create_expire=1hr
+    &default_insert=set();
 
 function is_local_server(request: HTTP::Info): bool
 	{
@@ -32,40 +36,32 @@ function is_busy_proxy(peer: addr): bool
 	return peer in named_by && |named_by[peer]| >= busy_clients;
 	}
 
-# Call it for a header in which an untrusted peer names a client. Replies are looked at from then on.
-function watch_unlisted(info: HTTP::Info, header: string)
+# Empty unless an untrusted peer has named a client to a local server.
+function unlisted_header(request: HTTP::Info): string
 	{
-	if ( info?$muster_unlisted || ! is_local_server(info) )
-		return;
+	if ( request?$proxied
+	    && request$id$orig_h !in Muster::trusted_proxies
+	    && is_local_server(request) )
+		for ( header in request$proxied )
+			if ( /^(X-FORWARDED-FOR|FORWARDED) / in header )
+				return header;
 
-	enable_event_group("Muster::unlisted");
-	info$muster_unlisted = fnv1a32(header);
+	return "";
 	}
 
-function count_unlisted(info: HTTP::Info)
+function look_for_unlisted(request: HTTP::Info)
 	{
-	local peer = info$id$orig_h;
+	local peer = request$id$orig_h;
 
-	if ( peer !in named_by && |named_by| < max_peers )
-		named_by[peer] = set();
-
-	if ( peer !in named_by || is_busy_proxy(peer) )
+	if ( request$status_code != 200
+	    || request?$muster_evidence
+	    || is_busy_proxy(peer)
+	    || ( peer !in named_by && |named_by| >= max_peers )
+	    || unlisted_header(request) == "" )
 		return;
 
-	add named_by[peer][info$muster_unlisted];
+	add named_by[peer][fnv1a32(unlisted_header(request))];
 
 	if ( is_busy_proxy(peer) )
-		report_proxy(Muster::Unlisted_Proxy, info$id);
-	}
-
-event http_reply(c: connection, version: string, code: count, reason: string)
-    &group="Muster::unlisted"
-	{
-	if ( c$http?$muster_unlisted && code == 200 && ! c?$muster_sender )
-		count_unlisted(c$http);
-	}
-
-event zeek_init()
-	{
-	disable_event_group("Muster::unlisted");
+		report_proxy(Muster::Unlisted_Proxy, request$id);
 	}

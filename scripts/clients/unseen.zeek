@@ -64,7 +64,7 @@ event partial_connection(c: connection)
 	}
 
 event analyzer_violation_info(atype: AllAnalyzers::Tag,
-    info: AnalyzerViolationInfo)
+    info: AnalyzerViolationInfo) &group="Muster::forwarding"
 	{
 	if ( atype == Analyzer::ANALYZER_HTTP
 	    && info?$c

@@ -1,12 +1,13 @@
-##! Counts what each source does, over all workers. A node keeps a tally of each source
-##! (tallies.zeek, count.zeek), and each tick sends what is new in it to the source's proxy
-##! (routes.zeek). Merging is idempotent (merge.zeek), so after any fault the senders just
-##! send everything again. The proxy decides once the workers have passed the source's
-##! failures (horizon.zeek, decide.zeek), and asks nobody. The manager keeps a copy of each
-##! tally (saving.zeek), and is one more sender. A standalone Zeek decides on its own tallies.
+##! Counts what each source does, over all workers. A success stays on its worker, and a failure
+##! goes to the source's proxy (sender.zeek, routes.zeek). The proxy adds up their weight
+##! (tallies.zeek). Once that could be enough, it announces the source as wanted, and decides when
+##! every worker has sent the source's successes (decide.zeek, horizon.zeek). Workers then only
+##! count a reported source's failures, and the proxy passes the sums to its incident (report.zeek).
+##! Taking a failure twice changes nothing, so after a fault the senders just send everything
+##! again. The manager is one of them, with its copies of the tallies (saving.zeek).
 
 @load ./main
-@load ./count
+@load ./sender
 @load ./services
 
 @if ( Muster::Runtime::is_proxy )
@@ -15,6 +16,7 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./saving
+@load ./upgrade
 @endif
 
 @if ( Muster::Runtime::clustered )

@@ -8,74 +8,99 @@
 module Muster;
 
 export {
-	## A source's failed attempts at one item.
-	type Failure: record {
-		## The first attempt and the latest.
+	## One failure. A detector may add a field with a record of its own.
+	type Attempt: record {
+		src: addr;
 		ts: time;
-		last: time &optional;
-		## Zero for attempts that may well be innocent. An incident counts those
-		## only if they are most of what its source was reported for.
+		dst: addr &default=[::];
+		p: port &default=0/unknown;
+		## What it has failed at. If this is empty, that is *dst* and *p*.
+		item: string &default="";
+		## The most that it can weigh. A counter's *decide* may take it for less. With 0,
+		## it only adds its details to an earlier failure.
 		weight: double &default=1.0;
-		## The target answered, which the incident lists.
+		## Its target answered, which the incident lists.
 		answered: bool &default=F;
-		## Bits for the detector's own use. Those of all attempts add up.
-		marks: count &default=0;
-		## The source's port.
-		from: port &optional;
-		## The *dst* and *evidence* of the attempt's alarm.
-		dst: addr &optional;
-		evidence: string &optional;
+		## As in an alarm. Empty if the detector vouches for the source.
+		evidence: string &default="";
+		## The counter's alarm takes its details from that of the failure that was too much.
+		about: Alarm &optional;
+		## Set if it tells nothing about a source that is reported already.
+		is_weak: bool &default=F;
+		## Set if no more than its target, item and time need be kept.
+		is_plain: bool &default=F;
+		## Muster sets this: whose tally it belongs to.
+		key: addr &optional;
 	};
 
-	## An item is a host and a port, or else a string, with [::] and 0/unknown.
-	type Failures: table[addr, port, string] of Failure;
-	## When each item last succeeded.
-	type Successes: table[addr, port, string] of time;
+	## When each target and item last failed, or succeeded. The number tells apart the
+	## repeats of a success, for a counter with *max_repeats*.
+	type Items: table[addr, port, string, count] of time;
 
-	## What a counter knows of a source.
-	type Tally: record {
-		## The address that it used last.
-		src: addr;
-		## When its failures began, and the latest.
+	## Failures that are only counted.
+	type Counts: record {
 		first: time;
 		last: time;
-		failures: Failures &default=table();
-		successes: Successes &default=table();
-		## Attempts, repeats included: with a weight, with none, and successful.
-		failed: count &default=0;
-		unsure: count &default=0;
-		succeeded: count &default=0;
-		## The targets of attempts that came too fast to be kept one by one.
+		n: count &default=0;
 		hosts: set[addr] &default=set();
+		## Set once it has so many hosts that only a sample is kept; see :zeek:see:`Muster::Activity`.
+		is_sampled: bool &default=F;
 		ports: set[port] &default=set();
-		## Its latest alarm, also from an incident that has closed.
-		alarm: Alarm &optional;
-		## It began amid a flood of new sources, and may be forged.
-		amid_flood: bool &default=F;
-		## A number that *decide* may raise, and finds again next time.
-		memo: count &default=0;
+		answered: set[addr, port] &default=set();
+		## On a worker: whether an exemption may apply.
+		is_checked: bool &default=F;
+		## On a worker: until when failures are counted here, and successes travel.
+		until: time &default=Muster::Runtime::time_zero;
+		watch_until: time &default=Muster::Runtime::time_zero;
 	};
 
-	## Failures that a decision shows to the manager, with no alarm.
-	type Sighting: record {
-		## What they show, in the detector's own word.
-		kind: string;
+	## What a proxy knows of one source, or of another subject.
+	type Tally: record {
+		name: string;
+		key: addr;
+		## The address that it used last.
 		src: addr;
-		failures: Failures;
+		## The weight that must still come before the next decision.
+		gap: double;
+		failures: Items &default=table();
+		successes: Items &default=table();
+		## The weightiest attempt at each of the failures that are not plain.
+		attempts: table[addr, port, string] of Attempt &default=table();
+		## Its attempts, retries included.
 		n: count &default=0;
+		## The failures that its incident has yet to get.
+		counts: Counts &optional;
+		## Its first failure, the first after its last pause of the counter's *lead*, the one
+		## that made it due, and the latest.
+		first: time;
+		visit: time;
+		crossed: time &optional;
+		last: time;
+		## Its latest alarm, and whether the incident of that is still open.
+		alarm: Alarm &optional;
+		is_reported: bool &default=F;
+		## A detector may set this, and finds it again next time.
+		is_marked: bool &default=F;
+		## How long after its last failure it is kept, and its successes are passed to
+		## *after_alarm*. A detector may set these.
+		keep: interval &optional;
+		watch: interval &default=0sec;
+		## The second at which it is next looked at, or 0.
+		due: count &default=0;
+		## Until then, a failure needs no check. See tallies.zeek.
+		plain_until: time &default=Muster::Runtime::time_zero;
+		## The items that it had at the last look.
+		size: count &default=0;
 	};
 
 	## What a counter's *decide* has found.
 	type Decision: record {
-		## Raises it. The tally's *failures* should then hold only those that count.
+		## Raises it. The incident counts the failures that are left in the tally.
 		alarm: Alarm &optional;
-		## When to decide again, if no new failure comes first.
+		## The weight that further failures need to change the decision.
+		gap: double &default=0.0;
+		## When to decide again, even with no further failure.
 		again: time &optional;
-		## How long to remember the source when it is idle.
-		keep: interval &optional;
-		## Whether the tally is worth keeping through a deploy.
-		save: bool &default=T;
-		sighting: Sighting &optional;
 	};
 
 	## What to count, and when that is too much.
@@ -84,7 +109,7 @@ export {
 		note: Notice::Type;
 		## The weight of distinct failed items that raises it.
 		threshold: double;
-		## How long an item counts.
+		## How long an item counts, and a quiet source is remembered.
 		window: interval;
 		## A success always cancels the failure at its item. With this, the other
 		## failures must also outweigh this much for each success.
@@ -94,54 +119,45 @@ export {
 		## The alarm's severity and ATT&CK technique.
 		severity: string &optional;
 		technique: string &optional;
-		## Completes the alarm, such as its text. The tally has all targets by then.
+		## Names what a failure is counted for in place of its source, such as its
+		## prefix, its port or its account.
+		subject: function(attempt: Attempt): string &optional;
+		## Decides on a proxy, in place of the threshold. It may remove from the tally.
+		decide: function(tally: Tally): Decision &optional;
+		## Completes the alarm, such as its text. The tally has its *counts* by then.
 		describe: function(alarm: Alarm, tally: Tally) &optional;
-		## Decides on a proxy, in place of the threshold. It may delete from the
-		## tally's tables. All workers have passed *now*.
-		decide: function(tally: Tally, now: time): Decision &optional;
-		## Runs on a proxy after the alarm, and then a moment after each of the source's
-		## successes. The tally has the items that are new since its last run.
-		after_alarm: function(tally: Tally) &optional;
-		## The source's own threshold, where *decide* goes by another.
-		threshold_of: function(src: addr): double &optional;
-		## How long to remember an idle source, if not for the window.
-		idle: interval &optional;
-		## The distinct items that are kept for each source.
+		## Runs on a proxy with the alarm, and whenever there is news of the source. The
+		## tally has the successes since the last run. It may add to the activity.
+		after_alarm: function(tally: Tally, activity: Activity) &optional;
+		## Whether a reported tally goes on getting its failures one by one.
+		keeps_failures: bool &default=F;
+		## The weight of the first decision, if not half of the threshold.
+		first_look: double &optional;
+		## The same for an IPv6 source, to which a new address costs nothing.
+		first_look_v6: double &optional;
+		## Runs ahead of each decision, with no successes. If it
+		## returns a weight, the decision waits for that much more.
+		screen: function(tally: Tally): double &optional;
+		## How long a decision waits for the successes that follow a failure.
+		delay: interval &default=3sec;
+		## How long before its first failure a source's successes count, if not for the window.
+		lead: interval &optional;
+		## What is kept for each source.
 		max_failures: count &default=5000;
 		max_successes: count &default=5000;
-		## For :zeek:see:`Muster::learn_service`.
-		max_services: count &default=100000;
-		service_timeout: interval &default=30days;
 	};
 
-	## The services that all workers have seen answer.
-	type Services: record {
-		## When each last answered, to within a thirtieth of the timeout.
-		answered: table[addr, port] of time &default=table();
-		## How many each host has. No more than 100 are learned.
-		by_host: table[addr] of count &default=table();
-		## The connections that they were learned from.
-		connections: count &default=0;
-		first: time &default=Muster::Runtime::time_zero;
-		last: time &default=Muster::Runtime::time_zero;
-	};
-
-	## What became of a probe.
-	type Counted: enum {
-		## It is exempt, or a flood keeps its source out.
-		NOT_COUNTED,
-		## It is in the tally of its source.
-		COUNTED,
-		## The source had not failed at this item, as far as this node knows.
-		COUNTED_AS_NEW,
-		## The source's incident will count it. It needs :zeek:see:`Muster::announced_counters`.
-		COUNTED_AS_REPORTED
+	## A counter on one node. Its fields are Muster's own, and are in counting/state.zeek.
+	type CounterState: record {
+		name: string;
+		counter: Counter;
 	};
 
 	## Call it in :zeek:see:`zeek_init`, on every node, and again to change the counter.
 	##
 	## name: Also the detector's name in exemption files.
-	global register_counter: function(name: string, counter: Counter);
+	global register_counter: function(name: string, counter: Counter)
+	    : CounterState;
 
 	## Counts a failure, on any node.
 	##
@@ -152,58 +168,62 @@ export {
 
 	## Counts a success, on any node.
 	global count_success: function(name: string, src: addr, item: string
-	    &default="");
+	    &default="", dst: addr &default=[::], p: port &default=0/unknown,
+	    ts: time &default=network_time());
 
 	## Like :zeek:see:`Muster::count_failure`, for an attempt that an alarm describes, as
 	## from :zeek:see:`Muster::alarm_for`. Exemptions by target apply, and the counter's
-	## alarm takes its details from the latest attempt and its *evidence* from most of them.
+	## alarm takes its details from one attempt and its *evidence* from most of them.
+	##
+	## Returns: The attempt. Until the calling handler ends, it may add its own record.
 	global count_attempt: function(name: string, alarm: Alarm, item: string
-	    &default="", weight: double &default=1.0);
+	    &default="", weight: double &default=1.0): Attempt;
 
-	## Counts a connection's responder and port as a failed item of its originator.
-	global count_probe: function(name: string, id: conn_id, ts: time): Counted;
+	## Counts a failure whose fields the detector has set itself.
+	global count_failed: function(state: CounterState, attempt: Attempt);
 
-	## Like :zeek:see:`Muster::count_probe`, with a weight and marks.
-	global count_marked_probe: function(name: string, id: conn_id,
-	    failure: Failure): Counted;
+	## The quickest way to count a connection as its originator's failure.
+	##
+	## Returns: True if the source is reported, and its incident will count it.
+	global count_probe: function(state: CounterState, id: conn_id, ts: time): bool;
 
-	## Counts a host and port as a successful item.
-	global count_reached: function(name: string, src: addr, dst: addr, p: port);
+	## The same for a success.
+	##
+	## item: Short and printable. With one, repeats are kept too.
+	global count_reached: function(state: CounterState, id: conn_id, ts: time,
+	    item: string &default="");
 
-	## Returns: What a counter with no *decide* would decide, for one that only changes weights.
+	## For *decide*: forgets the other failures, so that no incident counts them.
+	global keep_failures: function(tally: Tally, kept: Items);
+
+	## Returns: True if all its failures came amid a flood of new sources, and may be forged.
+	global is_amid_flood: function(tally: Tally): bool;
+
+	## Returns: Its *attempts*, the oldest first.
+	global attempts_in_order: function(tally: Tally): vector of Attempt;
+
+	## Returns: What a counter with no *decide* would decide.
 	##
 	## slack: The failures must outweigh the successes by this much more.
 	global decide_by_threshold: function(tally: Tally, slack: double &default=0.0)
 	    : Decision;
 
-	## Returns: What this node itself has lately counted for a source. Do not change it.
-	global own_tally: function(name: string, src: addr): Tally;
-
-	## Tells every proxy that a service has answered.
-	global learn_service: function(name: string, host: addr, p: port);
-
-	## Returns: On a proxy, what :zeek:see:`Muster::learn_service` has taught.
-	global services_of: function(name: string): Services;
-
-	## On the manager, in :zeek:see:`zeek_init`: takes over a tally from elsewhere.
-	global restore_tally: function(name: string, tally: Tally, keep: interval);
-
-	## Runs on the manager for each sighting of a decision.
-	global sighting_received: hook(name: string, sighting: Sighting);
-
-	## The counters whose reported sources the workers are told of.
-	const announced_counters: set[string] = {} &redef;
-
-	## The sources that a node keeps for each counter: this many that have only
-	## failed, as many with successes, and as many that are reported. New sources
-	## are a flood when a tenth of this arrive in a minute.
+	## The sources that a proxy keeps for each counter, and those whose successes a worker
+	## keeps. New sources are a flood when a tenth of this arrive in a minute.
 	option max_counted_sources = 50000;
 
-	## The items of the sources of each such kind together.
+	## The same for their failures and successes together.
 	option max_counted_items = 250000;
+
+	## A local service is forgotten when it has not answered for this long.
+	option learned_service_timeout = 30days;
+
+	## Local services that a proxy learns. With more, the early detection of scans is off.
+	option max_learned_services = 100000;
 }
 
 redef Muster::Files::limits += {
 	["Muster::max_counted_sources"] = vector(10.0, 1e9),
 	["Muster::max_counted_items"] = vector(100.0, 1e9),
+	["Muster::learned_service_timeout"] = vector(10.0, 1e9),
 };

@@ -1,137 +1,135 @@
-##! On proxies: a reported source's attempts go to its incident, as totals. So a proxy
-##! that takes over counts nothing twice, and the manager raises the alarm only once.
+##! On proxies: raises a tally's alarm, and passes what its source goes on to do to the incident.
 
-@load ./updates
+@load ./horizon
 
 module Muster::Counting;
 
+# Sums of fractions are not exact.
+const rounding = 0.0001;
 const max_answered = 100;
 
-function forget_targets(tally: Muster::Tally)
+# The reported tallies that the senders are to be told of.
+global untold: table[string, addr] of Muster::Tally;
+
+function tell_senders(tally: Muster::Tally)
 	{
-	tally$hosts = set();
-	tally$ports = set();
+	if ( ! counters[tally$name]$counter?$subject )
+		untold[tally$name, tally$key] = tally;
 	}
 
-function forget_items(tally: Muster::Tally)
+function count_target(tally: Muster::Tally, dst: addr, p: port, ts: time)
 	{
-	local counter = owners[tally$owner]$counter;
+	if ( ! tally?$counts )
+		tally$counts = Muster::Counts($first=ts, $last=ts);
 
-	if ( counter?$after_alarm )
-		counter$after_alarm(tally);
+	++tally$counts$n;
+	tally$last = ts > tally$last ? ts : tally$last;
 
-	if ( |tally$failures| + |tally$successes| > 0 )
+	if ( dst != [::] )
 		{
-		tally$failures = table();
-		tally$successes = table();
+		add tally$counts$hosts[dst];
+		add tally$counts$ports[p];
 		}
+	}
 
-	forget_targets(tally);
+function Muster::keep_failures(tally: Muster::Tally, kept: Muster::Items)
+	{
+	if ( |kept| == |tally$failures| )
+		return;
+
+	local attempts: table[addr, port, string] of Muster::Attempt;
+
+	tally$n = |kept| == 0 ? 0 : max_count(|kept|, tally$n - min_count(tally$n,
+	    |tally$failures| - |kept|));
+	tally$failures = kept;
 	tally$first = tally$last;
-	}
 
-# Turns the items into targets.
-function take_activity(tally: Muster::Tally): Muster::Activity
-	{
-	local answered: set[addr, port];
-	local reached: set[addr, port];
-	local hosts = tally$hosts;
-	local ports = tally$ports;
-
-	for ( [dst, p, item], failure in tally$failures )
+	for ( [dst, p, item, _], ts in kept )
 		{
-		if ( failure$weight == 0 && ! tally$counts_unsure )
-			next;
+		tally$first = ts < tally$first ? ts : tally$first;
 
-		if ( item == "" )
-			{
-			add hosts[dst];
-			add ports[p];
-			}
-		else if ( failure?$dst )
-			add hosts[failure$dst];
-
-		if ( failure$answered && |answered| < max_answered )
-			add answered[dst, p];
+		if ( [dst, p, item] in tally$attempts )
+			attempts[dst, p, item] = tally$attempts[dst, p, item];
 		}
 
-	for ( [dst, p, item] in tally$successes )
-		if ( item == "" && |answered| < max_answered )
-			{
-			add answered[dst, p];
-			add reached[dst, p];
-			}
-
-	local activity = Muster::Activity($note=owners[tally$owner]$counter$note,
-	    $src=tally$src, $first=tally$first, $last=tally$last, $hosts=hosts,
-	    $ports=ports, $min_probes=tally$failed + ( tally$counts_unsure ?
-	    tally$unsure : 0 ));
-
-	if ( |answered| > 0 )
-		activity$answered = answered;
-
-	if ( |reached| > 0 )
-		activity$reached = reached;
-
-	return activity;
+	tally$attempts = attempts;
 	}
 
-# The alarm goes with each, since an exemption may have dropped it before.
-function observe(tally: Muster::Tally, activity: Muster::Activity)
+function forget_before(tally: Muster::Tally, ts: time)
 	{
-	if ( tally?$alarm )
+	Muster::keep_failures(tally, some_of(tally$failures, ts, |tally$failures|));
+	tally$first = |tally$failures| == 0 ? ts : tally$first;
+	}
+
+# The alarm goes with each activity, since an exemption may have dropped it before. The manager
+# raises it only once. It takes the probes of a first report, which another proxy may have made
+# too, for a lower bound.
+function report(tally: Muster::Tally, is_first: bool &default=F)
+	{
+	local counter = counters[tally$name]$counter;
+	local activity = Muster::Activity($note=tally$alarm$note, $src=tally$alarm$src,
+	    $first=tally$last, $last=tally$last, $alarm=copy(tally$alarm));
+
+	if ( tally?$counts )
 		{
-		activity$note = tally$alarm$note;
-		activity$alarm = copy(tally$alarm);
+		activity$first = tally$counts$first;
+		activity$probes = is_first ? 0 : tally$counts$n;
+		activity$min_probes = is_first ? tally$counts$n : 0;
+		activity$hosts = tally$counts$hosts;
+		activity$is_sampled = tally$counts$is_sampled;
+		activity$ports = tally$counts$ports;
 
-		if ( activity?$has_only_reached )
-			activity$alarm$ts = activity$last;
+		if ( |tally$counts$answered| > 0 )
+			activity$answered = tally$counts$answered;
 		}
-
-	Muster::observe(activity);
-	forget_items(tally);
-	}
-
-function report(tally: Muster::Tally)
-	{
-	local activity = take_activity(tally);
-
-	if ( |tally$failures| + |tally$hosts| == 0
-	    && horizon - tally$last > Muster::incident_idle_timeout )
+	else if ( horizon - tally$last > Muster::incident_idle_timeout )
 		{
 		activity$has_only_reached = T;
-		activity$first = activity$last = tally$active;
-		activity$min_probes = 0;
+		activity$alarm$ts = activity$first = activity$last = horizon;
 		}
 
-	observe(tally, activity);
+	if ( counter?$after_alarm )
+		counter$after_alarm(tally, activity);
+
+	if ( tally?$counts || activity?$reached || activity?$found )
+		Muster::observe(activity);
+
+	delete tally$counts;
+	tally$successes = table();
+	tell_senders(tally);
 	}
 
-function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)
+function start_reporting(counter: Muster::Counter, tally: Muster::Tally,
+    alarm: Muster::Alarm)
 	{
-	local counter = owners[tally$owner]$counter;
-	local unsure = 0;
-	local first = tally$last;
+	local counts = tally?$counts ? tally$counts : Muster::Counts(
+	    $first=tally$first, $last=tally$last);
+	local hosts = counts$hosts;
+	local ports = counts$ports;
 
-	for ( _, failure in tally$failures )
+	for ( [dst, p, _, _], ts in tally$failures )
 		{
-		if ( failure$ts < first )
-			first = failure$ts;
-
-		if ( failure$weight == 0 )
-			++unsure;
+		add hosts[dst];
+		add ports[p];
+		tally$first = ts < tally$first ? ts : tally$first;
 		}
 
-	# Zeek gives up on attempts in no strict order, so a pause may hide the very first.
-	if ( |tally$hosts| == 0 || |first - tally$first| > 10 )
-		tally$first = first;
+	if ( [::] in hosts )
+		{
+		delete hosts[[::]];
+		delete ports[0/unknown];
+		}
 
-	tally$counts_unsure = 2 * unsure > |tally$failures|;
+	for ( _, attempt in tally$attempts )
+		if ( attempt$answered && |counts$answered| < max_answered )
+			add counts$answered[attempt$dst, attempt$p];
 
-	local activity = take_activity(tally);
+	counts$n += tally$n;
+	counts$first = tally$first;
+	tally$counts = counts;
 
 	if ( ! alarm?$ts )
-		alarm$ts = tally$last;
+		alarm$ts = tally?$crossed ? tally$crossed : tally$last;
 
 	if ( counter?$severity )
 		alarm$severity = counter$severity;
@@ -143,9 +141,11 @@ function start_reporting(tally: Muster::Tally, alarm: Muster::Alarm)
 		counter$describe(alarm, tally);
 
 	tally$alarm = alarm;
-	tally$weight = 0.0;
-	tally$is_reported = tally$is_unsaved = T;
-	tally$keep = max_interval(tally$keep, Muster::incident_idle_timeout);
-	delete tally$example;
-	observe(tally, activity);
+	tally$is_reported = T;
+	tally$keep = max_interval(tally?$keep ? tally$keep : counter$window,
+	    Muster::incident_idle_timeout);
+	report(tally, T);
+
+	if ( ! counter$keeps_failures )
+		Muster::keep_failures(tally, table());
 	}

@@ -1,10 +1,9 @@
-##! The only part that knows the cluster. It carries each source's updates to the proxy
-##! that owns it, and sends them all again when that proxy restarts or another takes over.
-##! Proxies and loggers cannot reach a proxy, so what they count goes through the manager.
+##! The only part that knows the cluster. It carries each source's news to the proxy that owns
+##! it, and sends the recent ones again when a proxy restarts or another takes over. Proxies and
+##! loggers cannot reach a proxy, so what they count goes through the manager.
 
 @load ../link
-@load ./count
-@load ./services
+@load ./sender
 
 module Muster::Counting;
 
@@ -18,41 +17,53 @@ export {
 
 type Route: record {
 	outbox: Muster::Link::Outbox;
-	batch: Batch &default=Batch();
-	alive: bool &default=T;
-	disconnected: bool &default=F;
+	is_alive: bool &default=T;
+	is_disconnected: bool &default=F;
+	# The proxy's latest announcement that this node has answered.
+	round: count &default=0;
+};
+
+type Sent: record {
+	at: time;
+	batch: Batch;
+	size: count;
 };
 
 redef record Muster::Link::Poll += {
+	# Set if the sender has sent all that it had. See horizon.zeek.
+	round: count &optional;
 	counted_until: time &optional;
-	is_last: bool &optional;
+	is_finished: bool &optional;
 };
 
-# In items.
-const batch_size = 500;
-const resent_per_tick = 3000;
+const is_sender = Muster::Runtime::is_worker || Muster::Runtime::is_manager;
+const peers = is_sender ? Muster::Runtime::proxies : vector(
+    Muster::Runtime::manager);
 const max_batches = 200;
 
-# Sources hash to buckets, and buckets to proxies.
-const buckets = 256;
+# An event costs more than its content, so batches fill for this long by the wall clock.
+const flush_interval = 200msec;
 
-# A paused or full tally is begun again after this long.
-const min_sender_memory = 1min;
-
-const reaches_proxies = Muster::Runtime::is_worker
-    || Muster::Runtime::is_manager;
+# A source that matters is in the manager's copies by then.
+const recent_memory = 15min;
 
 global routes: table[string] of Route;
-global route_of_bucket: vector of Route;
 
-global unsent: vector of Muster::Tally;
+# Sources hash to these places. One moves only when its own proxy comes or goes.
+global owners: vector of string;
+
+global recent: vector of Sent;
+global recent_size = 0;
+
+# The places whose proxy may lack something. Then the same as *owners*, but empty at the others.
+global stale: set[count];
+global resent_to: vector of string;
+global resending: vector of Sent;
+global resending_keys: vector of string;
+
+global flushed = current_time();
 global counted_until = Muster::Runtime::time_zero;
-global last_flush = Muster::Runtime::time_zero;
-
-# Buckets whose owner may lack something, and what is being sent again for which of them.
-global stale_buckets: set[count];
-global resent_buckets: set[count];
-global resending: vector of any;
+global last_tick = Muster::Runtime::time_zero;
 
 global batch_sent: event(envelope: Muster::Link::Envelope, batch: Batch);
 
@@ -61,323 +72,300 @@ function transmit(topic: string, envelope: Muster::Link::Envelope, batch: any)
 	Cluster::publish(topic, batch_sent, envelope, batch as Batch);
 	}
 
-function bucket_of(src: addr): count
+function mark_stale(peer: string)
 	{
-	return fnv1a32(Muster::Runtime::source_key(src)) % buckets;
+	for ( place, owner in owners )
+		if ( owner == peer )
+			add stale[place];
 	}
 
-function mark_stale(route: Route)
+function send(peer: string, batch: Batch)
 	{
-	for ( bucket, owner in route_of_bucket )
-		if ( same_object(owner, route) )
-			add stale_buckets[bucket];
-	}
-
-function flush_route(route: Route)
-	{
-	local batch = route$batch;
-
-	if ( batch$size == 0 )
-		return;
-
-	route$batch = Batch();
-
-	if ( Muster::Runtime::is_worker )
-		batch$until = last_flush;
-
-	if ( route$outbox$peer == Muster::Runtime::this_node )
+	if ( peer == Muster::Runtime::this_node )
 		hook reached_proxy(batch);
-	else if ( |route$outbox$batches| < max_batches )
-		Muster::Link::enqueue(route$outbox, batch);
-	else if ( reaches_proxies )
-		mark_stale(route);
+	else if ( |routes[peer]$outbox$batches| < max_batches
+	    || zeek_is_terminating() )
+		Muster::Link::enqueue(routes[peer]$outbox, batch);
+	else if ( is_sender )
+		mark_stale(peer);
 	else
-		Muster::Runtime::evictions["count_updates"] += batch$size;
+		Muster::Runtime::evictions["count_batches"] += 1;
 	}
 
-function grow(route: Route, size: count)
+function split(batch: Batch, to: vector of string, is_resent: bool)
 	{
-	route$batch$size += size;
+	local parts: table[string] of Batch;
 
-	if ( route$batch$size >= batch_size )
-		flush_route(route);
+	for ( peer in to as set[string] )
+		parts[peer] = Batch($name=batch$name, $is_resent=is_resent);
+
+	for ( _, attempt in batch$failures )
+		parts[to[fnv1a32(attempt$key) % |to|]]$failures += attempt;
+
+	for ( key, successes in batch$successes )
+		parts[to[fnv1a32(key) % |to|]]$successes[key] = successes;
+
+	for ( key, counts in batch$counts )
+		parts[to[fnv1a32(key) % |to|]]$counts[key] = counts;
+
+	for ( _, each in batch$copies )
+		parts[to[fnv1a32(each$key) % |to|]]$copies += each;
+
+	for ( peer, route in routes )
+		if ( batch$name == "" ? route$is_alive : peer in parts && size_of(parts[peer]) > 0 )
+			send(peer, batch$name == "" ? batch : parts[peer]);
 	}
 
-function send(update: Update)
+function remember(batch: Batch)
 	{
-	local route = route_of_bucket[bucket_of(update$src)];
+	local size = |batch$failures|;
 
-	route$batch$updates += update;
-	grow(route, 2 + |update$failures| + |update$successes| + ( update?$hosts ?
-	    |update$hosts| / 4 : 0 ));
-	}
+	for ( _, successes in batch$successes )
+		size += |successes|;
 
-# A proxy that misses it is told again within the hour.
-hook telling(learned: Learned)
-	{
-	for ( _, route in routes )
-		if ( route$alive )
-			{
-			route$batch$learned += learned;
-			grow(route, 1 + |learned$services|);
-			}
-	}
+	recent += Sent($at=network_time(), $batch=Batch($name=batch$name,
+	    $failures=batch$failures, $successes=batch$successes), $size=size);
+	recent_size += size;
 
-hook changed(tally: Muster::Tally, is_failure: bool)
-	{
-	if ( tally?$news )
-		return;
-
-	tally$news = empty_update(tally);
-	tally$has_changed = T;
-	unsent += tally;
-	}
-
-# The proxy may have forgotten what a sender takes for told, so a sender forgets too.
-function is_spent(tally: Muster::Tally): bool
-	{
-	local counter = owners[tally$owner]$counter;
-	local age = network_time() - tally$born;
-
-	return age > min_interval(counter$window, max_sender_memory)
-	    || |tally$failures| >= counter$max_failures
-	    || ( age > min_sender_memory && tally$resume_at > 0 );
-	}
-
-function send_news()
-	{
-	for ( _, tally in unsent )
+	while ( recent_size * 4 > Muster::max_counted_items
+	    || ( |recent| > 0 && network_time() - recent[0]$at > recent_memory ) )
 		{
-		local update = tally$news;
-
-		update$src = tally$src;
-		update$first = tally$first;
-		update$last = tally$last;
-		add_own_share(update, tally);
-
-		if ( tally$resume_at > 0 )
-			{
-			update$hosts = tally$hosts;
-			update$ports = tally$ports;
-			tally$hosts = set();
-			tally$ports = set();
-			}
-
-		delete tally$news;
-		tally$has_changed = F;
-		send(update);
-
-		if ( tally?$shelf && is_spent(tally) )
-			drop(tally);
+		recent_size -= recent[0]$size;
+		recent[:1] = vector();
 		}
-
-	unsent = vector();
 	}
 
-function start_resending()
+hook to_proxies(batch: Batch)
 	{
-	resent_buckets = stale_buckets;
-	stale_buckets = set();
+	if ( is_sender && batch$name != "" && ! batch$is_resent )
+		remember(batch);
 
-@if ( Muster::Runtime::is_manager )
-	if ( Muster::Runtime::has_proxies )
-		for ( _, key in keys_to_restore() )
-			resending[|resending|] = key;
-@endif
-
-	for ( _, tallies in counted )
-		for ( _, tally in tallies$by_key )
-			resending[|resending|] = tally;
+	split(batch, batch$is_resent ? resent_to : owners, batch$is_resent);
 	}
 
-global resent = 0;
+hook to_manager(batch: Batch)
+	{
+	if ( Muster::Runtime::is_manager )
+		hook reached_manager(batch, Muster::Runtime::this_node);
+	else
+		send(Muster::Runtime::manager, batch);
+	}
 
+function is_backed_up(): bool
+	{
+	local waiting = 0;
+
+	for ( _, route in routes )
+		waiting += route$is_alive ? route$outbox$enqueued - route$outbox$sent : 0;
+
+	return waiting > 0;
+	}
+
+# A little at a time. The proxies announce again which sources are reported.
 function resend()
 	{
-	local work = 0;
-
-	for ( _, route in routes )
-		if ( route$alive && Muster::Link::is_backed_up(route$outbox) )
-			return;
-
-	if ( |resending| == 0 )
-		start_resending();
-
-	while ( resent < |resending| && work < resent_per_tick )
+	if ( |resending| + |resending_keys| == 0 )
 		{
-		local entry = resending[resent];
-		local batch = Batch();
+		for ( place, owner in owners )
+			resent_to[place] = place in stale ? owner : "";
 
-		if ( entry is Muster::Tally )
-			batch$updates += whole(entry as Muster::Tally);
+		stale = set();
+		resending = recent[0:];
 
+		for ( _, state in counters )
+			doubt_reported(state);
 @if ( Muster::Runtime::is_manager )
-		if ( entry is string )
-			batch = read_copy(entry as string);
+		resending_keys = keys_to_send();
 @endif
-
-		for ( _, update in batch$updates )
-			{
-			work += |update$failures| + |update$successes|;
-
-			if ( bucket_of(update$src) in resent_buckets )
-				send(update);
-			}
-
-		for ( _, learned in batch$learned )
-			hook telling(learned);
-
-		++resent;
-		++work;
 		}
 
-	if ( resent == |resending| )
-		{
-		resending = vector();
-		resent = 0;
-		}
+	for ( _, sent in resending[:100] )
+		split(sent$batch, resent_to, T);
+
+	resending = resending[100:];
+@if ( Muster::Runtime::is_manager )
+	send_saved(resending_keys[:2000]);
+	resending_keys = resending_keys[2000:];
+@endif
 	}
 
-# Rendezvous hashing among the proxies that answer: a bucket moves only when its own comes
-# or goes. Cluster::proxy_pool keeps a frozen proxy, and misses one whose node_up was dropped.
-function assign_buckets()
+# Cluster::proxy_pool keeps a frozen proxy, and misses one whose node_up was dropped.
+function assign_owners()
 	{
-	local bucket = 0;
+	local alive: vector of string = vector();
 
-	while ( bucket < buckets )
-		{
-		local owner = "";
+	for ( _, peer in peers )
+		if ( routes[peer]$is_alive )
+			alive += peer;
 
-		for ( proxy, route in routes )
-			if ( route$alive
-			    && ( owner == "" || sha256_hash(proxy, bucket) > sha256_hash(owner, bucket) ) )
-				owner = proxy;
+	local earlier = owners;
 
-		if ( bucket < |route_of_bucket|
-		    && route_of_bucket[bucket]$outbox$peer != owner )
-			add stale_buckets[bucket];
+	owners = vector();
 
-		route_of_bucket[bucket] = routes[owner];
-		++bucket;
-		}
+	while ( |owners| < 12 * |peers| )
+		owners += routes[peers[|owners| % |peers|]]$is_alive ? peers[|owners| % |peers|] :
+		    alive[|owners| / |peers| % |alive|];
+
+	# At the start, only the manager has something to send: the last run's copies.
+	for ( place, owner in owners )
+		if ( |earlier| > 0 ? owner != earlier[place] : Muster::Runtime::is_manager &&
+		    Muster::Runtime::has_proxies )
+			add stale[place];
 	}
 
 global first_heard = Muster::Runtime::time_zero;
 
 # A proxy is compared with the one heard last. When all are silent, the fault is
-# not theirs, and updates wait where they are.
+# not theirs, and batches wait where they are.
 hook Muster::Runtime::each_second()
 	{
 	local latest = Muster::Runtime::time_zero;
 	local has_changed = F;
 
 	for ( _, route in routes )
-		if ( ! route$disconnected )
+		if ( ! route$is_disconnected )
 			latest = Muster::Runtime::later(latest, route$outbox$heard);
 
-	if ( latest == Muster::Runtime::time_zero )
-		return;
-
-	if ( first_heard == Muster::Runtime::time_zero )
-		first_heard = latest;
+	first_heard = first_heard == Muster::Runtime::time_zero ? latest : first_heard;
 
 	for ( _, route in routes )
-		{
-		local alive = ! route$disconnected
-		    && latest - Muster::Runtime::later(route$outbox$heard, first_heard) < proxy_patience;
-
-		if ( route$alive && ! alive )
+		if ( latest > Muster::Runtime::time_zero
+		    && route$is_alive != ( ! route$is_disconnected && latest - Muster::Runtime::later(route$outbox$heard, first_heard) < proxy_patience ) )
 			{
-			Muster::Link::discard(route$outbox);
-			route$batch = Batch();
+			has_changed = T;
+			route$is_alive = ! route$is_alive;
+
+			if ( ! route$is_alive )
+				Muster::Link::discard(route$outbox);
 			}
 
-		has_changed = has_changed || alive != route$alive;
-		route$alive = alive;
-		}
-
 	if ( has_changed )
-		assign_buckets();
+		assign_owners();
 	}
 
-function peer_answered(peer: string, restarted: bool)
+function peer_answered(peer: string, has_restarted: bool)
 	{
-	routes[peer]$disconnected = F;
+	routes[peer]$is_disconnected = F;
 
-	if ( restarted && reaches_proxies )
-		{
-		mark_stale(routes[peer]);
-
-		for ( _, tallies in counted )
-			clear_table(tallies$told);
-		}
+	if ( has_restarted && is_sender )
+		mark_stale(peer);
 	}
 
 event Cluster::node_down(name: string, id: string)
 	{
 	if ( name in routes )
-		routes[name]$disconnected = T;
+		routes[name]$is_disconnected = T;
 	}
 
-function unsent_batches(): count
+function has_sent_all(): bool
 	{
-	local waiting = |stale_buckets| + |resending|;
-
-	for ( _, route in routes )
-		waiting += route$outbox$enqueued - route$outbox$sent;
-
-	return waiting;
-	}
-
-function flush_routes(at_once: bool)
-	{
-	if ( |unsent| > 0 )
-		send_news();
-
-	if ( Muster::Runtime::has_proxies && for_manager$size > 0 )
-		{
-		local own = routes[Muster::Runtime::manager];
-
-		flush_route(own);
-		own$batch = for_manager;
-		for_manager = Batch();
-		flush_route(own);
-		}
-
-	for ( _, route in routes )
-		if ( route$batch$size > 0
-		    && ( at_once || ! Muster::Link::is_backed_up(route$outbox) ) )
-			flush_route(route);
+	return |stale| + |resending| + |resending_keys| == 0 && ! is_backed_up();
 	}
 
 hook Muster::Runtime::flush()
 	{
-	if ( |stale_buckets| + |resending| > 0 )
-		resend();
+	if ( |current_time() - flushed| >= |flush_interval| && ! is_backed_up() )
+		{
+		flushed = current_time();
 
-	flush_routes(F);
+		if ( |stale| + |resending| + |resending_keys| > 0 )
+			resend();
 
-	# After a gap in the traffic, the clock is ahead of the timers for what came before.
-	if ( unsent_batches() == 0 )
-		counted_until = last_flush;
+@if ( ! is_sender )
+		for ( _, state in counters )
+			{
+			state$batch$successes = state$successes;
+			start_generation(state);
+			}
+@endif
 
-	last_flush = network_time();
+		flush_all();
+
+		# After a gap in the traffic, the clock is ahead of the timers for what came before.
+		counted_until = has_sent_all() ? last_tick : counted_until;
+		}
+
+	for ( _, state in counters )
+		if ( |state$batch$failures| >= max_counts / 5 )
+			flush(state);
+
+	last_tick = network_time();
 	}
 
 hook Muster::Link::polling(poll: Muster::Link::Poll)
 	{
-	if ( poll$envelope$link != "counts" || ! Muster::Runtime::is_worker )
+	if ( poll$envelope$link != "counts" || ! is_sender )
 		return;
 
-	poll$counted_until = counted_until;
-	poll$is_last = is_finished && |unsent| + unsent_batches() == 0;
+	poll$round = has_sent_all() ? routes[poll$peer]$round : 0;
+
+	if ( Muster::Runtime::is_worker )
+		poll$counted_until = counted_until;
+
+	if ( is_finished && counted_until == last_tick )
+		poll$is_finished = T;
+	}
+
+event Muster::Counting::announced(proxy: string, news: Announcement)
+    &group="Muster::remote" &is_used
+	{
+	for ( _, batch in answer(news, function[proxy](key: addr): bool
+		{
+		return owners[fnv1a32(key) % |owners|] == proxy;
+		}) )
+		{
+		remember(batch);
+		send(proxy, batch);
+		}
+
+	routes[proxy]$round = max_count(routes[proxy]$round, news$round);
+
+	if ( news$round > 0 )
+		Muster::Link::poll(routes[proxy]$outbox);
 	}
 
 @if ( Muster::Runtime::is_proxy )
+hook announce(news: Announcement)
+	{
+	Cluster::publish(Cluster::worker_topic, announced, Muster::Runtime::this_node,
+	    news);
+
+	if ( Muster::Runtime::has_proxies )
+		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), announced,
+		    Muster::Runtime::this_node, news);
+	else
+		for ( _, batch in answer(news, function(key: addr): bool
+			{
+			return T;
+			}) )
+			hook reached_proxy(batch);
+	}
+
+# By sender: the run that has been told of all reported sources.
+global runs_told: table[string] of string &default="";
+
 hook Muster::Link::caught_up(poll: Muster::Link::Poll)
 	{
+	local node = poll$envelope$node;
+
+	if ( ! poll?$round || node == Muster::Runtime::this_node )
+		return;
+
+	senders[node] = Sender($round=poll$round);
+
 	if ( poll?$counted_until )
-		worker_passed(poll$envelope$node, poll$counted_until, poll$is_last);
+		newest = Muster::Runtime::later(newest, poll$counted_until);
+
+	if ( poll?$counted_until && ! poll?$is_finished )
+		senders[node]$until = poll$counted_until;
+
+	if ( runs_told[node] != poll$envelope$run )
+		for ( _, state in counters )
+			for ( _, tally in state$tallies )
+				if ( tally$is_reported )
+					tell_senders(tally);
+
+	runs_told[node] = poll$envelope$run;
 	}
 @endif
 
@@ -387,22 +375,30 @@ event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
 	if ( ! Muster::Link::accept(envelope) )
 		return;
 
-	if ( Muster::Runtime::is_proxy )
+	if ( ( envelope$node in Cluster::nodes &&
+	    Cluster::nodes[envelope$node]$node_type == Cluster::WORKER )
+	    || ! Muster::Runtime::is_manager )
 		hook reached_proxy(batch);
 	else
 		{
 		hook reached_manager(batch, envelope$node);
 
-		for ( _, update in batch$updates )
-			send(update);
+		if ( batch$name != "" )
+			{
+			counters[batch$name]$batch$failures += batch$failures;
 
-		for ( _, learned in batch$learned )
-			hook telling(learned);
+			for ( key, successes in batch$successes )
+				for ( [dst, p, item, _], ts in successes )
+					Muster::count_success(batch$name, key, item, dst, p, ts);
+			}
 		}
 
 @if ( Muster::Runtime::is_proxy )
-	if ( batch$is_last )
-		worker_passed(envelope$node, batch$until, T);
+	if ( batch?$stopped )
+		{
+		newest = Muster::Runtime::later(newest, batch$stopped);
+		delete senders[envelope$node];
+		}
 @endif
 
 	Muster::Link::acknowledge(envelope, Muster::Link::WITH_NEXT_POLL);
@@ -410,42 +406,45 @@ event batch_sent(envelope: Muster::Link::Envelope, batch: Batch)
 
 hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	{
-	report$unsettled += |unsent| + |stale_buckets| + |resending|;
+	report$unsettled += |resending| + |resending_keys| + |stale|;
+
+	for ( _, state in counters )
+		report$unsettled += |state$batch$failures| + |state$batch$successes|;
 
 	for ( _, route in routes )
-		report$unsettled += route$batch$size + |route$outbox$batches|;
+		report$unsettled += |route$outbox$batches|;
 	}
 
 event zeek_init() &priority=1000
 	{
-	for ( _, peer in reaches_proxies ? Muster::Runtime::proxies : vector(
-	    Muster::Runtime::manager) )
+	for ( _, peer in peers )
 		routes[peer] = Route($outbox=Muster::Link::open_outbox(Muster::Link::Outbox(
 		    $link="counts", $peer=peer, $transmit=transmit,
-		    $on_answer=peer_answered,
-		    $polls_when_idle=reaches_proxies)));
+		    $on_answer=peer_answered, $polls_when_idle=is_sender)));
 
-	assign_buckets();
-
-	# The last run's copies.
-	if ( Muster::Runtime::is_manager )
-		for ( _, route in routes )
-			mark_stale(route);
+	assign_owners();
 	}
+
+# No proxy can ask any more, so it gets the successes that may belong to a pending decision.
+const last_successes = 20sec;
 
 hook Muster::Runtime::stop_delivery() &priority=10
 	{
-	last_flush = network_time();
+	if ( ! Muster::Runtime::is_worker )
+		return;
 
-	if ( |unsent| > 0 )
-		send_news();
-
-	if ( Muster::Runtime::is_worker )
-		for ( _, route in routes )
+	for ( _, state in counters )
+		for ( key, successes in state$successes )
 			{
-			route$batch$is_last = T;
-			++route$batch$size;
+			local latest = some_of(successes, network_time() - last_successes,
+			    state$counter$max_successes);
+
+			if ( |latest| > 0 )
+				state$batch$successes[key] = latest;
 			}
 
-	flush_routes(T);
+	flush_all();
+
+	for ( peer in routes )
+		send(peer, Batch($stopped=network_time()));
 	}

@@ -1,202 +1,143 @@
-##! The services that have answered. Workers tell every proxy, and the manager keeps a copy.
+##! The local services that have answered. Workers tell every proxy, and the manager keeps a copy.
 
-@load ./updates
+@load ./state
 
 module Muster::Counting;
 
-redef record Tallies += {
-	# On a worker. Emptied every hour, so that the proxies hear which are still there.
-	told: set[addr, port] &default=set();
-	told_since: time &default=Muster::Runtime::time_zero;
-	untold: Learned &optional;
-	# On a proxy.
-	services: Muster::Services &default=Muster::Services();
-	services_cap: Muster::Runtime::Cap &optional;
-	sample_saved: time &default=Muster::Runtime::time_zero;
-};
+export {
+	## Says that a local service has answered.
+	global learn_service: function(id: conn_id);
 
-const max_services_per_host = 100;
+	## Returns: On a proxy, whether enough traffic has been seen, over at least this
+	##          long, to say that the other services never answer.
+	global services_are_known: function(period: interval): bool;
 
-# Sends it to every proxy.
-global telling: hook(learned: Learned);
+	## On a proxy: how many services each host has.
+	global service_hosts: table[addr] of count &default=0;
 
-function Muster::services_of(name: string): Muster::Services
+	## No more than these are learned of one host.
+	const max_services_per_host = 100;
+}
+
+function forget_service(all: table[addr, port] of time, host: addr, p: port)
+    : interval
 	{
-	return decided[name]$services;
+	if ( --service_hosts[host] == 0 )
+		delete service_hosts[host];
+
+	return 0sec;
 	}
 
-function Muster::learn_service(name: string, host: addr, p: port)
+export {
+	## On a proxy: when the manager was last told of each.
+	global services: table[addr, port] of time
+	    &write_expire=Muster::learned_service_timeout
+	    &expire_func=forget_service;
+}
+
+# On a worker. It tells of each again after an hour, so that the proxies hear which are still there.
+global told: set[addr, port] &create_expire=1hr;
+global untold_services = Batch($sample=Sample());
+global connections = 0;
+
+# On a proxy.
+global sample = Sample();
+
+const min_sample_connections = 100;
+
+# While most connections still show a new service, there are more to come.
+const min_connections_per_service = 2;
+
+function learn_service(id: conn_id)
 	{
-	local tallies = counted[name];
+	if ( ++connections > 0
+	    && [id$resp_h, id$resp_p] !in told
+	    && |told| <= Muster::max_learned_services )
+		{
+		add told[id$resp_h, id$resp_p];
+		untold_services$services += Service($host=id$resp_h, $p=id$resp_p,
+		    $last=network_time());
+		}
+	}
 
-	if ( ! tallies?$untold )
-		tallies$untold = Learned($name=name, $sample=Sample($first=network_time(),
-		    $last=network_time()));
-
-	++tallies$untold$sample$connections;
-
-	if ( [host, p] in tallies$told )
-		return;
-
-	if ( |tallies$told| >= tallies$counter$max_services )
-		clear_table(tallies$told);
-
-	add tallies$told[host, p];
-	tallies$untold$services += Service($host=host, $p=p, $last=network_time());
-	tallies$untold$sample$last = network_time();
+function services_are_known(period: interval): bool
+	{
+	return sample$last - sample$first >= period
+	    && sample$connections >= max_count(min_sample_connections, min_connections_per_service * |services|)
+	    && |services| < Muster::max_learned_services;
 	}
 
 # The count of connections can wait, unlike a new service.
-function tell_services(patience: interval)
+global sample_sent = Muster::Runtime::time_zero;
+
+function tell_services()
 	{
-	for ( _, tallies in counted )
-		{
-		if ( ! tallies?$untold
-		    || ( |tallies$untold$services| == 0 && network_time() - tallies$untold$sample$first < patience ) )
-			next;
-
-		hook telling(tallies$untold);
-		delete tallies$untold;
-
-		if ( network_time() - tallies$told_since >= 1hr )
-			{
-			clear_table(tallies$told);
-			tallies$told_since = network_time();
-			}
-		}
+	untold_services$sample = Sample($connections=connections,
+	    $first=network_time(), $last=network_time());
+	hook to_proxies(untold_services);
+	untold_services = Batch();
+	connections = 0;
+	sample_sent = network_time();
 	}
 
-hook Muster::Runtime::expire()
+hook Muster::Runtime::expire() &priority=10
 	{
-	tell_services(1min);
+	if ( connections > 0
+	    && ( |untold_services$services| > 0 || network_time() - sample_sent >= 1min ) )
+		tell_services();
+	}
+
+hook Muster::Runtime::stop_detectors() &priority=-1
+	{
+	if ( connections > 0 )
+		tell_services();
 	}
 
 @if ( Muster::Runtime::is_proxy )
-# It is never full: new services are refused instead.
-function services_cap(tallies: Tallies): Muster::Runtime::Cap
-	{
-	local services = tallies$services;
-	local worth = function[tallies](entry: any): double
-		{
-		local service = entry as Service;
-
-		return horizon - tallies$services$answered[service$host, service$p] >
-		    tallies$counter$service_timeout ? 0.0 : 1.0;
-		};
-	local drop_entry = function[services](entry: any)
-		{
-		local service = entry as Service;
-
-		delete services$answered[service$host, service$p];
-
-		if ( --services$by_host[service$host] == 0 )
-			delete services$by_host[service$host];
-		};
-
-	return Muster::Runtime::Cap($name="learned_services", $is_full=function(): bool
-		{
-		return F;
-		}, $worth=worth, $drop=drop_entry);
-	}
+global sample_saved = Muster::Runtime::time_zero;
 
 # True if the manager's copy is now out of date.
-function add_service(tallies: Tallies, service: Service): bool
+function add_service(service: Service): bool
 	{
-	local services = tallies$services;
-	local host = service$host;
-	local at_host = host in services$by_host ? services$by_host[host] : 0;
+	local is_new = [service$host, service$p] !in services;
 
-	if ( [host, service$p] in services$answered )
-		{
-		if ( service$last - services$answered[host, service$p] <
-		    tallies$counter$service_timeout / 30 )
-			return F;
-		}
-	else if ( at_host >= max_services_per_host )
+	if ( is_new ? service_hosts[service$host] >= max_services_per_host || |services| >=
+	    Muster::max_learned_services : service$last - services[service$host,
+	    service$p] < Muster::learned_service_timeout / 30 )
 		return F;
-	else if ( |services$answered| >= tallies$counter$max_services )
-		{
-		Muster::Runtime::evictions["learned_services"] += 1;
-		return F;
-		}
-	else
-		{
-		if ( ! tallies?$services_cap )
-			tallies$services_cap = services_cap(tallies);
 
-		Muster::Runtime::add_entry(tallies$services_cap, service);
-		services$by_host[host] = at_host + 1;
-		}
-
-	services$answered[host, service$p] = service$last;
+	service_hosts[service$host] += is_new ? 1 : 0;
+	services[service$host, service$p] = service$last;
 	return T;
-	}
-
-function add_sample(tallies: Tallies, sample: Sample, is_copy: bool)
-	{
-	local services = tallies$services;
-
-	if ( services$connections == 0
-	    || sample$first - services$last > tallies$counter$service_timeout )
-		{
-		services$connections = 0;
-		services$first = sample$first;
-		}
-
-	if ( sample$first < services$first )
-		services$first = sample$first;
-
-	services$last = Muster::Runtime::later(services$last, sample$last);
-	services$connections = is_copy ? max_count(services$connections,
-	    sample$connections) : services$connections + sample$connections;
-	}
-
-function save_learned(tallies: Tallies, news: vector of Service)
-	{
-	local services = tallies$services;
-
-	for_manager$learned_copies += Learned($name=tallies$name, $services=news,
-	    $sample=Sample($connections=services$connections,
-	    $first=services$first, $last=services$last));
-	for_manager$size += 1 + |news|;
-	tallies$sample_saved = services$last;
 	}
 
 hook reached_proxy(batch: Batch)
 	{
-	for ( _, learned in batch$learned )
+	if ( batch$name != "" )
+		return;
+
+	local news = Batch($sample=sample);
+
+	for ( _, service in batch$services )
+		if ( add_service(service) )
+			news$services += service;
+
+	if ( ! batch?$sample )
+		return;
+
+	if ( sample$connections == 0 || batch$sample$first < sample$first )
+		sample$first = batch$sample$first;
+
+	sample$last = Muster::Runtime::later(sample$last, batch$sample$last);
+	sample$connections = batch$is_resent ? max_count(sample$connections,
+	    batch$sample$connections) : sample$connections +
+	    batch$sample$connections;
+
+	if ( ! batch$is_resent
+	    && ( |news$services| > 0 || sample$last - sample_saved >= 5min || zeek_is_terminating() ) )
 		{
-		local tallies = decided[learned$name];
-		local news: vector of Service = vector();
-
-		for ( _, service in learned$services )
-			if ( add_service(tallies, service) )
-				news += service;
-
-		if ( learned?$sample )
-			add_sample(tallies, learned$sample, learned$is_copy);
-
-		if ( ! learned$is_copy
-		    && ( |news| > 0 || tallies$services$last - tallies$sample_saved >= 5min ) )
-			save_learned(tallies, news);
+		sample_saved = sample$last;
+		hook to_manager(news);
 		}
 	}
 @endif
-
-@if ( ! Muster::Runtime::clustered )
-hook telling(learned: Learned)
-	{
-	hook reached_proxy(Batch($learned=vector(learned)));
-	}
-@endif
-
-hook Muster::Runtime::stop_detectors() &priority=-1
-	{
-	tell_services(-1sec);
-
-@if ( Muster::Runtime::is_proxy )
-	for ( _, tallies in decided )
-		if ( tallies$services$connections > 0 )
-			save_learned(tallies, vector());
-@endif
-	}

@@ -1,253 +1,365 @@
-##! The tallies of each counter, and their caps.
+##! On proxies: takes failures into tallies, and puts a tally on the schedule when its weight
+##! could be enough. Forged sources come in great numbers and send a packet or two, so during
+##! a flood a table that is half full takes a new source only at its third failure.
 
-@load ./flood
+@load ./copies
+@load ./report
 
 module Muster::Counting;
 
-# Sources compete for room only with their own kind. So forged ones cannot push out
-# a client's successes, nor reported ones those that are undecided.
-type Shelf: record {
-	cap: Muster::Runtime::Cap;
-	sources: count &default=0;
-	items: count &default=0;
-};
+# By the second at which they are due.
+global by_second: table[count] of vector of Muster::Tally
+    &default_insert=vector();
 
-type Tallies: record {
-	name: string;
-	counter: Muster::Counter;
-	# False for those that a node only sends on.
-	are_decided: bool;
-	by_key: table[addr] of Muster::Tally &default=table();
-	flood: Flood &default=Flood();
-	# Its place in *owners*, and that of its first shelf in *shelves*.
-	place: count;
-	first_shelf: count;
-};
+# Failures that arrive late still wait this long for the successes beside them.
+const least_delay = 2sec;
 
-# A tally names these by their places, since Zeek cannot print or measure a cycle.
-global owners: vector of Tallies;
-global shelves: vector of Shelf;
+# Each report costs the manager far more than a failure costs a proxy.
+const report_interval = 2min;
 
-redef record Muster::Tally += {
-	owner: count &optional;
-	key: addr &optional;
-	# Unset once it has been dropped.
-	shelf: count &optional;
-	# The items that its shelf has been charged for.
-	size: count &default=0;
-	born: time &optional;
-	active: time &optional;
-	keep: interval &optional;
-	is_reported: bool &default=F;
-	# The weight of the failures that have been kept since the last pause. See count.zeek.
-	weight: double &default=0.0;
-	# During a pause: the number of attempts at which it ends.
-	resume_at: count &default=0;
-	# The latest attempt of count_attempt.
-	example: Muster::Alarm &optional;
-};
+# The age at which a tally is worth half as much.
+const half_life = 1hr;
 
-const no_host = [::];
-const no_port = 0/unknown;
+const failures_to_pass = 3;
+const newcomers_per_check = 10;
 
-# What this node counts, and what it decides on. In a standalone Zeek they are the same.
-global counted: table[string] of Tallies;
-global decided: table[string] of Tallies;
+# 12 MB, which is right for the failures of 4 million sources.
+const bloom_cells = 48000000;
+const max_bloom_entries = 4000000;
 
-# All workers have passed this time, and have sent what they counted before it.
-global horizon = Muster::Runtime::time_zero;
-
-# A sender's tally only saves it from repeating itself, and serves a proxy that takes over.
-const max_sender_memory = 15min;
-
-global dropping: hook(tally: Muster::Tally);
-
-function unshelve(tally: Muster::Tally)
+function look_at(tally: Muster::Tally, ts: time)
 	{
-	--shelves[tally$shelf]$sources;
-	shelves[tally$shelf]$items -= tally$size;
-	delete tally$shelf;
+	local second = double_to_count(ceil(|ts|));
+
+	if ( tally$due == 0 || tally$due > second )
+		by_second[tally$due = second] += tally;
 	}
 
-function drop(tally: Muster::Tally)
+function look_for_report(tally: Muster::Tally)
 	{
-	unshelve(tally);
-	delete owners[tally$owner]$by_key[tally$key];
-	hook dropping(tally);
-	}
-
-# Call it when a tally has grown, shrunk or become another kind.
-function shelve(tally: Muster::Tally)
-	{
-	local owner = owners[tally$owner];
-	local place = owner$first_shelf + ( tally$is_reported ? 2 : tally$succeeded > 0 ? 1 :
-	    0 );
-	local shelf = shelves[place];
-
-	# Zeek makes a field's table only when it is first read, and a flood has no successes.
-	local size = tally$is_reported ? 0 : |tally$failures| + ( tally$succeeded > 0 ?
-	    |tally$successes| : 0 );
-
-	if ( ! tally?$shelf || tally$shelf != place )
-		{
-		if ( tally?$shelf )
-			unshelve(tally);
-
-		Muster::Runtime::add_entry(shelf$cap, tally);
-		owner$by_key[tally$key] = tally;
-		tally$shelf = place;
-		tally$size = 0;
-		++shelf$sources;
-		}
-
-	shelf$items = shelf$items + size - tally$size;
-	tally$size = size;
-
-	if ( shelf$items > Muster::max_counted_items )
-		Muster::Runtime::make_room(shelf$cap);
+	look_at(tally, horizon + ( |tally$counts$hosts| + |tally$counts$ports| >=
+	    max_counts ? 0sec : min_interval(report_interval,
+	    Muster::incident_idle_timeout / 4) ));
 	}
 
 # Evidence over age. A source that comes back each hour thus outlasts a day of noise.
-function worth_of(tally: Muster::Tally): double
+function worth_of(entry: any): double
 	{
-	local owner = owners[tally$owner];
-	local age = max_interval(0sec, ( owner$are_decided ? horizon : network_time() ) -
-	    tally$active);
+	local tally = entry as Muster::Tally;
+	local age = max_interval(0sec, horizon - tally$last);
 
-	if ( age > tally$keep )
-		return 0.0;
-
-	local evidence = min_double(min_count(tally$size + 1, 25), tally$failed +
-	    tally$succeeded + tally$unsure / 4.0 + 0.01);
-
-	if ( shelves[tally$shelf]$items > Muster::max_counted_items )
-		evidence = evidence / ( tally$size + 1 );
-
-	return evidence / ( ( age + 1hr ) / 1hr );
+	return tally$due == 0 && age > lifetime_of(tally) ? 0.0 : ( tally?$alarm ? 25.0 : 1.0
+	    + min_count(|tally$failures|, 25) ) / ( 1 + age / half_life ) / (
+	    counters[tally$name]$items > Muster::max_counted_items ? 1 +
+	    tally$size : 1 );
 	}
 
-function is_full(place: count): bool
-	{
-	return shelves[place]$sources >= Muster::max_counted_sources
-	    || shelves[place]$items > Muster::max_counted_items;
-	}
-
-function is_on(entry: any, place: count): bool
+function drop(entry: any)
 	{
 	local tally = entry as Muster::Tally;
 
-	return tally?$shelf && tally$shelf == place;
+	if ( tally$is_reported )
+		report(tally);
+
+	tally$due = 0;
+	counters[tally$name]$items -= tally$size;
+	delete counters[tally$name]$tallies[tally$key];
 	}
 
 # A hook, since ZAM crashes on a lambda that it has inlined twice.
-hook add_shelf(name: string, period: interval)
+hook registered(name: string)
 	{
-	local place = |shelves|;
-	local full = function[place](): bool
+	counters[name]$cap = Muster::Runtime::new_cap(Muster::Runtime::Cap(
+	    $name=name + "_sources", $worth=worth_of, $drop=drop,
+	    $is_full=function[name](): bool
 		{
-		return is_full(place);
-		};
-	local worth = function[place](entry: any): double
+		return |counters[name]$tallies| > Muster::max_counted_sources
+		    || counters[name]$items > Muster::max_counted_items;
+		}));
+	}
+
+function Muster::is_amid_flood(tally: Muster::Tally): bool
+	{
+	return tally$first >= counters[tally$name]$flood_began
+	    && tally$last <= counters[tally$name]$flood_ends;
+	}
+
+function is_kept_out(state: Muster::CounterState, key: addr): bool
+	{
+	if ( bloomfilter_lookup(state$kept_out, key) + 1 >= failures_to_pass )
+		return F;
+
+	# In place: a new filter beside the old would raise the peak of memory.
+	if ( ++Muster::Runtime::evictions["flood_sources"] % max_bloom_entries == 0 )
+		bloomfilter_clear(state$kept_out);
+
+	bloomfilter_add(state$kept_out, key);
+	return T;
+	}
+
+# Runs at every few new sources.
+function weigh_newcomers(state: Muster::CounterState, ts: time)
+	{
+	if ( ts - state$newcomers_since >= 1min )
 		{
-		return is_on(entry, place) ? worth_of(entry as Muster::Tally) : 0.0;
-		};
-	local drop_entry = function[place](entry: any)
+		state$newcomers_since = ts;
+		state$newcomers = 0;
+		}
+	else if ( state$newcomers * 10 >= Muster::max_counted_sources )
 		{
-		if ( is_on(entry, place) )
-			drop(entry as Muster::Tally);
-		};
+		state$flood_began = state$newcomers_since > state$flood_ends ?
+		    state$newcomers_since : state$flood_began;
+		state$flood_ends = ts + 1min;
+		}
 
-	shelves += Shelf($cap=Muster::Runtime::Cap($name=name, $period=period,
-	    $is_full=full, $worth=worth, $drop=drop_entry));
+	if ( ts > state$flood_ends )
+		delete state$kept_out;
+	else if ( ! state?$kept_out
+	    && |state$tallies| * 2 >= Muster::max_counted_sources )
+		state$kept_out = bloomfilter_counting_init(3, bloom_cells, failures_to_pass);
+
+	Muster::Runtime::make_room(state$cap);
 	}
 
-function new_tallies(name: string, counter: Muster::Counter, are_decided: bool)
-    : Tallies
+# Returns no_tally if a flood keeps this source out.
+function new_tally(state: Muster::CounterState, key: addr, ts: time)
+    : Muster::Tally
 	{
-	owners += Tallies($name=name, $counter=counter, $are_decided=are_decided,
-	    $place=|owners|, $first_shelf=|shelves|);
+	if ( ++state$newcomers % newcomers_per_check == 0
+	    || ts - state$newcomers_since >= 1min )
+		weigh_newcomers(state, ts);
 
-	for ( _, kind in vector("_sources", "_clients", "_reported") )
-		hook add_shelf(name + kind, are_decided ? 6hr : 15min);
+	if ( state?$kept_out && is_kept_out(state, key) )
+		return no_tally;
 
-	return owners[-1];
+	state$cap$entries[|state$cap$entries|] = state$tallies[key] = Muster::Tally(
+	    $name=state$name, $key=key, $src=key, $first=ts, $visit=ts,
+	    $last=ts, $plain_until=ts + state$lead, $gap=|key
+	    | > 32 ? state$first_look_v6 : state$first_look);
+	return state$tallies[key];
 	}
 
-function idle_limit(tallies: Tallies): interval
+# For a failure that may follow a pause, of a reported source, or one too many. True if it is to be kept.
+function is_kept(state: Muster::CounterState, tally: Muster::Tally, dst: addr,
+    p: port, ts: time): bool
 	{
-	local counter = tallies$counter;
-	local idle = counter?$idle ? counter$idle : counter$window;
+	local counter = state$counter;
 
-	return tallies$are_decided ? idle : min_interval(idle, max_sender_memory);
-	}
-
-# It is in the table once it has been shelved.
-function new_tally(tallies: Tallies, key: addr, ts: time): Muster::Tally
-	{
-	return Muster::Tally($owner=tallies$place, $key=key, $src=key, $first=ts,
-	    $last=ts, $born=ts, $active=ts, $keep=idle_limit(tallies));
-	}
-
-# False if a flood keeps this new source out.
-function admits(tallies: Tallies, key: addr, ts: time, failures: count): bool
-	{
-	return ! tallies$are_decided
-	    || passes_flood(tallies$flood, key, ts, failures, is_full(tallies$first_shelf));
-	}
-
-function note_failing(tally: Muster::Tally, src: addr, ts: time)
-	{
-	# Its incident has closed, or will have before this is reported. So it begins again.
+	# Its incident has closed, so it begins again.
 	if ( tally$is_reported
-	    && ts - tally$last > 0.98 * Muster::incident_idle_timeout )
+	    && ts - ( counter?$subject ? tally$alarm$ts : tally$last ) > Muster::incident_idle_timeout )
 		{
+		report(tally);
 		tally$is_reported = F;
-		tally$failed = tally$unsure = tally$succeeded = tally$resume_at = 0;
-		tally$first = tally$born = ts;
-		}
-
-	# A tally that a success has begun knows only its key.
-	if ( ts >= tally$last || tally$src == tally$key )
-		tally$src = src;
-
-	if ( ts >= tally$last )
-		tally$last = ts;
-	else if ( ts < tally$first )
+		tally$gap = tally$due = tally$n = 0;
 		tally$first = ts;
-
-	if ( ts > tally$active )
-		tally$active = ts;
-	}
-
-function merge_failure(known: Muster::Failure, failure: Muster::Failure)
-	{
-	known$weight = max_double(known$weight, failure$weight);
-	known$answered = known$answered || failure$answered;
-	known$marks = known$marks | failure$marks;
-
-	if ( failure$ts < known$ts )
-		known$ts = failure$ts;
-
-	if ( failure$last > known$last )
-		known$last = failure$last;
-	}
-
-function Muster::register_counter(name: string, counter: Muster::Counter)
-	{
-	if ( counter$threshold <= 0
-	    || counter$window <= 0sec
-	    || name != /[a-z0-9_-]+/ )
-		Reporter::fatal(fmt("Muster: the counter '%s' needs a name of small letters, digits, - and _, and a threshold and a window above 0",
-		    name));
-
-	Muster::register_detector(name, set(counter$note));
-
-	if ( name !in counted )
-		{
-		counted[name] = new_tallies(name, counter, ! Muster::Runtime::clustered);
-		decided[name] = Muster::Runtime::clustered ? new_tallies(name, counter, T) :
-		    counted[name];
 		}
 
-	counted[name]$counter = decided[name]$counter = counter;
+	if ( ! tally$is_reported && tally$due == 0 && ts - tally$last > state$lead )
+		{
+		tally$visit = ts;
+
+		if ( ts - tally$last > ( tally?$keep ? tally$keep : counter$window ) )
+			forget_before(tally, ts);
+		}
+
+	if ( ! tally$is_reported && |tally$failures| < 2 * counter$max_failures )
+		{
+		tally$plain_until = ts + state$lead;
+		return T;
+		}
+
+	count_target(tally, dst, p, ts);
+
+	if ( tally$is_reported )
+		look_for_report(tally);
+
+	return tally$is_reported
+	    && counter$keeps_failures
+	    && |tally$failures| < 2 * counter$max_failures;
+	}
+
+# While a decision is pending, this runs now and then to keep the tally within its size.
+function look_if_enough(state: Muster::CounterState, tally: Muster::Tally)
+	{
+	if ( tally$due == 0
+	    && ! tally$is_reported
+	    && state$counter?$screen
+	    && ( tally$gap = state$counter$screen(tally) ) > rounding )
+		{
+		save(tally);
+		return;
+		}
+
+	if ( tally$due == 0 && ! tally$is_reported )
+		look_at(tally, Muster::Runtime::later(( tally$crossed = tally$last ) +
+		    state$counter$delay, horizon + least_delay));
+
+	tally$gap = state$counter$max_failures / 10;
+	tally$plain_until = Muster::Runtime::time_zero;
+	}
+
+# Every failure comes here.
+function take(state: Muster::CounterState, key: addr, dst: addr, p: port,
+    item: string, ts: time, weight: double)
+	{
+	local tally = state$tallies[key];
+
+	if ( ts > tally$plain_until
+	    && ! ( tally$name == "" ? ( tally = new_tally(state, key, ts) )$name != "" : is_kept(state, tally, dst, p, ts) ) )
+		return;
+
+	tally$failures[dst, p, item, 0] = ts;
+	tally$last = ts > tally$last ? ts : tally$last;
+	++tally$n;
+
+	if ( ( tally$gap -= weight ) <= rounding )
+		look_if_enough(state, tally);
+	}
+
+function take_details(tally: Muster::Tally, attempt: Muster::Attempt)
+	{
+	# Only a failure that has made a decision due, or comes after it, can be the one too many.
+	if ( tally$due == 0 || tally$is_reported )
+		delete attempt$about;
+	else if ( attempt?$about )
+		attempt$about$ts = attempt$ts;
+
+	if ( attempt$answered
+	    && tally?$counts
+	    && |tally$counts$answered| < max_answered )
+		add tally$counts$answered[attempt$dst, attempt$p];
+
+	if ( [attempt$dst, attempt$p, attempt$item] in tally$attempts )
+		{
+		local earlier = tally$attempts[attempt$dst, attempt$p, attempt$item];
+
+		if ( attempt$weight <= earlier$weight )
+			return;
+
+		attempt$ts = earlier$ts;
+		}
+
+	if ( [attempt$dst, attempt$p, attempt$item, 0] in tally$failures )
+		tally$attempts[attempt$dst, attempt$p, attempt$item] = attempt;
+	}
+
+function take_attempt(state: Muster::CounterState, attempt: Muster::Attempt)
+	{
+	if ( attempt$is_weak && state$tallies[attempt$key]$is_reported )
+		return;
+
+	if ( attempt$weight > 0 )
+		take(state, attempt$key, attempt$dst, attempt$p, attempt$item, attempt$ts,
+		    attempt$weight);
+
+	local tally = state$tallies[attempt$key];
+
+	if ( attempt$ts == tally$last )
+		tally$src = attempt$src;
+	else if ( attempt$ts < tally$first )
+		tally$first = attempt$ts;
+
+	if ( ! attempt$is_plain && tally$name != "" )
+		take_details(tally, attempt);
+	}
+
+function take_successes(state: Muster::CounterState, tally: Muster::Tally,
+    successes: Muster::Items)
+	{
+	# ZAM cannot add a table to a field.
+	local all = tally$successes;
+
+	if ( |all| < 4 * state$counter$max_successes )
+		all += successes;
+
+	if ( tally$is_reported && state$counter?$after_alarm )
+		look_at(tally, horizon + state$counter$delay);
+	}
+
+function take_counts(tally: Muster::Tally, counts: Muster::Counts)
+	{
+	if ( tally?$counts )
+		{
+		local hosts = tally$counts$hosts;
+		local ports = tally$counts$ports;
+
+		hosts += counts$hosts;
+		ports += counts$ports;
+		tally$counts$n += counts$n;
+		tally$counts$is_sampled = tally$counts$is_sampled || counts$is_sampled;
+		}
+	else
+		tally$counts = counts;
+
+	tally$last = Muster::Runtime::later(tally$last, counts$last);
+	look_for_report(tally);
+	}
+
+# The copy takes the place of what has arrived before it, and takes that in.
+function take_copy(state: Muster::CounterState, saved: Muster::Tally)
+	{
+	if ( saved$key !in state$tallies )
+		{
+		saved$gap = saved$due > 0 ? 0.0 : saved$gap;
+		saved$due = saved$size = 0;
+		Muster::Runtime::add_entry(state$cap, state$tallies[saved$key] = saved);
+		}
+
+	local tally = state$tallies[saved$key];
+
+	if ( ! tally$is_reported && ! same_object(tally, saved) )
+		{
+		local failures = tally$failures;
+		local attempts = tally$attempts;
+
+		failures += saved$failures;
+		attempts += saved$attempts;
+		take_successes(state, tally, saved$successes);
+		tally$n = max_count(max_count(tally$n, saved$n), |failures|);
+		tally$first = saved$first < tally$first ? saved$first : tally$first;
+		tally$gap = 0;
+		tally$plain_until = Muster::Runtime::time_zero;
+		tally$is_marked = saved$is_marked;
+		tally$watch = saved$watch;
+		tally$is_reported = saved$is_reported && tally$last - saved$last <=
+		    Muster::incident_idle_timeout;
+
+		if ( saved?$alarm )
+			tally$alarm = saved$alarm;
+		}
+
+	if ( tally$is_reported )
+		tell_senders(tally);
+	else if ( tally$gap <= rounding )
+		look_if_enough(state, tally);
+	}
+
+hook reached_proxy(batch: Batch)
+	{
+	if ( batch$name !in counters )
+		return;
+
+	local state = counters[batch$name];
+
+	for ( _, attempt in batch$failures )
+		if ( ! batch$is_resent || ! state$tallies[attempt$key]$is_reported )
+			take_attempt(state, attempt);
+
+	for ( key, successes in batch$successes )
+		if ( key in state$tallies
+		    && ! ( batch$is_resent && state$tallies[key]$is_reported ) )
+			take_successes(state, state$tallies[key], successes);
+
+	for ( key, counts in batch$counts )
+		if ( key in state$tallies )
+			take_counts(state$tallies[key], counts);
+
+	for ( _, each in batch$copies )
+		{
+		local parsed = from_json(each$json, Muster::Tally);
+
+		if ( parsed$valid )
+			take_copy(state, parsed$v as Muster::Tally);
+		}
 	}

@@ -1,131 +1,73 @@
-##! On proxies: the decision of a counter that has no function of its own, and the window.
+##! On proxies: the decision of a counter that has no function of its own.
 
-@load ./updates
+@load ./report
 
 module Muster::Counting;
 
-# Sums of fractions are not exact.
-const rounding = 0.0001;
-
-function offset_of(tally: Muster::Tally): double
+function Muster::attempts_in_order(tally: Muster::Tally): vector of
+    Muster::Attempt
 	{
-	local counter = owners[tally$owner]$counter;
-	local distinct = |tally$successes|;
+	local all = table_values(tally$attempts) as vector of Muster::Attempt;
+	local times: vector of count = vector();
 
-	# A full table does not tell how many different items there are.
-	return counter$offset * ( distinct >= counter$max_successes ? tally$succeeded :
-	    min_count(tally$succeeded, distinct * counter$max_repeats) );
-	}
+	for ( _, attempt in all )
+		times += double_to_count(|attempt$ts| * 1e6);
 
-# So that attempts which anyone can forge do not add up to a block with one real one.
-function main_evidence(failures: vector of Muster::Failure): string
-	{
-	local weights: table[string] of double &default=0.0;
-	local main = "";
-
-	for ( _, failure in failures )
-		{
-		local evidence = failure?$evidence ? failure$evidence : "";
-
-		weights[evidence] += failure$weight;
-
-		if ( weights[evidence] > weights[main] )
-			main = evidence;
-		}
-
-	return main;
-	}
-
-function threshold_alarm(tally: Muster::Tally, failures: vector of
-    Muster::Failure): Muster::Alarm
-	{
-	local counter = owners[tally$owner]$counter;
-	local alarm = tally?$example ? tally$example : Muster::Alarm(
-	    $note=counter$note, $src=tally$src);
-	local evidence = main_evidence(failures);
-
-	alarm$ts = failures[-1]$last;
-	alarm$note = counter$note;
-	alarm$src = tally$src;
-	alarm$msg = fmt("%s failed at %s in %.0f s", alarm$src,
-	    Muster::Runtime::plural(|failures|, "item"), alarm$ts -
-	    failures[0]$last);
-
-	if ( evidence != "" )
-		alarm$evidence = evidence;
-
-	return alarm;
+	return all[order(times)];
 	}
 
 function Muster::decide_by_threshold(tally: Muster::Tally, slack: double)
     : Muster::Decision
 	{
-	local counter = owners[tally$owner]$counter;
-	local needed = max_double(counter$threshold - rounding, offset_of(tally) +
-	    slack + rounding);
-	local failures: vector of Muster::Failure = vector();
-	local times: vector of count = vector();
-	local weight = 0.0;
+	local counter = counters[tally$name]$counter;
+	local repeats: table[string] of count &default=0;
+	local weights: table[string] of double &default=0.0;
+	local by_evidence: table[string] of double &default=0.0;
+	local alarm = Muster::Alarm($note=counter$note, $src=tally$src);
+	local crossed = tally$last;
+	local evidence = "";
+	local gap = slack + 2 * rounding;
 
-	for ( [dst, p, item], failure in tally$failures )
-		if ( [dst, p, item] !in tally$successes )
+	forget_before(tally, tally$last - counter$window);
+
+	for ( [_, _, item, _], ts in tally$successes )
+		if ( tally$last - ts <= counter$window
+		    && ( ++repeats[item] <= counter$max_repeats || item == "" ) )
+			gap += counter$offset;
+
+	gap = max_double(gap, counter$threshold);
+
+	# The evidence is that of most, so that forged attempts do not add up to a block with one real one.
+	for ( _, attempt in Muster::attempts_in_order(tally) )
+		if ( attempt$item !in repeats && attempt$weight > weights[attempt$item] )
 			{
-			failures += failure;
-			times += double_to_count(|failure$last| * 1e6);
-			weight += failure$weight;
+			if ( attempt?$about && ( gap > rounding || ! alarm?$ts ) )
+				alarm = attempt$about;
+
+			crossed = gap > rounding ? attempt$ts : crossed;
+			gap -= attempt$weight - weights[attempt$item];
+			by_evidence[attempt$evidence] += attempt$weight - weights[attempt$item];
+			weights[attempt$item] = attempt$weight;
+			evidence = by_evidence[attempt$evidence] > by_evidence[evidence] ?
+			    attempt$evidence : evidence;
 			}
 
-	if ( weight < needed )
-		return Muster::Decision();
+	if ( gap > rounding )
+		return Muster::Decision($gap=gap);
 
-	local oldest = 0;
+	# The successes that follow the latest failures may still come.
+	if ( crossed > tally$crossed )
+		return Muster::Decision($again=( tally$crossed = crossed ) + counter$delay);
 
-	failures = failures[order(times)];
-	weight = 0.0;
+	alarm$ts = crossed;
+	alarm$note = counter$note;
+	alarm$msg = fmt("%s failed at %s in %.0f s", alarm$src,
+	    Muster::Runtime::plural(|weights|, "item"), tally$last -
+	    tally$first);
+	alarm$evidence = evidence;
 
-	for ( place, failure in failures )
-		{
-		weight += failure$weight;
+	if ( evidence == "" )
+		delete alarm$evidence;
 
-		while ( failure$last - failures[oldest]$last > counter$window )
-			{
-			weight -= failures[oldest]$weight;
-			++oldest;
-			}
-
-		if ( weight >= needed )
-			return Muster::Decision($alarm=threshold_alarm(tally, failures[oldest : place +
-			    1]));
-		}
-
-	return Muster::Decision();
-	}
-
-function forget_old_items(tally: Muster::Tally)
-	{
-	local counter = owners[tally$owner]$counter;
-	local cutoff = tally$last - counter$window;
-
-	if ( tally$first > cutoff - counter$window / 8 )
-		return;
-
-	local failures: Muster::Failures;
-	local successes: Muster::Successes;
-
-	for ( [dst, p, item], failure in tally$failures )
-		if ( failure$last >= cutoff )
-			failures[dst, p, item] = failure;
-
-	for ( [dst, p, item], ts in tally$successes )
-		if ( ts >= cutoff )
-			successes[dst, p, item] = ts;
-
-	# A full table has missed the recent ones.
-	if ( |tally$successes| < counter$max_successes )
-		tally$successes = successes;
-
-	tally$succeeded = double_to_count(ceil(tally$succeeded * ( counter$window / (
-	    tally$last - tally$first ) )));
-	tally$failures = failures;
-	tally$first = cutoff;
+	return Muster::Decision($alarm=alarm);
 	}

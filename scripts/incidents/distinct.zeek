@@ -1,127 +1,125 @@
 ##! Counts distinct addresses in bounded memory: exactly while they are few, and
-##! with a HyperLogLog sketch beyond.
+##! with HyperLogLog sketches beyond.
+
+@load base/utils/site
+@load ../main
 
 module Muster::Incidents;
 
+# This is also how it is stored, without its sketches, which Zeek cannot store.
 type Distinct: record {
 	# Most incidents have a single target, which then costs no table.
 	only: addr &optional;
 	values: set[addr] &optional;
-	sketch: opaque of cardinality &optional;
+	# How many of them are local. With sketches, these two are what was last stored.
+	inside: count &default=0;
+	at_least: count &default=0;
+};
+
+type Sketches: record {
+	inside: opaque of cardinality;
+	outside: opaque of cardinality;
+};
+
+type Targets: record {
+	exact: Distinct &default=Distinct();
+	sketches: Sketches &optional;
 	bytes: count &default=0;
-	# What a sketch had counted before a restart. Zeek cannot store the sketch itself.
-	at_least: count &optional;
+	# The sketches get one in so many.
+	step: count &default=1;
 };
 
-type SavedDistinct: record {
-	only: addr &optional;
-	values: set[addr] &optional;
-	at_least: count &optional;
-};
-
-# Since the last commit.
-global values_saved = 0;
-
-const max_exact_values = 512;
 const value_bytes = 128;
 
-# A sketch has a standard error of 0.4%. Past the budget it has 1 KiB, and 3%.
-const sketch_bytes = 65536;
+# A sketch has a standard error of 0.8%. Past the budget it has 1 KiB, and 3%.
+const sketch_bytes = 16384;
 const distinct_budget = 192 * 1024 * 1024;
 global distinct_bytes = 0;
 
-function charge(distinct: Distinct, bytes: count)
+function charge(targets: Targets, bytes: count)
 	{
-	distinct_bytes = distinct_bytes + bytes - distinct$bytes;
-	distinct$bytes = bytes;
+	distinct_bytes = distinct_bytes + bytes - targets$bytes;
+	targets$bytes = bytes;
+	}
+
+function new_sketch(): opaque of cardinality
+	{
+	return distinct_bytes < distinct_budget ? hll_cardinality_init(0.02, 0.95) :
+	    hll_cardinality_init(0.05, 0.8);
+	}
+
+# Brings *at_least* and *inside* up to date.
+function counted(targets: Targets): Distinct
+	{
+	local exact = targets$exact;
+	local all = exact?$values ? |exact$values| : exact?$only ? 1 : 0;
+	local inside = exact?$only && exact$only in Site::local_nets && ! exact?$values ? 1 :
+	    0;
+
+	if ( targets?$sketches )
+		{
+		inside = targets$step * double_to_count(hll_cardinality_estimate(
+		    targets$sketches$inside));
+		all = inside + targets$step * double_to_count(hll_cardinality_estimate(
+		    targets$sketches$outside));
+		}
+	else if ( exact?$values && all != exact$at_least )
+		for ( value in exact$values )
+			inside += value in Site::local_nets ? 1 : 0;
+
+	exact$inside = max_count(exact$inside, inside);
+	exact$at_least = max_count(exact$at_least, all);
+	return exact;
 	}
 
 # May keep *values*.
-function count_many(distinct: Distinct, values: set[addr])
+function count_all(targets: Targets, values: set[addr], is_sampled: bool
+    &default=F)
 	{
-	if ( ! distinct?$sketch )
+	local exact = targets$exact;
+
+	if ( ! targets?$sketches )
 		{
-		if ( distinct?$values )
-			distinct$values += values;
-		else
-			distinct$values = values;
+		if ( exact?$values || exact?$only )
+			values += exact?$values ? exact$values : set(exact$only);
 
-		values = distinct$values;
+		exact$values = values;
+		charge(targets, |values| * value_bytes);
 
-		if ( distinct?$only )
-			add values[distinct$only];
-
-		charge(distinct, |values| * value_bytes);
-
-		if ( |values| <= max_exact_values && distinct_bytes <= distinct_budget )
+		if ( |values| <= Muster::max_exact_targets
+		    && distinct_bytes <= distinct_budget
+		    && ! is_sampled )
 			return;
 
-		local has_room = distinct_bytes - distinct$bytes + sketch_bytes <=
-		    distinct_budget;
+		counted(targets);
 
-		distinct$sketch = has_room ? hll_cardinality_init(0.01, 0.95) :
-		    hll_cardinality_init(0.05, 0.8);
-		charge(distinct, has_room ? sketch_bytes : 0);
-		delete distinct$values;
+		charge(targets, 0);
+		targets$sketches = Sketches($inside=new_sketch(), $outside=new_sketch());
+		charge(targets, distinct_bytes < distinct_budget ? 2 * sketch_bytes : 0);
+		delete exact$values;
 		}
 
+	local inside = targets$sketches$inside;
+	local outside = targets$sketches$outside;
+
 	for ( value in values )
-		hll_cardinality_add(distinct$sketch, value);
+		if ( addr_to_counts(value)[-1] % targets$step == 0 )
+			hll_cardinality_add(value in Site::local_nets ? inside : outside, value);
 	}
 
-function count_one(distinct: Distinct, value: addr)
+function count_one(targets: Targets, value: addr)
 	{
-	if ( distinct?$only && value == distinct$only )
-		return;
-
-	if ( distinct?$only || distinct?$values || distinct?$sketch )
-		count_many(distinct, set(value));
-	else
-		distinct$only = value;
+	if ( ! targets$exact?$only && ! targets$exact?$values && ! targets?$sketches )
+		targets$exact$only = value;
+	else if ( targets$exact?$values ? value !in targets$exact$values :
+	    targets?$sketches || value != targets$exact$only )
+		count_all(targets, set(value));
 	}
 
-function count_all(distinct: Distinct, values: set[addr])
+function restored(exact: Distinct, step: count): Targets
 	{
-	if ( |values| > 1 )
-		count_many(distinct, values);
-	else
-		for ( value in values )
-			count_one(distinct, value);
-	}
+	local targets = Targets($exact=exact, $step=step);
 
-function total(distinct: Distinct): count
-	{
-	local counted = distinct?$sketch ? double_to_count(hll_cardinality_estimate(
-	    distinct$sketch)) : distinct?$values ? |distinct$values| :
-	    distinct?$only ? 1 : 0;
-
-	return distinct?$at_least ? max_count(counted, distinct$at_least) : counted;
-	}
-
-function save_distinct(distinct: Distinct): SavedDistinct
-	{
-	if ( distinct?$sketch || distinct?$at_least )
-		return SavedDistinct($at_least=total(distinct));
-
-	if ( ! distinct?$values )
-		return distinct?$only ? SavedDistinct($only=distinct$only) : SavedDistinct();
-
-	values_saved += |distinct$values|;
-	return SavedDistinct($values=distinct$values);
-	}
-
-function restore_distinct(saved: SavedDistinct): Distinct
-	{
-	local distinct = Distinct();
-
-	if ( saved?$only )
-		distinct$only = saved$only;
-
-	if ( saved?$values )
-		count_many(distinct, saved$values);
-
-	if ( saved?$at_least )
-		distinct$at_least = saved$at_least;
-
-	return distinct;
+	charge(targets, exact?$values ? |exact$values| * value_bytes : 0);
+	return targets;
 	}

@@ -44,10 +44,9 @@ type Incident: record {
 	key: addr;
 	# The latest, which a notice describes. Unset if there has been only activity.
 	alarm: Muster::Alarm &optional;
-	counted_probes: count &default=0;
-	remote_hosts: Distinct &default=Distinct();
-	local_hosts: Distinct &default=Distinct();
-	ports: Distinct &default=Distinct();
+
+	hosts: Targets &default=Targets($step=Muster::host_sample_step);
+	ports: Targets &default=Targets();
 	answered: set[string] &optional;
 	noticed: time;
 	written: time;
@@ -88,9 +87,9 @@ function update_counts(incident: Incident)
 	{
 	local info = incident$info;
 
-	info$local_hosts = total(incident$local_hosts);
-	info$hosts = info$local_hosts + total(incident$remote_hosts);
-	info$ports = total(incident$ports);
+	info$hosts = counted(incident$hosts)$at_least;
+	info$local_hosts = incident$hosts$exact$inside;
+	info$ports = counted(incident$ports)$at_least;
 
 	if ( incident?$answered )
 		info$answered = sort(incident$answered as vector of string, strcmp);
@@ -219,8 +218,7 @@ function finish_incident(incident: Incident, reason: string)
 	incident$info$reason = reason;
 	write_row(incident, "closed", Muster::Runtime::later(Muster::Runtime::now(),
 	    incident$info$last));
-	distinct_bytes -= incident$remote_hosts$bytes + incident$local_hosts$bytes +
-	    incident$ports$bytes;
+	distinct_bytes -= incident$hosts$bytes + incident$ports$bytes;
 	}
 
 function close_incident(incident: Incident, reason: string)
@@ -249,11 +247,11 @@ function evict_incident(entry: any)
 # The store is read before a configuration file can raise the limit.
 global is_restoring = F;
 
-global cap = Muster::Runtime::Cap($name="incidents", $worth=worth_of,
-    $drop=evict_incident, $period=1hr, $is_full=function(): bool
+global cap = Muster::Runtime::new_cap(Muster::Runtime::Cap($name="incidents",
+    $worth=worth_of, $drop=evict_incident, $period=1hr, $is_full=function(): bool
 	{
 	return |incidents| >= Muster::max_incidents && ! is_restoring;
-	});
+	}));
 
 function add_incident(incident: Incident)
 	{

@@ -5,6 +5,7 @@
 module Muster::Incidents;
 
 const max_answered = 100;
+const max_report_delay = 4min;
 
 function is_worse(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 	{
@@ -66,8 +67,7 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 		count_rule(info, rule);
 
 	if ( alarm?$dst )
-		count_one(alarm$dst in Site::local_nets ? incident$local_hosts :
-		    incident$remote_hosts, alarm$dst);
+		count_one(incident$hosts, alarm$dst);
 
 	if ( alarm?$p )
 		count_one(incident$ports, count_to_v4_addr(|alarm$p|));
@@ -86,20 +86,6 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 		renotice(incident, alarm);
 	else
 		renotice_if_due(incident);
-	}
-
-function count_hosts(incident: Incident, hosts: set[addr])
-	{
-	local near: set[addr];
-
-	for ( host in hosts )
-		if ( host in Site::local_nets )
-			add near[host];
-
-	if ( |near| < |hosts| )
-		count_all(incident$remote_hosts, hosts - near);
-
-	count_all(incident$local_hosts, near);
 	}
 
 function count_ports(incident: Incident, ports: set[port])
@@ -144,12 +130,18 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	    activity$last);
 	local info = incident$info;
 
-	incident$counted_probes += activity$probes;
-	info$probes = max_count(max_count(info$probes, activity$min_probes),
-	    incident$counted_probes);
+	# A counter's next report takes a while to come.
+	if ( activity?$alarm )
+		incident$heard = Muster::Runtime::later(incident$heard, info$last +
+		    min_interval(max_report_delay, Muster::incident_idle_timeout /
+		    2));
+
+	info$probes = activity$probes + ( raises ? info$probes + activity$min_probes :
+	    max_count(info$probes, activity$min_probes) );
 
 	if ( activity?$hosts )
-		count_hosts(incident, activity$hosts);
+		count_all(incident$hosts, activity$hosts, activity?$is_sampled
+		    && activity$is_sampled);
 
 	if ( activity?$ports )
 		count_ports(incident, activity$ports);
@@ -170,9 +162,6 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( activity?$found )
 		for ( _, path in activity$found )
 			Muster::Delivery::add_rule(info$found, path);
-
-	if ( activity?$campaign )
-		info$campaign = activity$campaign;
 
 	raise_priority(incident, verdict);
 

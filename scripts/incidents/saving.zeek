@@ -17,10 +17,11 @@ type SavedIncident: record {
 	# Unset if it has had no alarm.
 	noticed: time &optional;
 	probes: count &default=0;
-	counted_probes: count &default=0;
-	remote_hosts: SavedDistinct &default=SavedDistinct();
-	local_hosts: SavedDistinct &default=SavedDistinct();
-	ports: SavedDistinct &default=SavedDistinct();
+	hosts: Distinct &optional;
+	ports: Distinct &default=Distinct();
+	# Format 1 has these in place of *hosts*.
+	remote_hosts: Distinct &optional;
+	local_hosts: Distinct &optional;
 	answered: set[string] &optional;
 	severity: string &optional;
 	campaign: string &optional;
@@ -54,10 +55,8 @@ function saved_form(incident: Incident): SavedIncident
 	local saved = SavedIncident($id=info$id, $detector=incident$detector,
 	    $note=cat(info$note), $src=info$src, $first=info$first,
 	    $last=info$last, $alarms=info$alarms, $written=incident$written,
-	    $probes=info$probes, $counted_probes=incident$counted_probes,
-	    $served=info$served, $remote_hosts=save_distinct(
-	    incident$remote_hosts), $local_hosts=save_distinct(
-	    incident$local_hosts), $ports=save_distinct(incident$ports),
+	    $probes=info$probes, $served=info$served, $hosts=counted(
+	    incident$hosts), $ports=counted(incident$ports),
 	    $changed=incident$changed, $is_doubted=! incident$is_serious);
 
 	if ( incident?$alarm )
@@ -87,6 +86,19 @@ function saved_form(incident: Incident): SavedIncident
 	return saved;
 	}
 
+function joined(inside: Distinct, outside: Distinct): Distinct
+	{
+	local all = Distinct($values=set(), $inside=counted(Targets(
+	    $exact=inside))$at_least, $at_least=inside$at_least + counted(
+	    Targets($exact=outside))$at_least);
+
+	for ( _, part in vector(inside, outside) )
+		if ( part?$values || part?$only )
+			all$values = all$values | ( part?$values ? part$values : set(part$only) );
+
+	return all;
+	}
+
 function restore_incident(saved: SavedIncident, note: Notice::Type)
 	{
 	local info = Muster::IncidentInfo($ts=saved$written, $id=saved$id, $note=note,
@@ -95,11 +107,11 @@ function restore_incident(saved: SavedIncident, note: Notice::Type)
 	    $probes=saved$probes, $served=saved$served);
 	local incident = Incident($info=info, $detector=saved$detector,
 	    $key=Muster::Runtime::source_key(saved$src), $noticed=saved$last,
-	    $written=saved$written, $changed=saved$changed,
-	    $counted_probes=saved$counted_probes,
-	    $remote_hosts=restore_distinct(saved$remote_hosts),
-	    $local_hosts=restore_distinct(saved$local_hosts),
-	    $ports=restore_distinct(saved$ports), $is_serious=saved?$noticed &&
+	    $written=saved$written, $changed=saved$changed, $hosts=restored(
+	    saved?$hosts ? saved$hosts : joined(saved?$local_hosts ?
+	    saved$local_hosts : Distinct(), saved?$remote_hosts ?
+	    saved$remote_hosts : Distinct()), Muster::host_sample_step),
+	    $ports=restored(saved$ports, 1), $is_serious=saved?$noticed &&
 	    ! saved$is_doubted && ! ( saved?$severity && saved$severity == "low" ), $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
 
 	if ( saved?$noticed )
@@ -164,13 +176,15 @@ hook Muster::State::saving(changes: Muster::State::Commit)
 			closed += incident$info$id;
 		else
 			kept += saved_form(incident);
+
+		changes$size += 1 + ( incident$hosts$bytes + incident$ports$bytes ) / ( 20 *
+		    value_bytes );
 		}
 
 	changes$incidents = kept;
 	changes$closed_incidents = closed;
-	changes$size += |unsaved| + values_saved / 20;
+
 	unsaved = vector();
-	values_saved = 0;
 	}
 
 hook Muster::State::rewriting()

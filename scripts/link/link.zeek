@@ -23,6 +23,7 @@ export {
 
 	type Poll: record {
 		envelope: Envelope;
+		peer: string;
 		## How often the sender has gone back.
 		attempt: count;
 	};
@@ -252,7 +253,7 @@ function take_poll(question: Poll)
 function poll(outbox: Outbox)
 	{
 	local question = Poll($envelope=envelope_for(outbox, outbox$sent),
-	    $attempt=outbox$attempt);
+	    $peer=outbox$peer, $attempt=outbox$attempt);
 
 	hook polling(question);
 

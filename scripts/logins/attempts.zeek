@@ -1,18 +1,25 @@
-##! Turns a login into an item of the counter. Nothing that is made from a password is in one.
+##! Turns a login into a failure or a success of the counter. Nothing that is made from a password is in one.
 
 @load ./main
 
 module Muster::Logins;
 
-# The items, whose words are divided by spaces:
-#
-#   ACCOUNT                           the first password that a node has seen fail there
-#   ACCOUNT new ID                    any other password
-#   ACCOUNT SHAPE GAP ID              a failure whose password is not visible; GAP is in ms
-#   ACCOUNT PROTOCOL HOW SERVER PORT  a success; then an ID if ACCOUNT is its server, and its evidence
-#   @ HOW                             with no weight: the source has failed in this realm
-#
-# So a device that repeats a stale password has one item, however many workers see it.
+# A failed login. Its item is its account for the first password that a node has seen fail
+# there, and is new for any other. So a stale password is one item, however many workers see it.
+type Guess: record {
+	# Empty if it is not visible.
+	account: string;
+	protocol: string;
+	realm: string;
+	is_inferred: bool;
+	# Set if the password is not visible. See Muster::Login.
+	shape: count &optional;
+	gap: interval &optional;
+};
+
+redef record Muster::Attempt += {
+	guess: Guess &optional;
+};
 
 const max_account = 40;
 const max_remembered = 8;
@@ -29,8 +36,8 @@ global tried: table[addr, string] of Tried;
 
 const salt = sha256_hash(current_time(), getpid(), rand(0x7fffffff));
 
-global tried_cap = Muster::Runtime::Cap($name="tried_passwords",
-    $is_full=function(): bool
+global tried_cap = Muster::Runtime::new_cap(Muster::Runtime::Cap(
+    $name="tried_passwords", $is_full=function(): bool
 	{
 	return |tried| >= Muster::max_counted_sources;
 	}, $worth=function(entry: any): double
@@ -40,13 +47,19 @@ global tried_cap = Muster::Runtime::Cap($name="tried_passwords",
 	}, $drop=function(entry: any)
 	{
 	delete tried[( entry as Tried )$src, ( entry as Tried )$account];
-	});
+	}));
+
+# The item of a success. It is no failure's, so it cancels none.
+function success_item(account: string, realm: string): string
+	{
+	return account + " " + realm;
+	}
 
 # As one word of plain text, which names that are not ASCII keep apart.
 function word_for(text: string): string
 	{
-	local word = gsub(escape_string(to_lower(text[:max_account])), /[^!#-\[\]-~]/,
-	    "_");
+	local word = gsub(escape_string(to_lower(text[:max_account])),
+	    /[^!#->@-\[\]-~]/, "_");
 
 	return word == "" ? "-" : word[:max_account];
 	}
@@ -76,7 +89,7 @@ function item_for(src: addr, account: string, password: string): string
 	if ( |known$hashes| < max_remembered )
 		add known$hashes[hash];
 
-	return cat(account, " new ", Muster::Runtime::new_id());
+	return "";
 	}
 
 hook Muster::login_seen(login: Muster::Login)
@@ -87,41 +100,35 @@ hook Muster::login_seen(login: Muster::Login)
 
 	local alarm = login?$about ? login$about : Muster::alarm_for(
 	    Muster::Password_Guessing, login$c);
-	local server = alarm?$dst ? cat(alarm$dst) : "-";
-	local account = login?$account ? word_for(login$account) : cat("@", server);
+	local guess = Guess($account=login?$account ? word_for(login$account) : "",
+	    $protocol=word_for(login$protocol), $realm=login?$realm ? cat(
+	    fnv1a32(login$realm)) : "", $is_inferred=login$is_inferred);
 
 	if ( alarm$src in Muster::trusted_proxies || alarm?$claimed )
 		return;
 
-	alarm$sub = word_for(login$protocol);
+	alarm$sub = guess$protocol;
 
-	local how = login$is_inferred ? "inferred" : "seen";
-
-	if ( login?$realm )
-		how = fmt("realm-%x", fnv1a32(login$realm) % 0x10000);
-
-	if ( login?$realm && ! login$succeeded )
-		Muster::count_attempt("logins", copy(alarm), "@ " + how, 0.0);
+	if ( ! login?$password )
+		{
+		guess$shape = login$shape;
+		guess$gap = login$gap;
+		}
 
 	if ( login$succeeded )
-		Muster::count_success("logins", alarm$src, cat_sep(" ", "", account,
-		    alarm$sub, how, server, alarm?$p ? cat(alarm$p) : "-",
-		    login?$account ? "-" : Muster::Runtime::new_id(),
-		    alarm?$evidence ? alarm$evidence : "-"));
-	else if ( login?$password )
-		Muster::count_attempt("logins", alarm, item_for(alarm$src, account,
-		    login$password));
+		Muster::count_success("logins", alarm$src, success_item(guess$account,
+		    guess$realm), alarm?$dst ? alarm$dst : [::], alarm?$p ?
+		    alarm$p : 0/unknown, alarm?$ts ? alarm$ts : network_time());
 	else
-		Muster::count_attempt("logins", alarm, fmt("%s %d %.0f %s", account,
-		    login$shape, |login$gap| * 1000,
-		    Muster::Runtime::new_id()));
+		Muster::count_attempt("logins", alarm, login?$password ? item_for(alarm$src,
+		    guess$account == "" ? "-" : guess$account, login$password) :
+		    "")$guess = guess;
 	}
 
 event zeek_init() &priority=100
 	{
-	if ( Muster::Runtime::is_worker || Muster::Runtime::is_manager )
-		Muster::Runtime::follow_options(vector("Muster::detect_logins"), function()
-			{
-			Muster::Runtime::switch_events("Muster::logins", Muster::detect_logins);
-			});
+	Muster::Runtime::follow_options(vector("Muster::detect_logins"), function()
+		{
+		Muster::Runtime::switch_events("Muster::logins", Muster::detect_logins);
+		});
 	}

@@ -4,8 +4,6 @@
 
 module Muster::Logins;
 
-const max_body = 4096;
-
 const wordpress_path = /\/(wp-login|xmlrpc)\.php/i;
 const account_field =
     /(^|&)(log|login|(j_)?user(_?name)?|name|e?mail|account)=[^&]*/i;
@@ -31,33 +29,17 @@ function as_form(body: string): string
 	    /[{\"][ \r\n\t,}]*\"?/, "&") : body;
 	}
 
-event http_request(c: connection, method: string, original_URI: string,
-    unescaped_URI: string, version: string) &group="Muster::logins"
+hook Muster::Web::request_seen(c: connection, target: string)
+    &group="Muster::logins"
 	{
-	if ( method != "POST" )
-		return;
-
-	local path = split_string1(unescaped_URI[:1024], /\?/)[0];
+	local path = c$http$method == "POST" ? split_string1(c$http$uri[:1024],
+	    /\?/)[0] : "";
 
 	if ( wordpress_path in path || path in failure_statuses )
 		{
-		read_details();
+		Muster::Web::watch(c, T);
 		request_of(c)$form = path;
 		}
-	}
-
-event http_entity_data(c: connection, is_orig: bool, length: count,
-    data: string) &group="Muster::login_details"
-	{
-	if ( ! c$http?$muster_login )
-		return;
-
-	local request = request_of(c);
-
-	if ( is_orig )
-		request$body += data[: max_body - |request$body|];
-	else
-		request$answer += data[: max_body - |request$answer|];
 	}
 
 # This and the next are false if the reply tells nothing.
@@ -71,8 +53,8 @@ function read_status(path: string, status: count, login: Muster::Login): bool
 	    || ( failure > 0 ? status == failure : status in usual_failures );
 	}
 
-function read_result(request: Request, status: count, login: Muster::Login)
-    : bool
+function read_result(request: Request, status: count, answer: string,
+    login: Muster::Login): bool
 	{
 	if ( request$form in failure_statuses || /xmlrpc/i !in request$form )
 		return ( request$form in failure_statuses || login?$password )
@@ -89,28 +71,18 @@ function read_result(request: Request, status: count, login: Muster::Login)
 		login$account = sub(values[0], /.*>/, "");
 
 	login$password = request$body;
-	login$succeeded = /faultCode/ !in request$answer;
+	login$succeeded = /faultCode/ !in answer;
 
-	return /<int>403</ in request$answer
-	    || ( login$succeeded && /<params>/ in request$answer );
+	return /<int>403</ in answer || ( login$succeeded && /<params>/ in answer );
 	}
 
-event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
-    &group="Muster::login_details"
+# *answer* is the start of the reply's body.
+function take_form(c: connection, answer: string)
 	{
-	if ( is_orig
-	    || ! c$http?$muster_login
-	    || ! c$http?$status_code
-	    || c$http$status_code < 200 )
-		return;
-
 	local request = request_of(c);
 	local info = c$http;
 
 	delete requests[c$uid, info$trans_depth];
-
-	if ( ! request?$form )
-		return;
 
 	local fields = /xmlrpc/i in request$form ? "" : as_form(request$body);
 	local login = Muster::Login($protocol="web", $succeeded=F,
@@ -122,8 +94,38 @@ event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
 	if ( password_field in fields )
 		login$password = field_in(fields, password_field);
 
-	if ( read_result(request, info$status_code, login) )
+	if ( read_result(request, info$status_code, answer, login) )
 		hook Muster::login_seen(login);
+	}
+
+# XML-RPC answers 200 either way, so its body is awaited.
+hook Muster::Web::reply_seen(c: connection, code: count) &priority=-1
+	{
+	if ( ! c$http?$muster_login || code < 200 || ! request_of(c)?$form )
+		return;
+
+	if ( /xmlrpc/i in request_of(c)$form
+	    && request_of(c)$form !in failure_statuses )
+		Muster::Web::watch(c, F);
+	else
+		take_form(c, "");
+	}
+
+# Zeek keeps the first 4 kB of a body to find its type.
+event file_sniff(f: fa_file, meta: fa_metadata) &group="Muster::watched"
+	{
+	if ( ! f?$http
+	    || ! f?$bof_buffer
+	    || [f$http$uid, f$http$trans_depth] !in requests )
+		return;
+
+	local request = requests[f$http$uid, f$http$trans_depth];
+
+	if ( f$is_orig )
+		request$body = f$bof_buffer;
+	else if ( request?$form )
+		for ( _, c in f$conns )
+			take_form(c, f$bof_buffer);
 	}
 
 function read_forms()

@@ -1,4 +1,4 @@
-##! On workers: HTTP authentication. Headers and bodies are read only while the site has logins.
+##! On workers: HTTP authentication. Headers are read only for a client that has had a 401.
 
 @load ./challenges
 
@@ -10,7 +10,6 @@ type Request: record {
 	authorization: string &default="";
 	form: string &optional;
 	body: string &default="";
-	answer: string &default="";
 };
 
 global requests: table[string, count] of Request &create_expire=1min;
@@ -26,19 +25,8 @@ redef record HTTP::State += {
 	muster_logged_in: string &optional;
 };
 
-const detail_events = "Muster::login_details";
-global details_until = Muster::Runtime::time_zero;
-
 # The last of NTLM's three messages, in base64.
 const ntlm_answer = /^(NTLM|Negotiate) +TlRMTVNTUAAD/i;
-
-function read_details()
-	{
-	if ( details_until == Muster::Runtime::time_zero )
-		enable_event_group(detail_events);
-
-	details_until = network_time() + Muster::guessing_window;
-	}
 
 function request_of(c: connection): Request
 	{
@@ -57,7 +45,7 @@ function request_of(c: connection): Request
 	}
 
 event http_header(c: connection, is_orig: bool, name: string, value: string)
-    &group="Muster::login_details"
+    &group="Muster::watched"
 	{
 	if ( name == "AUTHORIZATION"
 	    && is_orig
@@ -82,8 +70,11 @@ function take_authentication(c: connection, code: count)
 		login$account = starts_with(c$http$username, "<problem-decoding>") ? "" :
 		    c$http$username;
 
+		# Until a client is watched, its failures at an account are taken for repeats.
 		if ( header != "" )
 			login$password = header;
+		else
+			login$gap = 0sec;
 		}
 	else if ( /^Digest /i in header )
 		login$account = digest_account(header);
@@ -107,30 +98,13 @@ function take_authentication(c: connection, code: count)
 	hook Muster::login_seen(login);
 	}
 
-event http_reply(c: connection, version: string, code: count, reason: string)
-    &group="Muster::logins"
+hook Muster::Web::reply_seen(c: connection, code: count) &group="Muster::logins"
 	{
-	if ( code != 401 && ! c$http?$username && ! c$http?$muster_login )
-		return;
-
 	if ( code == 401 )
-		read_details();
+		Muster::Web::suspect(c$id$orig_h);
 
-	if ( code == 401 || ( code >= 200 && code < 400 ) )
+	if ( ( c$http?$username || c$http?$muster_login )
+	    && ( code == 401 || ( code >= 200 && code < 400 ) )
+	    && c?$http_state )
 		take_authentication(c, code);
-	}
-
-hook Muster::Runtime::expire()
-	{
-	if ( details_until == Muster::Runtime::time_zero
-	    || network_time() < details_until )
-		return;
-
-	details_until = Muster::Runtime::time_zero;
-	disable_event_group(detail_events);
-	}
-
-event zeek_init()
-	{
-	disable_event_group(detail_events);
 	}

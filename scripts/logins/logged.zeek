@@ -4,7 +4,7 @@
 
 module Muster::Logins;
 
-hook Muster::Clients::request_logged(c: connection, target: string)
+hook Muster::Web::request_logged(c: connection)
 	{
 	local info = c$http;
 

@@ -31,6 +31,23 @@ function path_of(uri: string): string
 	return longest;
 	}
 
+function plain(path: string): string
+	{
+	return gsub(path[:max_example], /[^!#-\[\]-~]/, "_");
+	}
+
+# Only the path of a find is kept, and of any other success a hash.
+function take_success(info: HTTP::Info)
+	{
+	local client = Muster::Clients::requester(info);
+	local path = client in guessing && ! info?$referrer ? split_string1(info$uri[:
+	    max_example], /\?/)[0] : "/";
+
+	Muster::count_success("probing", client, path != front_page && to_lower(path) !in
+	    site_of(info$id$resp_h)$pages ? found + plain(path) : cat(fnv1a32(
+	    info$uri)), [::], 0/unknown, info$ts);
+	}
+
 function take_miss(c: connection, info: HTTP::Info, status: count)
 	{
 	local client = Muster::Clients::requester(info);
@@ -47,84 +64,59 @@ function take_miss(c: connection, info: HTTP::Info, status: count)
 		return;
 
 	if ( weight >= 0.5 && |guessing| < max_guessing )
+		{
 		add guessing[client];
+		Muster::Web::suspect(client);
+		}
 
 	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
 
 	alarm$uri = uri[:max_example];
-	Muster::count_attempt("probing", alarm, weight >= telling_weight ? telling +
-	    gsub(path[:max_example], /[^!#-\[\]-~]/, "_") : identity_of(info,
-	    path, status), weight);
+
+	local miss = Muster::count_attempt("probing", alarm, identity_of(info, path,
+	    status), weight);
+
+	if ( weight >= strong_weight )
+		miss$path = plain(path);
 	}
 
-function take_reply(c: connection, info: HTTP::Info, code: count)
+hook Muster::Web::reply_seen(c: connection, code: count)
+    &group="Muster::probing"
 	{
-	local server = info$id$resp_h;
+	local info = c$http;
 
-	if ( code / 100 != 2 && code != 304 )
-		{
-		# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
-		if ( code in miss_statuses
-		    || ( code in redirect_statuses && info$method != "POST" && Muster::Clients::is_local_server(info) ) )
-			take_miss(c, info, code);
-
+	if ( ! info?$uri || c?$muster_sender )
 		return;
-		}
 
-	local client = |Muster::trusted_proxies| == 0 ? info$id$orig_h :
-	    Muster::Clients::requester(info);
-	local item = info$uri;
-
-	if ( client in guessing )
-		{
-		local path = split_string1(item[:max_example], /\?/)[0];
-
-		if ( ! info?$referrer
-		    && path != front_page
-		    && to_lower(path) !in site_of(server)$pages )
-			item = found + gsub(path, /[^!#-\[\]-~]/, "_");
-		}
-	else if ( server in sites ? ( |sites[server]$pages| < max_pages_per_site ? item !in
-	    sites[server]$pages :
-	    /\.(php|asp|jsp|cgi|pl|sh|cfm|do|action)|cgi-bin|wp-includes/ in
-	    item ) : Muster::Clients::is_local_server(info) )
-		learn_page(server, item);
-
-	Muster::count_success("probing", client, item);
+	# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
+	if ( code in miss_statuses
+	    || ( code in redirect_statuses && info$method != "POST" && Muster::Clients::is_local_server(info) ) )
+		take_miss(c, info, code);
+	else if ( code / 100 == 2 || code == 304 )
+		take_success(info);
 	}
 
-# After the URL detector has judged the request.
-event http_reply(c: connection, version: string, code: count, reason: string)
-    &priority=-1 &group="Muster::probing"
+hook Muster::Web::page_served(info: HTTP::Info) &group="Muster::probing"
 	{
-	if ( c$http?$uri && ! c?$muster_sender )
-		take_reply(c, c$http, code);
+	Muster::count_reached(misses, info$id, info$ts, cat(fnv1a32(info$uri)));
 	}
 
-hook Muster::Clients::request_logged(c: connection, target: string) &priority=-1
+hook Muster::Web::page_sampled(info: HTTP::Info) &group="Muster::probing"
 	{
-	if ( Muster::detect_urls && Muster::detect_web_probing )
-		take_reply(c, c$http, c$http$status_code);
+	if ( ( |Muster::trusted_proxies| == 0 ? info$id$orig_h :
+	    Muster::Clients::requester(info) ) !in guessing
+	    && ( info$id$resp_h in sites || |sites| < max_sites ) )
+		learn_page(sites[info$id$resp_h], to_lower(split_string1(info$uri[:200],
+		    /\?/)[0]));
 	}
 
 # The server was the first to close, and sent nothing.
-event http_stats(c: connection, stats: http_stats_rec) &group="Muster::probing"
+hook HTTP::finalize_http(c: connection) &group="Muster::probing"
 	{
-	if ( stats$num_replies == 0
+	if ( c$resp$size == 0
 	    && c?$http
 	    && c$http?$uri
-	    && c$resp$size == 0
 	    && /^Sh[^FR]*D[^FR]*[fr]/ in c$history
 	    && ! c?$muster_sender )
 		take_miss(c, c$http, hung_up);
-	}
-
-event zeek_init() &priority=100
-	{
-	Muster::Runtime::follow_options(vector("Muster::detect_urls",
-	    "Muster::detect_web_probing"), function()
-		{
-		Muster::Runtime::switch_events("Muster::probing", Muster::detect_urls
-		    && Muster::detect_web_probing);
-		});
 	}

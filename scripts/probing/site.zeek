@@ -9,10 +9,13 @@ type Site: record {
 	pages: set[string] &default=set();
 	# The kinds of scripts among them.
 	kinds: set[string] &default=set();
-	since: time &default=Muster::Runtime::time_zero;
+	since: time &default=network_time();
 };
 
-global sites: table[addr] of Site;
+global sites: table[addr] of Site &default_insert=function(server: addr): Site
+	{
+	return Site();
+	};
 global known_pages = 0;
 global sites_since = Muster::Runtime::time_zero;
 
@@ -48,27 +51,15 @@ function kind_of(path: string): string
 	return rstrip(match_pattern(path, script)$str, "/");
 	}
 
-function learn_page(server: addr, uri: string)
+function learn_page(site: Site, path: string)
 	{
-	if ( server !in sites && |sites| < max_sites )
-		sites[server] = Site($since=network_time());
-
-	if ( server !in sites )
-		return;
-
-	local site = sites[server];
-	local path = to_lower(split_string1(uri[:200], /\?/)[0]);
-
 	if ( script in path )
 		add site$kinds[kind_of(path)];
 
 	if ( path !in site$pages
 	    && |site$pages| < max_pages_per_site
-	    && known_pages < max_pages )
-		{
+	    && ++known_pages <= max_pages )
 		add site$pages[path];
-		++known_pages;
-		}
 	}
 
 # Sites change, and anyone can fill their tables.
@@ -79,7 +70,7 @@ hook Muster::Runtime::expire()
 
 	if ( sites_since > Muster::Runtime::time_zero )
 		{
-		sites = table();
+		clear_table(sites);
 		known_pages = 0;
 		}
 

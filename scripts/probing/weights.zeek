@@ -7,8 +7,6 @@ module Muster::Probing;
 
 const redirect_weight = 0.6;
 
-# A miss of this weight tells by itself.
-const telling_weight = 2.0;
 const least_weight = 0.005;
 
 const static_file = /\.(css|m?js|map|gif|jpe?g|png|svg|ico|webp|avif|bmp|woff2?|[ot]tf|eot|mp[34]|m4s|ts|webm|pdf|pbf|mvt)$/;
@@ -40,9 +38,7 @@ function weight_by_site(info: HTTP::Info, path: string, status: count): double
 		return 0.0;
 
 	# A site that has scripts may well have the product, and redirects its own users.
-	if ( info?$muster_suspect
-	    && info$muster_suspect
-	    && ( |site$kinds| == 0 || ! is_vague(status) ) )
+	if ( info$muster_suspect && ( |site$kinds| == 0 || ! is_vague(status) ) )
 		return 4.0;
 
 	if ( script !in path )

@@ -4,7 +4,7 @@
 @load base/protocols/conn
 @load ../scans
 
-redef Muster::announced_counters += {"scans"};
+redef Muster::Counting::waits_for_announcements = T;
 
 @if ( Muster::Runtime::is_worker )
 hook Conn::log_policy(rec: Conn::Info, id: Log::ID, filter: Log::Filter)

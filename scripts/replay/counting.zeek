@@ -39,7 +39,7 @@ hook Muster::Link::caught_up(poll: Muster::Link::Poll)
 		decided_until[poll$envelope$node] = poll$decided_until;
 	}
 
-# Workers that act on the manager's announcements must not outrun them.
+# Workers that leave a reported scanner out of conn.log must not outrun the announcements.
 hook may_go_on(passed: time)
 	{
 	local is_behind = F;
@@ -47,7 +47,7 @@ hook may_go_on(passed: time)
 	for ( _, proxy in Muster::Runtime::proxies )
 		is_behind = is_behind || decided_until[proxy] < passed;
 
-	if ( is_behind && |Muster::announced_counters| > 0 )
+	if ( is_behind && Muster::Counting::waits_for_announcements )
 		break;
 	}
 

@@ -31,6 +31,9 @@ export {
 		swept: time &default=time_zero;
 	};
 
+	## Has its entries expire from now on.
+	global new_cap: function(cap: Cap): Cap;
+
 	## Evicts entries while the table is full, and then lists a new one.
 	##
 	## entry: Its key, or its record.
@@ -96,15 +99,17 @@ function make_room(cap: Cap)
 			});
 	}
 
+function new_cap(cap: Cap): Cap
+	{
+	caps += cap;
+	return cap;
+	}
+
 function add_entry(cap: Cap, entry: any)
 	{
-	if ( cap$swept == time_zero )
-		{
-		cap$swept = later(now(), time_zero + 1usec);
-		caps += cap;
-		}
+	if ( cap$is_full() )
+		make_room(cap);
 
-	make_room(cap);
 	cap$entries[|cap$entries|] = entry;
 	}
 
@@ -148,5 +153,8 @@ hook expire()
 	next_sweep = now() + sweep_interval;
 
 	for ( _, cap in caps )
-		sweep(cap);
+		if ( |cap$entries| > 0 )
+			sweep(cap);
+		else
+			cap$swept = now();
 	}

@@ -16,6 +16,9 @@ export {
 	## Turns the handlers with this `&group` on or off. One that is off costs nothing.
 	global switch_events: function(group: string, on: bool);
 
+	## Runs for a new connection that is in a tunnel, or has a rare protocol such as SCTP.
+	global rare_connection: hook(c: connection);
+
 	## Zeek updates a connection's record only for an event or a look-up.
 	global up_to_date: function(c: connection): connection;
 }
@@ -45,8 +48,17 @@ function up_to_date(c: connection): connection
 
 function switch_events(group: string, on: bool)
 	{
+	if ( ! has_event_group(group) )
+		return;
+
 	if ( on )
 		enable_event_group(group);
 	else
 		disable_event_group(group);
+	}
+
+event new_connection(c: connection) &priority=1000
+	{
+	if ( c?$tunnel || c$id$proto > IPPROTO_ICMPV6 )
+		hook rare_connection(c);
 	}

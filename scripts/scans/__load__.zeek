@@ -1,17 +1,11 @@
-##! Workers count each source's failed and successful attempts. Its proxy sets aside the
-##! failures that innocent traffic explains, and holds the rest against three tests: the
-##! thresholds for one visit, the same over a day, and the early test.
+##! Scans. On workers, connections.zeek and unusual.zeek tell failed attempts from successes. On a
+##! proxy, weights.zeek says how much each failure speaks for a scan, decide.zeek holds the sums
+##! against the thresholds, and alarms.zeek words the result. A source that stays below them is
+##! counted for its prefix and its port, in distributed.zeek.
 
 @load ./main
-@load ./counter
-@load ../campaigns
+@load ./alarms
 
 @if ( Muster::Runtime::is_worker )
-@load ./tcp
-@load ./flows
-@endif
-
-@if ( Muster::Runtime::is_manager )
-@load ./notices
-@load ./upgrade
+@load ./connections
 @endif

@@ -12,6 +12,8 @@ export {
 		Port_Scan,
 		## A source probed many hosts and many ports.
 		Mixed_Scan,
+		## Many sources shared one scan.
+		Distributed_Scan,
 	};
 
 	## Turns the scan detector on or off.
@@ -20,7 +22,8 @@ export {
 	## Distinct failed pairs of host and port that make a remote source a scanner.
 	option scan_threshold = 25;
 
-	## The same for a local source.
+	## The same for a local source. On one port, a fifth as many local hosts are enough, or two
+	## fifths as many remote ones.
 	option local_scan_threshold = 250;
 
 	## Failed hosts on one port that make a remote source a scanner.
@@ -67,11 +70,12 @@ export {
 	## Early detection starts when local services have been watched for this long.
 	option scan_learning_period = 45min;
 
-	## A local service is forgotten when it has not answered for this long.
-	option learned_service_timeout = 30days;
+	## Turns the detection of distributed scans on or off.
+	option detect_distributed_scans = T;
 
-	## Local services that a proxy learns. With more, early detection is off.
-	option max_learned_services = 100000;
+	## Sources in one prefix that make a distributed scan. Those on one port must be in three
+	## times as many prefixes.
+	option distributed_scan_threshold = 20;
 
 	## Runs on a worker for each failed attempt. Break to leave it uncounted.
 	global scan_policy: hook(src: addr, dst: addr, p: port);
@@ -83,6 +87,7 @@ redef attack_notes += {
 	Mixed_Scan
 };
 redef unanswered_notes += {
+	Distributed_Scan,
 	Address_Scan,
 	Port_Scan,
 	Mixed_Scan
@@ -97,11 +102,12 @@ redef Muster::Files::limits += {
 	["Muster::dark_sweep_threshold"] = vector(3.0, 1000.0),
 	["Muster::dark_host_threshold"] = vector(1.0, 1000.0),
 	["Muster::successes_per_failure"] = vector(1.0, 1000.0),
-	["Muster::learned_service_timeout"] = vector(10.0, 1e9),
+	["Muster::distributed_scan_threshold"] = vector(2.0, 300.0),
 	["Muster::scan_idle_timeout"] = vector(10.0, 1e9),
 };
 
 event zeek_init() &priority=5
 	{
 	register_detector("scans", set(Address_Scan, Port_Scan, Mixed_Scan));
+	register_detector("Muster::Distributed_Scan", set(Distributed_Scan));
 	}

@@ -75,11 +75,11 @@ function forget(listed: any)
 	}
 
 # A full table refuses new values instead. The store needs no word of those that expire.
-global cap = Muster::Runtime::Cap($name="state_entries", $worth=worth_of,
-    $drop=forget, $is_full=function(): bool
+global cap = Muster::Runtime::new_cap(Muster::Runtime::Cap(
+    $name="state_entries", $worth=worth_of, $drop=forget, $is_full=function(): bool
 	{
 	return F;
-	});
+	}));
 
 function keep(entry: Entry)
 	{

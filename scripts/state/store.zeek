@@ -30,7 +30,7 @@ redef record Commit += {
 	head: Head &optional;
 };
 
-const format = 1;
+const format = 2;
 const retry_interval = 15sec;
 
 # Commits may add half of the live entries, or this many, before a rewrite.
@@ -156,6 +156,7 @@ function read_commits(): bool
 
 	head = result$code == Storage::SUCCESS && ( result$value as Commit )?$head ? (
 	    result$value as Commit )$head : Head($format=format);
+	head$format = format;
 	next_commit = head$first;
 	stored_size = 0;
 	result = Storage::Sync::get(backend, next_commit);

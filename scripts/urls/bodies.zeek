@@ -10,7 +10,7 @@ export {
 		## Set by the time of the reply if a rule applies, even if it is exempt.
 		muster_matched: bool &optional;
 		## Set by then if a rule would apply to a reply that says the path is missing.
-		muster_suspect: bool &optional;
+		muster_suspect: bool &default=F;
 	};
 }
 
@@ -25,8 +25,6 @@ type Body: record {
 redef record HTTP::Info += {
 	muster_body: Body &optional;
 };
-
-const body_events = "Muster::bodies";
 
 const page_type = /^(text\/html|application\/xhtml)/;
 const asset_type = /^(image|video|audio|font)\/|^text\/css|javascript|^application\/(pdf|font|(rss|atom)\+xml)/;
@@ -52,13 +50,13 @@ function keep_header(body: Body, name: string, value: string)
 	}
 
 event http_header(c: connection, is_orig: bool, name: string, value: string)
-    &group="Muster::bodies"
+    &group="Muster::watched"
 	{
 	if ( ! is_orig && c$http?$muster_body )
 		keep_header(c$http$muster_body, name, value);
 	}
 
-event file_sniff(f: fa_file, meta: fa_metadata) &group="Muster::bodies"
+event file_sniff(f: fa_file, meta: fa_metadata) &group="Muster::watched"
 	{
 	if ( f?$http && f$http?$muster_body && f?$bof_buffer && ! f$is_orig )
 		f$http$muster_body$start = f$bof_buffer[:1024];

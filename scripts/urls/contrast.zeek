@@ -70,12 +70,12 @@ function contrast_of(server: addr, report: Served, own: Sample): Contrast
 		return DIFFERENT;
 
 	local fronts = samples_of(server, "front");
-	local others = samples_of(server, "page");
+	local others = samples_of(server, "sensitive");
 	local same_paths: set[count];
 	local like_rules: set[count];
 	local is_far = |fronts| > 0 && directory == "";
 
-	others += samples_of(server, "sensitive");
+	others += report$pages;
 
 	for ( _, other in others )
 		{

@@ -3,7 +3,7 @@
 ##! Zeek's own numbers serve up to 100 pipelined requests. There Zeek gives up and
 ##! hands replies to the wrong requests, so a connection that nears it is counted here.
 
-@load base/protocols/http
+@load ./main
 
 module Muster::URLs;
 
@@ -16,23 +16,10 @@ redef record HTTP::State += {
 	muster_pipeline: Pipeline &optional;
 };
 
-const pipeline_events = "Muster::pipelines";
-
-global pipelines = 0;
-
-hook end_pipeline(c: connection)
-	{
-	if ( --pipelines == 0 )
-		disable_event_group(pipeline_events);
-	}
-
 # Call it after Zeek has counted a request, once it has as many pending as it keeps.
 function count_pipeline(c: connection)
 	{
 	local state = c$http_state;
-
-	if ( state?$muster_pipeline )
-		return;
 
 	local replies = state$current_response;
 
@@ -44,10 +31,7 @@ function count_pipeline(c: connection)
 
 	state$muster_pipeline = Pipeline($requests=state$current_request,
 	    $replies=replies);
-	Conn::register_removal_hook(c, end_pipeline);
-
-	if ( ++pipelines == 1 )
-		enable_event_group(pipeline_events);
+	state$muster_is_notable = T;
 	}
 
 function request_number(state: HTTP::State): count
@@ -67,28 +51,17 @@ function is_final_reply(code: count): bool
 	return code >= 200 || code == 101;
 	}
 
-event http_request(c: connection, method: string, original_URI: string,
-    unescaped_URI: string, version: string) &priority=1
-    &group="Muster::pipelines"
+hook Muster::Web::request_seen(c: connection, target: string) &priority=5
 	{
 	if ( c$http_state?$muster_pipeline )
 		++c$http_state$muster_pipeline$requests;
+	else if ( |c$http_state$pending| >= HTTP::max_pending_requests )
+		count_pipeline(c);
 	}
 
-event http_reply(c: connection, version: string, code: count, reason: string)
-    &priority=1 &group="Muster::pipelines"
+# A reply that has no request pairs with none.
+function count_reply(pipeline: Pipeline, code: count)
 	{
-	if ( ! c$http_state?$muster_pipeline || ! is_final_reply(code) )
-		return;
-
-	local pipeline = c$http_state$muster_pipeline;
-
-	# A reply that has no request pairs with none.
-	if ( pipeline$replies < pipeline$requests )
+	if ( is_final_reply(code) && pipeline$replies < pipeline$requests )
 		++pipeline$replies;
-	}
-
-event zeek_init()
-	{
-	disable_event_group(pipeline_events);
 	}

@@ -72,6 +72,7 @@ event http_request(c: connection, method: string, original_URI: string,
 	{
 	c$http_state$muster_uri = original_URI;
 	c$http_state$muster_hosts = 0;
+	Muster::Web::watch(c, T);
 	}
 
 # The head has ended. Any further Host header is in the body.
@@ -117,33 +118,27 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		    to_upper(c$http$method)), vector(host));
 	}
 
-event http_request(c: connection, method: string, original_URI: string,
-    unescaped_URI: string, version: string)
+function needs_matching(target: string, unescaped: string): bool
 	{
-	if ( |c$http_state$pending| >= HTTP::max_pending_requests )
-		count_pipeline(c);
-
-	# Most requests end here. Zeek's decoding drops the first of two percent signs.
-	if ( ( needs_a_look in unescaped_URI || "%%" in original_URI || |original_URI| >
+	return ( needs_a_look in unescaped || "%%" in target || |target| >
 	    Muster::max_target_length )
-	    && may_match(original_URI, unescaped_URI) )
-		examine_request(c, method, original_URI);
+	    && may_match(target, unescaped);
 	}
 
-hook Muster::Clients::request_logged(c: connection, target: string)
+hook Muster::Web::request_seen(c: connection, target: string)
+	{
+	if ( needs_matching(target, c$http$uri) )
+		examine_request(c, c$http$method, target);
+	}
+
+hook Muster::Web::request_logged(c: connection)
 	{
 	local info = c$http;
+	local target = info$muster_target;
 	local has_host_rule = needs_hosts && info?$muster_host;
 
-	if ( ! Muster::detect_urls )
-		return;
-
-	if ( info$status_code == 404
-	    || ( info$status_code == 200 && ( c$id$resp_h !in fully_sampled || target == "/" ) ) )
-		take_sample(info, info$status_code);
-
-	if ( ! has_host_rule
-	    && ! ( ( needs_a_look in info$uri || "%%" in target || |target| > Muster::max_target_length ) && may_match(target, info$uri) ) )
+	if ( ! Muster::detect_urls
+	    || ! ( has_host_rule || needs_matching(target, info$uri) ) )
 		return;
 
 	local request = Request($c=c, $info=info, $uri=target[:
@@ -177,6 +172,7 @@ function activate_rules(contents: Muster::Files::Contents)
 				}
 
 	install_rules(rules);
+	Muster::Web::notable_targets = needs_a_look;
 
 	Muster::Runtime::switch_events(host_events, needs_hosts);
 	}
@@ -206,5 +202,11 @@ hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 
 event zeek_init()
 	{
+	Muster::Runtime::follow_options(vector("Muster::max_target_length",
+	    "Muster::detect_urls"), function()
+		{
+		Muster::Runtime::switch_events("Muster::urls", Muster::detect_urls);
+		Muster::Web::max_plain_target = Muster::max_target_length;
+		});
 	activate_rules(from_files);
 	}

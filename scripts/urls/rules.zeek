@@ -32,6 +32,18 @@ redef record Muster::Files::Contents += {
 # The active version.
 global from_files = Muster::Files::Contents();
 
+# One of a local server's replies.
+type Sample: record {
+	# "front", "page" or "sensitive" for a 200. "root" or "miss" for a 404, by its directory.
+	kind: string;
+	# Hashes of its path, or of a 404's directory, and of the rule that it has matched.
+	path: count &default=0;
+	rule: count &default=0;
+	length: count &default=0;
+	# Its length less its path's, which is the same in all replies that only repeat the path.
+	rest: int &default=+0;
+};
+
 # Like requests that were answered 2xx, with a body of this length.
 type Served: record {
 	# It has no id if it is not raised yet, and needs its source to be guessing.
@@ -47,18 +59,8 @@ type Served: record {
 	is_file: bool &default=T;
 	# The whole of it was sent, for a path that can only name that file.
 	is_plain: bool &default=F;
-};
-
-# One of a local server's replies.
-type Sample: record {
-	# "front", "page" or "sensitive" for a 200. "root" or "miss" for a 404, by its directory.
-	kind: string;
-	# Hashes of its path, or of a 404's directory, and of the rule that it has matched.
-	path: count &default=0;
-	rule: count &default=0;
-	length: count &default=0;
-	# Its length less its path's, which is the same in all replies that only repeat the path.
-	rest: int &default=+0;
+	# Other replies of that server.
+	pages: vector of Sample &default=vector();
 };
 
 # An alarm's reply may come after the alarm, and its row may be folded away.
@@ -69,7 +71,7 @@ redef record Muster::Activity += {
 	reply_sample: Sample &optional;
 };
 
-const max_servers = 10000;
+const max_servers = 2000;
 
 function path_in(uri: string): string &is_used
 	{

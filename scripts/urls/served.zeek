@@ -18,8 +18,11 @@ const max_reported_at_once = 100;
 global answered: vector of Answered;
 
 # By local server and kind: the hashes of what was sampled this hour.
-global sampled: table[addr, string] of set[count] &create_expire=1hr;
-global fully_sampled: set[addr] &create_expire=1hr;
+global sampled: table[addr, string] of set[count] &default_insert=set()
+    &create_expire=1hr;
+# By local server: some replies of the hour, which go with any report of that server.
+global pages: table[addr] of vector of HTTP::Info &default_insert=vector()
+    &create_expire=1hr;
 global unsent_samples: vector of HTTP::Info;
 
 const max_samples = 8;
@@ -37,17 +40,9 @@ function take_sample(info: HTTP::Info, code: count)
 		return;
 
 	local server = info$id$resp_h;
-	local path = path_in(info$uri);
-	local kind = code == 404 ? ( directory_of(path) == "" ? "root" : "miss" ) :
-	    info$uri == "/" ? "front" : "page";
-	local hash = kind == "front" ? info$response_body_len : fnv1a32(code == 404 ?
-	    directory_of(path) : path);
-
-	if ( [server, kind] !in sampled )
-		sampled[server, kind] = set();
-
-	if ( |sampled[server, kind]| >= max_samples && kind == "page" )
-		add fully_sampled[server];
+	local directory = code == 404 ? directory_of(path_in(info$uri)) : "";
+	local kind = code != 404 ? "front" : directory == "" ? "root" : "miss";
+	local hash = code != 404 ? info$response_body_len : fnv1a32(directory);
 
 	if ( |sampled[server, kind]| >= max_samples || hash in sampled[server, kind] )
 		return;
@@ -60,14 +55,14 @@ function take_sample(info: HTTP::Info, code: count)
 		unsent_samples += info;
 	}
 
-event http_reply(c: connection, version: string, code: count, reason: string)
-    &group="Muster::served"
+hook Muster::Web::page_sampled(info: HTTP::Info) &group="Muster::urls"
 	{
-	if ( c$id$resp_h in Site::local_nets
-	    && c$http?$uri
-	    && ! c?$muster_sender
-	    && ( code == 404 || ( code == 200 && ( c$id$resp_h !in fully_sampled || c$http$uri == "/" ) ) ) )
-		take_sample(c$http, code);
+	if ( info$status_code == 200 && info$uri == "/" )
+		take_sample(info, 200);
+	else if ( info$status_code == 200
+	    && |pages| < max_servers
+	    && |pages[info$id$resp_h]| < max_samples )
+		pages[info$id$resp_h] += info;
 	}
 
 # A forward proxy's 200 is that of a server elsewhere.
@@ -87,6 +82,9 @@ function is_forwarded_out(info: HTTP::Info, alarm: Muster::Alarm): bool
 
 function tell_served(report: Served)
 	{
+	for ( _, page in pages[report$server] )
+		if ( ! page?$muster_matched )
+			report$pages += sample_of("page", page$uri, page$response_body_len);
 	Muster::observe(Muster::Activity($note=report$alarm$note,
 	    $src=report$alarm$src, $last=report$alarm$ts,
 	    $may_be_served=report));
@@ -112,9 +110,6 @@ function take_answer(info: HTTP::Info, alarm: Muster::Alarm, rule: Rule)
 		}
 
 	answered += Answered($info=info, $alarm=alarm, $rule=rule, $at=network_time());
-
-	if ( |answered| == 1 )
-		enable_event_group(body_events);
 	}
 
 # Reports a few at a time. True if more are due.
@@ -146,9 +141,6 @@ function report_served(before: time): bool
 
 	answered = answered[done:];
 
-	if ( |answered| == 0 )
-		disable_event_group(body_events);
-
 	for ( _, kept in reports )
 		tell_served(kept);
 
@@ -162,9 +154,9 @@ function send_samples(before: time)
 	for ( _, info in unsent_samples )
 		if ( info$ts > before )
 			young += info;
-		else if ( ! info?$muster_matched )
-			tell_manager(info$id$resp_h, sample_of(info$uri == "/" ? "front" : "page",
-			    info$uri, info$response_body_len));
+		else
+			tell_manager(info$id$resp_h, sample_of("front", info$uri,
+			    info$response_body_len));
 
 	unsent_samples = young;
 	}
@@ -192,13 +184,4 @@ hook Muster::Runtime::stop_detectors() &priority=-1
 
 	while ( |answered| > 0 )
 		report_served(answered[-1]$at);
-	}
-
-event zeek_init() &priority=100
-	{
-	disable_event_group(body_events);
-	Muster::Runtime::follow_options(vector("Muster::detect_urls"), function()
-		{
-		Muster::Runtime::switch_events("Muster::served", Muster::detect_urls);
-		});
 	}

@@ -12,6 +12,9 @@ const free_text_parameter = /(q|s|query|search|keywords?|terms?|text|title|tags?
 # What an interpreter strips before it opens the file.
 const file_wrapper = /^(php:\/\/filter\/.*resource=|(file|zip|phar|glob|netdoc|compress\.[a-z0-9]+):(\/\/localhost)?|view-source:)?([\/\\]*[a-z]:[\/\\])?/;
 
+# Java opens a file: URL behind others, as in jar:file:///etc/shadow.
+const outer_schemes = /^([a-z][a-z0-9+.-]*:)+file:/;
+
 # A server may take what follows these for an absolute path.
 const absolute_within =
     /\/@[a-z]+\/|\/file:\/|[\/:]\/+(etc\/(passwd|shadow|hosts)|proc\/self\/)/;
@@ -36,7 +39,7 @@ function add_value(readings: Readings, parameter: string, is_users: bool)
 		return;
 
 	if ( /:/ in value )
-		value = sub(value, file_wrapper, "/");
+		value = sub(sub(value, outer_schemes, "file:"), file_wrapper, "/");
 
 	for ( spelling in spellings_of(value) )
 		{

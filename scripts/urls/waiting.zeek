@@ -31,9 +31,6 @@ global waiting: table[count] of Request;
 global first_ticket = 1;
 global last_ticket = 0;
 
-# Replies are looked at only while some connection has a request to pair them with.
-const reply_events = "Muster::replies";
-global awaiting_replies = 0;
 global unanswered = 0;
 
 function is_in_step(c: connection): bool
@@ -115,7 +112,8 @@ function take_near_misses(request: Request, status: count)
 	{
 	for ( _, rule in request$undecided )
 		if ( ! rule$needs_guessing )
-			request$info$muster_suspect = applies_to_status(rule, 404);
+			request$info$muster_suspect = request$info$muster_suspect ||
+			    applies_to_status(rule, 404);
 		else if ( status / 100 == 2
 		    && ! request$info?$muster_matched
 		    && is_in_step(request$c) )
@@ -174,9 +172,6 @@ function stop_awaiting_replies(state: HTTP::State)
 	{
 	unanswered -= |state$muster_unanswered|;
 	delete state$muster_unanswered;
-
-	if ( --awaiting_replies == 0 )
-		disable_event_group(reply_events);
 	}
 
 hook finish_connection(c: connection)
@@ -219,9 +214,6 @@ function latest_request(c: connection, uri: string): Request
 		{
 		state$muster_unanswered = table();
 		Conn::register_removal_hook(c, finish_connection);
-
-		if ( ++awaiting_replies == 1 )
-			enable_event_group(reply_events);
 		}
 
 	if ( number !in state$muster_unanswered )
@@ -237,18 +229,23 @@ function latest_request(c: connection, uri: string): Request
 		++unanswered;
 		state$muster_unanswered[number] = Request($c=c, $info=c$http, $uri=uri[:
 		    Muster::max_logged_uri]);
+		Muster::Web::watch(c, T);
 		}
 
 	return state$muster_unanswered[number];
 	}
 
-function take_reply(state: HTTP::State, code: count)
+function take_reply(c: connection, code: count)
 	{
+	local state = c$http_state;
 	local number = reply_number(state);
 
 	if ( number in state$muster_unanswered && is_final_reply(code) )
 		{
 		finish_request(state$muster_unanswered[number], code);
+
+		if ( state$muster_unanswered[number]$info?$muster_body )
+			Muster::Web::watch(c, F);
 		delete state$muster_unanswered[number];
 		--unanswered;
 
@@ -257,16 +254,22 @@ function take_reply(state: HTTP::State, code: count)
 		}
 	}
 
-event http_reply(c: connection, version: string, code: count, reason: string)
-    &group="Muster::replies"
+# Ahead of the other detectors, which go by what has matched.
+hook Muster::Web::reply_seen(c: connection, code: count) &priority=2
 	{
-	if ( c$http_state?$muster_unanswered )
-		take_reply(c$http_state, code);
+	if ( c?$http_state && c$http_state?$muster_pipeline )
+		count_reply(c$http_state$muster_pipeline, code);
+
+	if ( c?$http_state && c$http_state?$muster_unanswered )
+		take_reply(c, code);
+
+	if ( code == 404 && Muster::detect_urls && c$http?$uri && ! c?$muster_sender )
+		take_sample(c$http, code);
 	}
 
 # So that http.log has the tag even if no reply comes.
 event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
-    &group="Muster::replies"
+    &group="Muster::watched"
 	{
 	local state = c$http_state;
 
@@ -288,11 +291,6 @@ hook Muster::Runtime::expire() &priority=10
 hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	{
 	report$upcoming += |waiting|;
-	}
-
-event zeek_init()
-	{
-	disable_event_group(reply_events);
 	}
 
 hook Muster::Runtime::stop_detectors()

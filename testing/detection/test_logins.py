@@ -32,8 +32,10 @@ def test_guessing_and_the_login_that_follows_at_once(zeek, tmp_path, workers):
         unlucky.append(remote(100 + number))
         sprayers.append(remote(200 + number))
         guess(trace, way, remote(number), 15)
-        way(trace, 1.5, remote(number), "admin", "right", ok=True, server=HOSTS[3])
+        way(trace, 1.5, remote(number), "admin", "right", ok=True)
         guess(trace, way, unlucky[-1])
+        # A login at a server where it has not failed is no result of its guessing.
+        way(trace, 20, unlucky[-1], "admin", "right", ok=True, server=HOSTS[3])
         for n in range(12):
             way(trace, n * 60, sprayers[-1], f"user{n}", "Summer2026")
     logs = read(zeek, tmp_path, run_out(with_heartbeat(trace, range(700)), 700), workers, FORMS)
@@ -45,7 +47,7 @@ def test_guessing_and_the_login_that_follows_at_once(zeek, tmp_path, workers):
     assert {row["technique"] for row in guessers.values()} == {"T1110.001", "T1110.003"}
     assert logins.keys() == lucky.keys() and len(logs.alarms) == len(guessers) + len(logins)
     assert logins[remote(0)]["msg"] == (
-        f"{remote(0)} logged in to {HOSTS[3]} over ftp as admin after 15 failures"
+        f"{remote(0)} logged in to {SERVER} over ftp as admin after 15 failures"
     )
     assert all(" as admin after 1" in row["msg"] for row in logins.values())
     # SIP's failures came over UDP, which anyone can forge.
@@ -155,8 +157,11 @@ def test_any_script_can_report_a_login(zeek, tmp_path):
     assert (alarm["note"], alarm["sub"]) == (GUESSING, "imap")
 
 
+TRACE_SUFFIXES = ".pcap", ".pcapng", ".trace"
+
+
 def test_the_logins_in_zeeks_own_traces(zeek, public, tmp_path):
-    traces = [path for path in public("zeek-traces").glob("*/*") if path.suffix != ".py"]
+    traces = [path for path in public("zeek-traces").glob("*/*") if path.suffix in TRACE_SUFFIXES]
     found = {
         path.name
         for path in traces

@@ -10,7 +10,6 @@ from support.scans import (
     HOUR,
     SERVERS,
     UNUSED,
-    members_of,
     ordinary_hour,
     read,
     run_out,
@@ -20,7 +19,7 @@ from support.scans import (
 )
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.capture.build import ACK, FIN, SYN
-from zeek_muster.traffic.synth import Trace
+from zeek_muster.traffic.synth import EPOCH, Trace
 
 SETTINGS = "redef Muster::check_health = F;"
 RESOLVER, NAT = "192.0.2.241", "192.0.2.242"
@@ -117,7 +116,7 @@ def test_five_minutes_without_an_uplink(zeek, tmp_path, workers):
     for n in range(250):
         trace.probe(100 + n * 0.1, "192.0.2.246", device(n), 445)
     logs = read(zeek, tmp_path, run_out(trace, 330), workers, SETTINGS)
-    assert found(logs) == {"192.0.2.246": "pairs"}
+    assert found(logs) == {"192.0.2.246": "sweep"}
 
 
 def test_a_flood_ends(zeek, tmp_path):
@@ -188,8 +187,8 @@ def test_a_campaign_stands_out_from_the_bots_on_its_port_and_ends(zeek, tmp_path
         three_probes(trace, 3 * HOUR + dice.uniform(0, 300), source, targets)
     logs = read(zeek, tmp_path, run_out(trace, 8 * HOUR), workers, SETTINGS)
     (notice,) = logs.notices()
-    members = members_of(logs, notice)
-    assert len(members & sources) >= 190 and len(members - sources) <= 60
+    assert notice["p"] == "22" and 3 * HOUR <= float(notice["ts"]) - EPOCH <= 3 * HOUR + 300
+    assert 190 <= int(notice["msg"].split()[0]) <= 260
     assert {row["reason"] for row in logs.closed} == {"idle"}
 
 

@@ -177,6 +177,7 @@ def test_late_acks_excuse_whether_or_not_their_connections_have_ended(zeek, tmp_
         trace.connection(n * 0.01, remote(1), local(n), 443).client(SYN).wait(6).client(ACK)
         trace.connection(n * 0.01, remote(2), local(n), 443).client(SYN)
         trace.connection(n * 400, remote(3), local(n), 443).client(SYN).wait(6).client(ACK)
+    trace.connection(1, remote(4), SERVER, 443).client(SYN).client(ACK)
     with_heartbeat(trace, range(20))
     tagged = Trace()
     tagged.extend(mirror(trace.packets(), "rspan", 7, None, Counter()))
@@ -191,17 +192,18 @@ def test_a_busy_crawler_stays_excused_until_it_scans(zeek, tmp_path):
     assert float(alarm["ts"]) > 1.7e9 + 300
 
 
-@pytest.mark.parametrize("kind", ["tcp", "udp"])
-def test_the_notice_follows_the_threshold_within_ten_seconds(zeek, tmp_path, kind):
+@pytest.mark.parametrize(("kind", "flow_timeout"), [("tcp", 0), ("udp", 60)])
+def test_the_notice_follows_the_threshold_within_ten_seconds(zeek, tmp_path, kind, flow_timeout):
     trace = Trace()
-    with_heartbeat(trace, (step / 10 for step in range(200)))
+    with_heartbeat(trace, (step / 10 for step in range(800)))
     for step in range(25):
         if kind == "tcp":
             trace.probe(step / 100, REMOTE, SERVER, 1 + step)
         else:
             trace.datagram(step / 100, REMOTE, SERVER, (40000, 1 + step))
     script = "hook Notice::policy(n: Notice::Info) { print network_time(); }"
-    assert float(standalone(zeek, tmp_path, trace, script).output) - 1.7e9 <= 0.24 + 10
+    noticed = float(standalone(zeek, tmp_path, trace, script).output) - 1.7e9
+    assert noticed <= 0.24 + flow_timeout + 10
 
 
 @pytest.mark.parametrize("workers", [0, 4])

@@ -45,6 +45,12 @@ def test_no_script_needs_md5():
     assert [s.name for s in scripts if re.search(r"\bmd5_h\w+\(", s.read_text())] == []
 
 
+def test_no_handler_runs_for_each_piece_of_a_body():
+    assert [
+        s.name for s in SCRIPTS.rglob("*.zeek") if "event http_entity_data" in s.read_text()
+    ] == []
+
+
 def test_the_seeds_are_what_their_generator_makes(tmp_path):
     subprocess.run([sys.executable, TRACES / "generate.py", tmp_path], check=True)
     made, kept = ({p.name: p.read_bytes() for p in d.glob("*.pcap")} for d in (tmp_path, TRACES))

@@ -16,7 +16,6 @@ from support.scans import (
     HOUR,
     SLOW_SCANNERS,
     UNUSED,
-    members_of,
     ordinary_hour,
     restarting,
     run_out,
@@ -82,7 +81,8 @@ def test_incidents_and_campaigns(zeek, tmp_path, release):
     after = restarting(zeek, tmp_path, 0)(attacks(600))
     (campaign,) = before.notices("Distributed_Scan")
     assert len(before.notices()) == 3 and not after.notices()
-    assert members_of(after, campaign) >= {scattered(number) for number in range(601, 701)}
+    crowd = [row for row in after.incidents if row["note"] == "Muster::Distributed_Scan"]
+    assert {row["id"] for row in crowd} == {campaign["incident"]}
     (scan,) = (row for row in after.incidents if row["src"] == remote(0))
     assert scan["id"] == before.notices("Port_Scan")[0]["incident"] and scan["probes"] == "60"
 

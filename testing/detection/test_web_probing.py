@@ -6,7 +6,7 @@ import pytest
 
 from support import SCRIPTS
 from support.logs import clustered, standalone
-from support.traffic import REMOTE, SERVER, remote
+from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from support.web import ask, visit
 from zeek_muster.traffic.synth import Trace
 
@@ -76,7 +76,7 @@ def test_a_slow_hunt_outlasts_a_flood_of_single_misses(zeek, tmp_path):
         visit(trace, minute * 60, REMOTE, f"/word{minute}")
         for _ in range(200):
             visit(trace, minute * 60 + 1, remote(next(others)), "/gone")
-    (alarm,) = standalone(zeek, tmp_path, trace).alarms
+    (alarm,) = standalone(zeek, tmp_path, with_heartbeat(trace, range(0, 1500, 10))).alarms
     assert (alarm["src"], alarm["uri"], alarm["technique"]) == (REMOTE, "/word11", "T1595.003")
 
 
@@ -103,3 +103,41 @@ def test_it_names_the_client_obeys_exemptions_and_blocks_only_on_request(zeek, t
     logs = standalone(zeek, tmp_path, trace, script)
     assert [(alarm["src"], alarm["proxy"]) for alarm in logs.alarms] == [(REMOTE, PROXY)]
     assert {row["src"] for row in logs.rows("muster_block")} == ({REMOTE} if opts_in else set())
+
+
+def test_one_page_fetched_again_and_again_excuses_few_misses(zeek, tmp_path):
+    trace = Trace()
+    for number in range(300):
+        visit(trace, number / 10, REMOTE, "/page" if number < 299 else "/other", 200)
+    for number in range(90):
+        visit(trace, 30 + number / 10, REMOTE, f"/word{number}")
+    logs = standalone(zeek, tmp_path, with_heartbeat(trace, range(60)))
+    assert [alarm["rule"] for alarm in logs.alarms] == ["missing-paths"]
+
+
+def test_queries_do_not_use_up_a_sites_known_pages(zeek, tmp_path):
+    """A page that was served, and is missing later, is no guess."""
+    trace, pages = Trace(), [f"/page{number}" for number in range(15)]
+    for number in range(1100):
+        visit(trace, number / 100, remote(1), f"/search?q={number}", 200)
+    for number, page in enumerate(pages):
+        visit(trace, 4000 + number, remote(2), f"{page}?from=mail", 200)
+        visit(trace, 4100 + number, REMOTE, page)
+    assert standalone(zeek, tmp_path, with_heartbeat(trace, range(0, 4200, 10))).alarms == []
+
+
+def test_a_rule_for_another_status_does_not_hide_a_prober(zeek, tmp_path):
+    rules = tmp_path / "rules"
+    rules.write_text("#fields\tname\tpart\thow\tvalue\tstatus\nours\tpath\tprefix\t/word\t200\n")
+    trace = Trace()
+    for number in range(20):
+        visit(trace, number, REMOTE, f"/word{number}")
+    script = f'redef Muster::url_rule_files += {{ "{rules}" }};'
+    logs = standalone(zeek, tmp_path, with_heartbeat(trace, range(40)), script)
+    assert [alarm["rule"] for alarm in logs.alarms] == ["missing-paths"]
+
+
+def test_a_file_url_behind_another_scheme(zeek, tmp_path):
+    trace = Trace()
+    visit(trace, 0, REMOTE, "/fetch?u=jar:file:///etc/shadow")
+    assert len(standalone(zeek, tmp_path, trace).alarms) == 1

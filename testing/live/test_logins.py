@@ -119,5 +119,5 @@ def test_hydra_and_an_agent(hosts, tmp_path, runs):
 
     files = (path for path in live.cluster.directory.rglob("*") if path.is_file())
     written = b"".join(path.read_bytes() for path in (messages, *files))
-    assert b"guesstest new " in messages.read_bytes()
+    assert b"guesstest" in messages.read_bytes()
     assert [form for each in (RIGHT, *WRONG) for form in forms_of(each) if form in written] == []

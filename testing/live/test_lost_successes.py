@@ -23,9 +23,9 @@ def scanners_and_retrying_clients():
     """A client's one success may be all that a worker sees of it."""
     trace = port_scans(len(SCANNERS), range(1, 4))
     for number in range(100, 300):
-        for port in range(1, 4):
+        for port in range(11, 14):
             trace.probe(0, remote(number), SERVER, port, "refused")
-        visit(trace, 0.1, remote(number), SERVER, 1)
+        visit(trace, 0.1, remote(number), SERVER, 11)
     return trace
 
 

@@ -125,7 +125,3 @@ def slow_scans(hours):
         visit(trace, 0, "203.0.113.2", SERVERS[port % 25], 8000 + port)
     with_heartbeat(trace, (hour * HOUR + pause for hour in hours for pause in (110, 200, 300)))
     return run_out(trace, hours[-1] * HOUR + 100)
-
-
-def members_of(logs, notice):
-    return {row["src"] for row in logs.incidents if row["campaign"] == notice["incident"]}

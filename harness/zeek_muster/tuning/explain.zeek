@@ -14,10 +14,10 @@ function escaped(texts: vector of string): vector of string
 	return results;
 	}
 
-hook Muster::Clients::request_logged(c: connection, target: string)
+hook Muster::Web::request_logged(c: connection)
 	{
 	local explanation = Muster::URLs::explain(c$http$method, c$http?$muster_host ?
-	    c$http$muster_host : "", target, c$http$status_code);
+	    c$http$muster_host : "", c$http$muster_target, c$http$status_code);
 
 	explanation$paths = escaped(explanation$paths);
 	explanation$queries = escaped(explanation$queries);

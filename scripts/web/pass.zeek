@@ -1,0 +1,109 @@
+##! The handlers for a request and for its reply.
+
+@load ../clients
+
+@load ./watch
+
+module Muster::Web;
+
+export {
+	## A request whose decoded target matches this goes to *request_seen*. So does a POST,
+	## an odd or long target, and each request of a suspect, a trusted proxy or a notable connection.
+	global notable_targets = /.?/;
+
+	## A longer target goes there too.
+	global max_plain_target = 0;
+
+	## target: As it was sent.
+	global request_seen: hook(c: connection, target: string);
+
+	## Runs for the replies to all but plain requests that succeed, and for each line of a log.
+	global reply_seen: hook(c: connection, code: count);
+
+	## Runs for any other reply.
+	global page_served: hook(info: HTTP::Info);
+
+	## Runs for a sample of a local server's 200s and 304s.
+	global page_sampled: hook(info: HTTP::Info);
+
+	## Has the heads of this client's requests watched for a day.
+	global suspect: function(client: addr);
+
+	## Runs on the manager for each line of an access log. The connection is made up
+	## around its *http*, with an address for each log as its responder.
+	global request_logged: hook(c: connection);
+}
+
+global suspects: set[addr] &write_expire=1day;
+const max_suspects = 50000;
+
+# A server's first replies of the hour are all sampled, and then one in so many.
+const first_samples = 32;
+const sample_step = 32;
+global replies: table[addr] of count &default=0 &create_expire=1hr;
+
+function suspect(client: addr)
+	{
+	if ( |suspects| >= max_suspects )
+		clear_table(suspects);
+
+	add suspects[client];
+	}
+
+# Zeek's decoding drops the first of two percent signs, and it mixes up the replies of a long pipeline.
+event http_request(c: connection, method: string, original_URI: string,
+    unescaped_URI: string, version: string)
+	{
+	if ( notable_targets in unescaped_URI
+	    || method == "POST"
+	    || c$id$orig_h in suspects
+	    || c$id$orig_h in Muster::trusted_proxies
+	    || c$http_state?$muster_is_notable
+	    || "%%" in original_URI
+	    || |original_URI| > max_plain_target
+	    || |c$http_state$pending| >= HTTP::max_pending_requests )
+		hook request_seen(c, original_URI);
+	}
+
+hook request_seen(c: connection, target: string) &priority=5
+	{
+	if ( c$id$orig_h in suspects || c$id$orig_h in Muster::trusted_proxies )
+		watch(c, T);
+	}
+
+event http_reply(c: connection, version: string, code: count, reason: string)
+	{
+	if ( ( code != 200 && code != 304 )
+	    || c$http_state?$muster_is_notable
+	    || ! c$http?$uri
+	    || c$http?$username
+	    || c$http?$proxied
+	    || c?$muster_sender )
+		hook reply_seen(c, code);
+	else if ( hook page_served(c$http)
+	    && c$id$resp_h in Site::local_nets
+	    && ( ++replies[c$id$resp_h] <= first_samples || replies[c$id$resp_h] % sample_step == 0 || c$http$uri == "/" ) )
+		hook page_sampled(c$http);
+	}
+
+# After the detectors, which may find that the client is guessing.
+hook reply_seen(c: connection, code: count) &priority=-5
+	{
+	if ( ( code == 200 || code == 304 )
+	    && c$http?$uri
+	    && ! c?$muster_sender
+	    && Muster::Clients::is_local_server(c$http)
+	    && ( ++replies[c$id$resp_h] <= first_samples || replies[c$id$resp_h] % sample_step == 0 || c$http$uri == "/" ) )
+		hook page_sampled(c$http);
+	}
+
+hook reply_seen(c: connection, code: count) &priority=5
+	{
+	if ( c$http?$proxied && ! c?$muster_sender )
+		Muster::Clients::look_for_unlisted(c$http);
+	}
+
+hook request_logged(c: connection) &priority=-5
+	{
+	hook reply_seen(c, c$http$status_code);
+	}
