@@ -189,9 +189,9 @@ export {
 
 	## The same for a success.
 	##
-	## item: Short and printable. With one, repeats are kept too.
+	## variant: Tells apart the successes at one target, such as the hashes of its pages.
 	global count_reached: function(state: CounterState, id: conn_id, ts: time,
-	    item: string &default="");
+	    variant: count &default=0);
 
 	## For *decide*: forgets the other failures, so that no incident counts them.
 	global keep_failures: function(tally: Tally, kept: Items);

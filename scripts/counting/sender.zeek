@@ -125,10 +125,10 @@ function Muster::count_success(name: string, src: addr, item: string, dst: addr,
 	}
 
 function Muster::count_reached(state: Muster::CounterState, id: conn_id,
-    ts: time, item: string)
+    ts: time, variant: count)
 	{
 	state$successes[|id$orig_h| == 32 ? id$orig_h : Muster::Runtime::source_key(
-	    id$orig_h)][id$resp_h, id$resp_p, item, item == "" ? 0 : ++serial] = ts;
+	    id$orig_h)][id$resp_h, id$resp_p, "", variant] = ts;
 
 	if ( ++state$inserts * 2 >= Muster::max_counted_items
 	    || |id$orig_h| > 32

@@ -1,5 +1,6 @@
 ##! The counter, and the text of its alarms.
 
+@load ../web
 @load ./main
 
 module Muster::Probing;
@@ -14,8 +15,6 @@ const strong_weight = 2.0;
 redef record Muster::Attempt += {
 	path: string &optional;
 };
-
-global misses: Muster::CounterState;
 
 # A visitor has more successes than this.
 const max_probers_successes = 3;
@@ -81,14 +80,14 @@ function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 # Fetching one page again and again offsets only so much.
 function register()
 	{
-	misses = Muster::register_counter("probing", Muster::Counter(
-	    $note=Muster::Web_Probing, $threshold=Muster::web_probing_threshold,
-	    $first_look=strong_weight, $window=Muster::web_probing_window,
-	    $offset=2.0, $max_repeats=25, $severity="medium",
-	    $technique="T1595.003", $decide=decide, $describe=describe,
-	    $after_alarm=list_finds));
-	Muster::Runtime::switch_events("Muster::probing", Muster::detect_urls
-	    && Muster::detect_web_probing);
+	Muster::Web::page_counter = Muster::register_counter("probing",
+	    Muster::Counter($note=Muster::Web_Probing,
+	    $threshold=Muster::web_probing_threshold, $first_look=strong_weight,
+	    $window=Muster::web_probing_window, $offset=2.0, $max_repeats=25,
+	    $severity="medium", $technique="T1595.003", $decide=decide,
+	    $describe=describe, $after_alarm=list_finds));
+	Muster::Web::counts_pages = Muster::detect_urls && Muster::detect_web_probing;
+	Muster::Runtime::switch_events("Muster::probing", Muster::Web::counts_pages);
 	}
 
 event zeek_init() &priority=5

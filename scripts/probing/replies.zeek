@@ -90,15 +90,10 @@ hook Muster::Web::reply_seen(c: connection, code: count)
 
 	# Outbound, the redirects to HTTPS of all the hosts behind one address would add up.
 	if ( code in miss_statuses
-	    || ( code in redirect_statuses && info$method != "POST" && Muster::Clients::is_local_server(info) ) )
+	    || ( code in redirect_statuses && info$method != "POST" && ! info?$referrer && Muster::Clients::is_local_server(info) ) )
 		take_miss(c, info, code);
 	else if ( code / 100 == 2 || code == 304 )
 		take_success(info);
-	}
-
-hook Muster::Web::page_served(info: HTTP::Info) &group="Muster::probing"
-	{
-	Muster::count_reached(misses, info$id, info$ts, cat(fnv1a32(info$uri)));
 	}
 
 hook Muster::Web::page_sampled(info: HTTP::Info) &group="Muster::probing"

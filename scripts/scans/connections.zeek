@@ -34,6 +34,8 @@ event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 	    && ! c?$muster_sender
 	    && hook Muster::scan_policy(c$id$orig_h, c$id$resp_h, c$id$resp_p) )
 		counted_uid = Muster::count_probe(probes, c$id, c$start_time) ? c$uid : "";
-	else if ( c$history != used || c$id$resp_h in Site::local_nets )
+	else if ( c$history != used )
 		examine(c);
+	else if ( c$id$resp_h in Site::local_nets && ! c?$muster_sender )
+		Muster::Counting::learn_service(c$id);
 	}

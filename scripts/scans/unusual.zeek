@@ -237,9 +237,7 @@ function examine_icmp(c: connection)
 
 function examine(c: connection)
 	{
-	if ( c$history == used && ! c?$muster_sender )
-		Muster::Counting::learn_service(c$id);
-	else if ( c?$muster_sender
+	if ( c?$muster_sender
 	    || c$id$resp_h in Muster::Runtime::multicast_and_broadcast
 	    || c$id$orig_h in Muster::Runtime::multicast_and_broadcast )
 		return;

@@ -1,7 +1,7 @@
 ##! The handlers for a request and for its reply.
 
 @load ../clients
-
+@load ../counting
 @load ./watch
 
 module Muster::Web;
@@ -20,8 +20,11 @@ export {
 	## Runs for the replies to all but plain requests that succeed, and for each line of a log.
 	global reply_seen: hook(c: connection, code: count);
 
-	## Runs for any other reply.
-	global page_served: hook(info: HTTP::Info);
+	## While this is set, any other reply is a success of *page_counter*, once for each target.
+	global counts_pages = F;
+
+	## The counter of web probing.
+	global page_counter: Muster::CounterState;
 
 	## Runs for a sample of a local server's 200s and 304s.
 	global page_sampled: hook(info: HTTP::Info);
@@ -38,7 +41,7 @@ global suspects: set[addr] &write_expire=1day;
 const max_suspects = 50000;
 
 # A server's first replies of the hour are all sampled, and then one in so many.
-const first_samples = 32;
+const first_samples = 12;
 const sample_step = 32;
 global replies: table[addr] of count &default=0 &create_expire=1hr;
 
@@ -71,19 +74,28 @@ hook request_seen(c: connection, target: string) &priority=5
 		watch(c, T);
 	}
 
+# A redirect from a link is a part of browsing, and says nothing.
 event http_reply(c: connection, version: string, code: count, reason: string)
 	{
-	if ( ( code != 200 && code != 304 )
-	    || c$http_state?$muster_is_notable
-	    || ! c$http?$uri
-	    || c$http?$username
-	    || c$http?$proxied
+	local info = c$http;
+
+	if ( c$http_state?$muster_is_notable
+	    || ! info?$uri
+	    || info?$username
+	    || info?$proxied
 	    || c?$muster_sender )
 		hook reply_seen(c, code);
-	else if ( hook page_served(c$http)
-	    && c$id$resp_h in Site::local_nets
-	    && ( ++replies[c$id$resp_h] <= first_samples || replies[c$id$resp_h] % sample_step == 0 || c$http$uri == "/" ) )
-		hook page_sampled(c$http);
+	else if ( code == 200 || code == 304 )
+		{
+		if ( counts_pages )
+			Muster::count_reached(page_counter, c$id, info$ts, fnv1a32(info$uri));
+
+		if ( c$id$resp_h in Site::local_nets
+		    && ( ++replies[c$id$resp_h] % sample_step == 0 || replies[c$id$resp_h] <= first_samples || info$uri == "/" ) )
+			hook page_sampled(info);
+		}
+	else if ( code / 100 != 3 || ! info?$referrer )
+		hook reply_seen(c, code);
 	}
 
 # After the detectors, which may find that the client is guessing.
