@@ -77,15 +77,13 @@ hook handle(request: Request, reply: Reply)
 	if ( request$command != "exemptions" )
 		{
 		local own = Muster::Runtime::source_prefix(subnet_to_addr(request$prefix));
-		local prefix = subnet_width(request$prefix) > subnet_width(own) ? own :
+		reply$prefix = subnet_width(request$prefix) > subnet_width(own) ? own :
 		    request$prefix;
 
-		reply$prefix = prefix;
-
 		if ( request$command == "exempt" )
-			exempt(request, reply, prefix);
+			exempt(request, reply, reply$prefix);
 		else
-			unexempt(request, reply, prefix);
+			unexempt(request, reply, reply$prefix);
 
 		hand_out();
 		}
@@ -108,28 +106,18 @@ hook Muster::Delivery::checking_node(report: Muster::Delivery::Report)
 
 hook Muster::Runtime::each_second()
 	{
-	local ended: vector of string = vector();
-
-	for ( prefix, entry in exempted )
+	for ( _, entry in table_values(exempted) as vector of Exempted )
 		if ( entry?$until && entry$until <= current_time() )
-			ended += prefix;
-
-	for ( _, prefix in ended )
-		delete exempted[prefix];
-
-	if ( |ended| > 0 )
-		hand_out();
+			{
+			delete exempted[cat(entry$prefix)];
+			hand_out();
+			}
 	}
 
 hook Muster::State::restored() &priority=-1
 	{
-	for ( _, key in Muster::State::keys(exempt_keys) )
-		{
-		local kept = Muster::State::get(key, Exempted);
-
-		if ( kept$valid )
-			exempted[key[|exempt_keys| :]] = kept$v as Exempted;
-		}
+	for ( prefix, kept in Muster::State::get_all(exempt_keys, Exempted) )
+		exempted[prefix] = kept as Exempted;
 
 	hand_out();
 	}

@@ -28,11 +28,6 @@ const max_announced = 2000;
 # With no further packets, what is due this soon is decided.
 const time_after_last = 10sec;
 
-function due_until(): time
-	{
-	return is_clock_running ? horizon : horizon + time_after_last;
-	}
-
 function decided_until(): time
 	{
 	local first = |turns| > 0 ? turns[0]$due - 1.0 : |horizon|;
@@ -118,18 +113,12 @@ function take_turn(): bool
 
 function start_round(until: time)
 	{
-	local seconds: vector of count = vector();
-
-	for ( second in by_second )
-		if ( second <= |until| )
-			seconds += second;
+	local seconds = table_keys(by_second) as set[count] as vector of count;
 
 	announcement = Announcement($round=++round);
 
-	sort(seconds);
-
-	for ( _, second in seconds )
-		if ( |turns| < max_announced )
+	for ( _, second in sort(seconds) as vector of count )
+		if ( second <= |until| && |turns| < max_announced )
 			{
 			for ( _, tally in by_second[second] )
 				if ( tally$due == second )
@@ -174,7 +163,7 @@ hook Muster::Runtime::tick()
 	    && Muster::backlog_has_room() )
 		{
 		checked_second = floor(|horizon|);
-		start_round(due_until());
+		start_round(is_clock_running ? horizon : horizon + time_after_last);
 		}
 
 	if ( |turns| > 0 && ( |announcement$wanted| == 0 || all_have_answered() ) )

@@ -114,11 +114,9 @@ function start_reporting(counter: Muster::Counter, tally: Muster::Tally,
 		tally$first = ts < tally$first ? ts : tally$first;
 		}
 
-	if ( [::] in hosts )
-		{
-		delete hosts[[::]];
-		delete ports[0/unknown];
-		}
+	# These stand for no target.
+	delete hosts[[::]];
+	delete ports[0/unknown];
 
 	for ( _, attempt in tally$attempts )
 		if ( attempt$answered && |counts$answered| < max_answered )

@@ -153,12 +153,11 @@ hook to_manager(batch: Batch)
 
 function is_backed_up(): bool
 	{
-	local waiting = 0;
-
 	for ( _, route in routes )
-		waiting += route$is_alive ? route$outbox$enqueued - route$outbox$sent : 0;
+		if ( route$is_alive && Muster::Link::is_backed_up(route$outbox) )
+			return T;
 
-	return waiting > 0;
+	return F;
 	}
 
 # A little at a time. The proxies announce again which sources are reported.

@@ -182,18 +182,18 @@ function is_kept(state: Muster::CounterState, tally: Muster::Tally, dst: addr,
 # While a decision is pending, this runs now and then to keep the tally within its size.
 function look_if_enough(state: Muster::CounterState, tally: Muster::Tally)
 	{
-	if ( tally$due == 0
-	    && ! tally$is_reported
-	    && state$counter?$screen
-	    && ( tally$gap = state$counter$screen(tally) ) > rounding )
-		{
-		save(tally);
-		return;
-		}
-
 	if ( tally$due == 0 && ! tally$is_reported )
+		{
+		if ( state$counter?$screen
+		    && ( tally$gap = state$counter$screen(tally) ) > rounding )
+			{
+			save(tally);
+			return;
+			}
+
 		look_at(tally, Muster::Runtime::later(( tally$crossed = tally$last ) +
 		    state$counter$delay, horizon + least_delay));
+		}
 
 	tally$gap = state$counter$max_failures / 10;
 	tally$plain_until = Muster::Runtime::time_zero;

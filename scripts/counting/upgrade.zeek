@@ -63,17 +63,12 @@ function add_old_failure(tally: Muster::Tally, attempt: Muster::Attempt)
 	}
 
 # Returns the values under a prefix, which then leave the store.
-function take_old(prefix: string, t: any): vector of from_json_result
+function take_old(prefix: string, t: any): table[string] of any
 	{
-	local values: vector of from_json_result = vector();
+	local values = Muster::State::get_all(prefix, t);
 
-	for ( _, key in Muster::State::keys(prefix) )
-		{
-		if ( Muster::State::get(key, t)$valid )
-			values += Muster::State::get(key, t);
-
-		Muster::State::erase(key);
-		}
+	for ( key in values )
+		Muster::State::erase(prefix + key);
 
 	return values;
 	}
@@ -145,13 +140,13 @@ hook restoring()
 	{
 	if ( "scans" in counters )
 		for ( _, old in take_old("Muster/scans/history/", History1) )
-			upgrade_history(old$v as History1);
+			upgrade_history(old as History1);
 
-	for ( i, old in take_old("Muster/counts/", Tally1) )
-		upgrade_tally(old$v as Tally1, cat(i));
+	for ( key, old in take_old("Muster/counts/", Tally1) )
+		upgrade_tally(old as Tally1, split_string(key, /\//)[-1]);
 
 	for ( _, old in take_old("Muster/scans/campaign/", Campaign1) )
-		upgrade_campaign(old$v as Campaign1);
+		upgrade_campaign(old as Campaign1);
 
 	local stored: set[string];
 

@@ -66,7 +66,6 @@ type Line: record {
 global batch_sent: event(envelope: Muster::Link::Envelope, batch: Batch)
     &is_used;
 global rows_sent: event(envelope: Muster::Link::Envelope, rows: Rows) &is_used;
-global manager_stopping: event() &is_used;
 global write_rows: hook(envelope: Muster::Link::Envelope, rows: Rows) &is_used;
 
 const batch_size = 250;

@@ -47,9 +47,8 @@ function report_fault(n: Notice::Info, pause: interval)
 	local now = current_time();
 	local which = n?$sub ? n$sub : "";
 	local key = cat("Muster/faults/", n$note, "/", which);
-	local kept = Muster::State::get(key, Episode);
-	local episode = kept$valid ? kept$v as Episode : Episode($noticed=now,
-	    $seen=Muster::Runtime::time_zero);
+	local episode = Muster::State::get_or(key, Episode, Episode($noticed=now,
+	    $seen=Muster::Runtime::time_zero)) as Episode;
 	local is_news = ( [n$note, which] !in faults && now - episode$seen > pause )
 	    || now - episode$noticed > Muster::incident_renotice_interval;
 
@@ -72,13 +71,9 @@ hook Muster::Runtime::each_second() &priority=-4
 		if ( current_time() - report$sent < fault_linger )
 			hook checking_node(report);
 
-	local lasting: table[Notice::Type, string] of Fault;
-
-	for ( [note, which], fault in faults )
-		if ( current_time() - fault$seen < fault_linger )
-			lasting[note, which] = fault;
-
-	faults = lasting;
+	for ( [note, which], fault in copy(faults) )
+		if ( current_time() - fault$seen >= fault_linger )
+			delete faults[note, which];
 	}
 
 hook writing_status(status: Status)

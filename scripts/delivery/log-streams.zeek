@@ -26,10 +26,9 @@ function filters_of(id: Log::ID): vector of Log::Filter
 # the writer's rotation timer behind, and Zeek crashes when that fires.
 function can_drop_writers(id: Log::ID): bool
 	{
-	local rotates = F;
-
 	for ( _, filter in filters_of(id) )
-		rotates = rotates || filter$interv > 0secs;
+		if ( filter$interv > 0secs )
+			return F;
 
-	return ! rotates;
+	return T;
 	}

@@ -17,7 +17,6 @@ type Counters: record {
 	folded: count &default=0;
 	logged: count &default=0;
 	lost_noticed: count &default=0;
-	shed_noticed: count &default=0;
 	shed_noticed_at: time &default=Muster::Runtime::time_zero;
 };
 
@@ -50,16 +49,12 @@ function notice_shedding(run: Counters)
 	{
 	local row = run$report$ledger;
 
-	if ( row$shed > 0
-	    && run$shed_noticed == 0
-	    && Muster::State::get(shed_keys + row$run, count)$valid )
-		run$shed_noticed = Muster::State::get(shed_keys + row$run, count)$v as count;
+	local noticed = Muster::State::get_or(shed_keys + row$run, count, 0) as count;
 
-	if ( row$shed <= run$shed_noticed )
+	if ( row$shed <= noticed )
 		return;
 
-	notice_loss(row$node, row$shed - run$shed_noticed, ": its backlog was full");
-	run$shed_noticed = row$shed;
+	notice_loss(row$node, row$shed - noticed, ": its backlog was full");
 	Muster::State::put(shed_keys + row$run, row$shed, 30days);
 	run$shed_noticed_at = current_time();
 	}
@@ -76,11 +71,6 @@ function write_last_row(run: Counters)
 	write_ledger(row);
 	}
 
-function has_ended(run: Counters): bool
-	{
-	return run$report$stopping || node_heard[run$report$ledger$node] > run$heard;
-	}
-
 function close_run(run: Counters)
 	{
 	local report = run$report;
@@ -92,7 +82,8 @@ function close_run(run: Counters)
 		lost += shortfall(row$folded, run$folded);
 
 	notice_shedding(run);
-	notice_loss(row$node, shortfall(lost, run$lost_noticed), has_ended(run) ?
+	notice_loss(row$node, shortfall(lost, run$lost_noticed), report$stopping ||
+	    node_heard[row$node] > run$heard ?
 	    ": it went away before it had delivered them" :
 	    " unless it comes back: it has stopped answering");
 	run$lost_noticed = max_count(lost, run$lost_noticed);
@@ -180,24 +171,19 @@ event Cluster::node_down(name: string, id: string)
 
 hook Muster::Runtime::each_second()
 	{
-	local forgotten: vector of string = vector();
-
 	++heartbeats;
 
-	for ( id, run in runs )
+	for ( _, run in table_values(runs) as vector of Counters )
 		{
 		local silence = ( heartbeats - run$heard ) * 1sec;
 		local outlived = ( node_heard[run$report$ledger$node] - run$heard ) * 1sec;
 
 		if ( run$closed && outlived > closed_run_memory )
-			forgotten += id;
+			delete runs[run$report$ledger$run];
 		else if ( ! run$closed
 		    && ( silence > Muster::node_patience || ( run$report$stopping ? silence : outlived ) > straggler_patience ) )
 			close_run(run);
 		}
-
-	for ( _, id in forgotten )
-		delete runs[id];
 	}
 
 hook Muster::Runtime::stop_delivery() &priority=-5

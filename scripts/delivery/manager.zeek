@@ -19,9 +19,6 @@ export {
 	global log_alarm: hook(alarm: Muster::Alarm);
 	global log_incident: hook(info: Muster::IncidentInfo);
 	global log_operation: hook(info: Muster::OperatorInfo);
-
-	## Returns: False while rows that this node writes with Log::write would be dropped.
-	global logger_is_up: function(): bool;
 }
 
 hook alarm_raised(alarm: Muster::Alarm)

@@ -92,23 +92,12 @@ function send_again(own: OwnRows)
 
 hook Muster::State::restored()
 	{
-	for ( _, key in Muster::State::keys(counted_keys) )
-		{
-		local seq = Muster::State::get(key, count);
+	for ( run, seq in Muster::State::get_all(counted_keys, count) )
+		if ( run !in counted )
+			counted[run] = seq as count;
 
-		if ( seq$valid && key[|counted_keys| :] !in counted )
-			counted[key[|counted_keys| :]] = seq$v as count;
-		}
-
-	for ( _, key in Muster::State::keys(rows_keys) )
-		{
-		local saved = Muster::State::get(key, OwnRows);
-
-		if ( saved$valid )
-			send_again(saved$v as OwnRows);
-		else
-			Muster::State::erase(key);
-		}
+	for ( _, saved in Muster::State::get_all(rows_keys, OwnRows) )
+		send_again(saved as OwnRows);
 	}
 
 event Muster::Delivery::last_rows_read(description: Input::EventDescription,

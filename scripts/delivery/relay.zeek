@@ -196,16 +196,10 @@ hook Muster::State::saved()
 		Muster::Link::enqueue(to_logger, rows);
 	}
 
-# On ZeroMQ no node_down can come from the manager, whose hub goes with it.
-event zeek_done() &priority=1000
+hook Muster::Runtime::logger_check()
 	{
-	Cluster::publish(Cluster::logger_topic, manager_stopping);
-	}
-
-function logger_is_up(): bool
-	{
-	return Muster::Runtime::is_logger
-	    || ( ! logger_down && Muster::Runtime::reaches_logger() );
+	if ( logger_down && ! Muster::Runtime::is_logger )
+		break;
 	}
 
 hook reporting(report: Report)

@@ -61,9 +61,7 @@ function batch_grew(weight: count)
 function join_group(group: Group, alarm: Muster::Alarm)
 	{
 	++group$n;
-
-	if ( alarm$ts > group$last )
-		group$last = alarm$ts;
+	group$last = alarm$ts > group$last ? alarm$ts : group$last;
 
 	if ( alarm?$rule
 	    && ( ! group$first?$rule || alarm$rule != group$first$rule ) )

@@ -19,8 +19,3 @@ hook log_operation(info: Muster::OperatorInfo)
 	{
 	Log::write(Muster::OPERATOR_LOG, info);
 	}
-
-function logger_is_up(): bool
-	{
-	return T;
-	}

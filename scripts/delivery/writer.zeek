@@ -168,20 +168,11 @@ function acknowledge_written()
 	acknowledge_due();
 	}
 
-function all_written(): bool
-	{
-	local done = T;
-
-	for ( _, log in log_files )
-		done = done && is_written(log);
-
-	return done;
-	}
-
 hook lines_arrived()
 	{
-	if ( ! all_written() )
-		return;
+	for ( _, log in log_files )
+		if ( ! is_written(log) )
+			return;
 
 	if ( |notices| > 0 )
 		write_notices();
@@ -265,31 +256,11 @@ hook reporting(report: Report)
 		report$log_problem = "it does not know a field or a type of the manager's alarms; every node must load the same scripts";
 	}
 
-global manager_is_up = F;
-
-event Cluster::node_up(name: string, id: string)
-	{
-	manager_is_up = manager_is_up || name == Muster::Runtime::manager;
-	}
-
-event Cluster::node_down(name: string, id: string)
-	{
-	manager_is_up = manager_is_up && name != Muster::Runtime::manager;
-	}
-
-event manager_stopping()
-	{
-	manager_is_up = F;
-	}
-
 hook Muster::Runtime::stop_delivery()
 	{
 	write_at_shutdown();
 
 @if ( ! Muster::Runtime::is_manager )
-	if ( manager_is_up )
-		Reporter::info("Muster: this logger stops before the manager. If that stops too, its last rows are logged when it next starts");
-
 	# A logger stops after the manager, so nobody would forward its last alarms.
 	while ( to_manager$acked < to_manager$enqueued && |writing| + |waiting| == 0 )
 		{

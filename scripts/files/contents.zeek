@@ -19,7 +19,7 @@ export {
 	type Row: record {
 		## "FILE:LINE"
 		place: string;
-		## By column. Cells that are empty or "-" are left out.
+		## By column. Cells that are empty or "-" are left out, and read as "".
 		cells: table[string] of string;
 	};
 
@@ -36,9 +36,6 @@ export {
 		## Runs on the manager for each row of the files, and adds it to the
 		## contents. It calls *warn* if it cannot use the row.
 		parse: function(row: Row, contents: Contents);
-		## These run before the first row and after the last, even if there are none.
-		start: function(contents: Contents) &optional;
-		finish: function(contents: Contents) &optional;
 	};
 
 	## Call it in :zeek:see:`zeek_init`, on every node. Formats are parsed in the
@@ -57,8 +54,8 @@ export {
 	## Tells the operator why a line has no effect, and how to fix it.
 	global warn: function(place: string, problem: string);
 
-	## Tells the operator of a line that is used, but may not mean what was meant.
-	global advise: function(place: string, problem: string);
+	## Runs on the manager when all files have been parsed.
+	global parsed: hook(contents: Contents);
 
 	## The active version. It is empty until the first has arrived.
 	global active = Contents();
@@ -106,19 +103,10 @@ function warn(place: string, problem: string)
 	report_problem(Problem($place=place, $text=problem));
 	}
 
-function advise(place: string, problem: string)
-	{
-	report_problem(Problem($place=place, $text=problem, $advice=T));
-	}
-
 function paths_of(format: Format): vector of string
 	{
-	local paths: vector of string = vector();
-
-	for ( path in lookup_ID(format$paths_option) as set[string] )
-		paths += path;
-
-	return sort(paths, strcmp);
+	return sort(lookup_ID(format$paths_option) as set[string] as vector of string,
+	    strcmp);
 	}
 
 function activate(contents: Contents)

@@ -12,6 +12,7 @@ export {
 
 # What the column "rule" may hold.
 global rule_names: set[string];
+global named_version = 0;
 
 const iso_date = /[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])/;
 const iso_time = /[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?Z?/;
@@ -21,18 +22,13 @@ function prefix_in(text: string): vector of subnet
 	{
 	local parts = split_string1(gsub(text, /[\]\[]/, ""), /\//);
 
-	if ( parts[0] != /[0-9a-fA-F:.]+/ || ! is_valid_ip(parts[0]) )
+	if ( parts[0] != /[0-9a-fA-F:.]+/
+	    || ! is_valid_ip(parts[0])
+	    || ( |parts| == 2 && ( parts[1] != /[0-9]{1,3}/ || to_count(parts[1]) > |to_addr(parts[0])| ) ) )
 		return vector();
 
-	local address = to_addr(parts[0]);
-
-	if ( |parts| == 1 )
-		return vector(addr_to_subnet(address));
-
-	if ( parts[1] != /[0-9]{1,3}/ || to_count(parts[1]) > |address| )
-		return vector();
-
-	return vector(mask_addr(address, to_count(parts[1])));
+	return vector(mask_addr(to_addr(parts[0]), |parts| == 2 ? to_count(parts[1]) :
+	    |to_addr(parts[0])|));
 	}
 
 function address_in(text: string): addr
@@ -90,11 +86,8 @@ function time_in(text: string): time
 	local year = to_count(text[:4]) - month / 10;
 	local days = year * 365 + year / 4 - year / 100 + year / 400 + ( month * 306 + 5 ) / 10
 	    + to_count(text[8:10]) - 719469;
-	local seconds = 86400;
-
-	if ( |text| > 10 )
-		seconds = to_count(text[11:13]) * 3600 + to_count(text[14:16]) * 60 + ( |text| >= 19
-		    ? to_count(text[17:19]) : 0 );
+	local seconds = |text| == 10 ? 86400 : to_count(text[11:13]) * 3600 + to_count(
+	    text[14:16]) * 60 + ( |text| >= 19 ? to_count(text[17:19]) : 0 );
 
 	return double_to_time(days * 86400 + seconds);
 	}
@@ -163,37 +156,35 @@ function read_exemption(cells: table[string] of string, exemption: Exemption)
 	return "";
 	}
 
-function advise_on(row: Row, exemption: Exemption)
+function advise_on(place: string, cells: table[string] of string,
+    exemption: Exemption)
 	{
-	local cells = row$cells;
-
 	for ( _, side in vector("src", "dst") )
 		if ( side in cells && has_host_bits(cells[side]) )
-			advise(row$place, fmt("%s '%s' exempts all of %s; write that, or the address alone",
-			    side, cells[side], prefix_in(cells[side])[0]));
+			report_problem(Problem($advice=T, $place=place, $text=fmt("%s '%s' exempts all of %s; write that, or the address alone",
+			    side, cells[side], prefix_in(cells[side])[0])));
 
 	if ( subnet_width(exemption$src) == 0
 	    && subnet_width(exemption$dst) == 0
 	    && "port" !in cells
 	    && "rule" !in cells )
-		advise(row$place, "this exempts every address; name a narrower src or dst, a port or a rule");
+		report_problem(Problem($advice=T, $place=place, $text="this exempts every address; name a narrower src or dst, a port or a rule"));
 
 	if ( "until" in cells && cells["until"][5:10] == /02-3.|(04|06|09|11)-31/ )
-		advise(row$place, fmt("until '%s' is no day of that month, and runs into the next; correct it",
-		    cells["until"]));
+		report_problem(Problem($advice=T, $place=place, $text=fmt("until '%s' is no day of that month, and runs into the next; correct it",
+		    cells["until"])));
 	}
 
-function start_exemptions(contents: Contents)
+# The rule files have been parsed by the time of the first exemption.
+function name_rules(contents: Contents)
 	{
-	start_index();
-	rule_names = set("urls", "scans", "blocks");
+	rule_names = set("urls", "scans", "blocks") | table_values(
+	    Muster::Runtime::detector_of) as vector of string as set[string];
 
 	for ( note in enum_names(Notice::Type) )
 		add rule_names[to_lower(note)];
 
-	for ( _, detector in Muster::Runtime::detector_of )
-		add rule_names[detector];
-
+	named_version = contents$version;
 	hook naming_rules(contents, rule_names);
 	}
 
@@ -212,6 +203,9 @@ function report_if_ended(line: Exemption)
 
 function parse_exemption(row: Row, contents: Contents)
 	{
+	if ( named_version != contents$version )
+		name_rules(contents);
+
 	local exemption = Exemption($place=row$place);
 	local problem = read_exemption(row$cells, exemption);
 
@@ -223,14 +217,16 @@ function parse_exemption(row: Row, contents: Contents)
 
 	++contents$exemptions;
 	add_line(exemption);
-	advise_on(row, exemption);
+	advise_on(row$place, row$cells, exemption);
+
 	report_if_ended(exemption);
 	}
 
+global exemption_format = Format($paths_option="Muster::exemption_files",
+    $parse=parse_exemption, $columns=vector("src", "dst", "port", "rule",
+    "until", "comment"), $required_columns=set("src"));
+
 event zeek_init() &priority=-5
 	{
-	register(Format($paths_option="Muster::exemption_files",
-	    $start=start_exemptions, $parse=parse_exemption, $columns=vector(
-	    "src", "dst", "port", "rule", "until", "comment"),
-	    $required_columns=set("src")));
+	register(exemption_format);
 	}

@@ -141,20 +141,24 @@ function start_index()
 	for ( _, filter in coming$filters )
 		discarded[|discarded|] = filter;
 
-	discarded[|discarded|] = coming$lines;
-	discarded[|discarded|] = coming$by_key;
-	discarded[|discarded|] = coming$sources;
-	discarded[|discarded|] = coming$targets;
-	discarded[|discarded|] = coming$narrow_sources;
+	local parts: vector of any = {
+		coming$lines,
+		coming$by_key,
+		coming$sources,
+		coming$targets,
+		coming$narrow_sources
+	};
+
+	discarded += parts;
 	coming = Index();
 	Muster::Runtime::in_slices("old exemptions", free_some);
-
-	for ( _, detector in Muster::Runtime::detector_of )
-		coming$filters[detector] = Prefilter();
 	}
 
 function add_to_filters(line: Exemption)
 	{
+	if ( |coming$filters| == 0 )
+		for ( _, name in Muster::Runtime::detector_of )
+			coming$filters[name] = Prefilter();
 	local src_narrowness = narrowness(line$src);
 	local dst_narrowness = narrowness(line$dst);
 
@@ -175,16 +179,6 @@ function add_to_filters(line: Exemption)
 			add filter$sources[line$src];
 	}
 
-function add_narrow_source(src: subnet)
-	{
-	local holder = mask_addr(subnet_to_addr(src), 64);
-
-	if ( holder in coming$narrow_sources )
-		coming$narrow_sources[holder] += src;
-	else
-		coming$narrow_sources[holder] = vector(src);
-	}
-
 function add_line(line: Exemption)
 	{
 	local number = |coming$lines|;
@@ -198,8 +192,13 @@ function add_line(line: Exemption)
 	if ( line?$until )
 		coming$ending += number;
 
-	if ( subnet_width(line$src) > 64 )
-		add_narrow_source(line$src);
+	local holder = subnet_width(line$src) > 64 ? mask_addr(subnet_to_addr(
+	    line$src), 64) : any_address;
+
+	if ( holder in coming$narrow_sources )
+		coming$narrow_sources[holder] += line$src;
+	else if ( holder != any_address )
+		coming$narrow_sources[holder] = vector(line$src);
 
 	for ( p in line$ports )
 		if ( [line$src, line$dst, p, line$rule] in coming$by_key )
@@ -208,17 +207,12 @@ function add_line(line: Exemption)
 			coming$by_key[line$src, line$dst, p, line$rule] = vector(number);
 	}
 
-function swap_indexes()
+hook activated(contents: Contents) &priority=10
 	{
 	local old = index;
 
 	index = coming;
 	coming = old;
-	}
-
-hook activated(contents: Contents) &priority=10
-	{
-	swap_indexes();
 	clear_table(prefilters);
 	start_index();
 	}
@@ -270,10 +264,7 @@ function count_hit(src: addr, finding: Finding): bool
 	{
 	local number = line_for(src, finding);
 
-	if ( number < |index$lines| )
-		hits[index$lines[number]$place] += 1;
-
-	return number < |index$lines|;
+	return number < |index$lines| && ++hits[index$lines[number]$place] > 0;
 	}
 
 function is_exempt(src: addr, dst: addr, p: port, detector: string,
@@ -298,14 +289,13 @@ function finding_of(alarm: Muster::Alarm): Finding
 function is_exempt_from_blocks(prefix: subnet): bool
 	{
 	local overlapping = matching_subnets(prefix, index$sources);
-	local none = |index$lines|;
 
 	if ( subnet_width(prefix) == 64 && prefix in index$narrow_sources )
 		overlapping += index$narrow_sources[prefix];
 
 	for ( _, src in overlapping )
 		if ( first_line(src, vector(any_address), any_port, vector("", "blocks")) <
-		    none )
+		    |index$lines| )
 			return T;
 
 	return F;
@@ -322,15 +312,10 @@ function holds_exempt(prefix: subnet): bool
 
 hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 	{
-	if ( |index$by_key| == 0 )
-		return;
-
 	local filter = prefilters[Muster::Runtime::detector_of[alarm$note]];
 
-	if ( ( alarm$src in filter$sources || ( alarm?$dst && alarm$dst in
-	    filter$targets ) || ( alarm?$p && alarm$p in filter$ports ) ||
-	    to_lower(cat(alarm$note)) in index$rules || ( alarm?$rule &&
-	    to_lower(alarm$rule) in index$rules ) )
+	if ( |index$by_key| > 0
+	    && ( alarm$src in filter$sources || ( alarm?$dst && alarm$dst in filter$targets ) || ( alarm?$p && alarm$p in filter$ports ) || to_lower(cat(alarm$note)) in index$rules || ( alarm?$rule && to_lower(alarm$rule) in index$rules ) )
 	    && count_hit(alarm$src, finding_of(alarm)) )
 		break;
 	}

@@ -31,15 +31,13 @@ global ends_checked = 0;
 
 function problems(limit: count): Problems
 	{
-	local result = Problems();
-	local lines = line_problems[:limit];
+	local result = Problems($more=unlisted_problems + |line_problems[limit:]|);
 
 	for ( path, f in watched )
 		if ( f$problem != "" )
 			result$listed += Problem($place=path, $text=f$problem);
 
-	result$listed += lines;
-	result$more = unlisted_problems + |line_problems| - |lines|;
+	result$listed += line_problems[:limit];
 	return result;
 	}
 

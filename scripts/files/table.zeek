@@ -55,15 +55,10 @@ function read_header(place: string, line: string, format: Format): vector of
 	{
 	local names = split_string(strip(sub(to_lower(gsub(line, /\"/, "")),
 	    /^ *# *fields/, "")), /[ \t]+/);
-	local known: set[string];
-	local absent = copy(format$required_columns);
-	local seen: set[string];
-
-	for ( _, name in format$optional_columns )
-		add known[name];
-
-	for ( _, name in format$columns )
-		add known[name];
+	local known = format$columns as set[string] | format$optional_columns as set[
+	    string];
+	local seen = names as set[string];
+	local absent = format$required_columns - seen;
 
 	if ( /[,;|]/ in line )
 		{
@@ -71,16 +66,10 @@ function read_header(place: string, line: string, format: Format): vector of
 		return vector();
 		}
 
-	for ( _, name in names )
+	if ( |seen| < |names| )
 		{
-		if ( name in seen )
-			{
-			warn(place, fmt("the column '%s' is named twice; remove one", name));
-			return vector();
-			}
-
-		add seen[name];
-		delete absent[name];
+		warn(place, "a column is named twice; remove one");
+		return vector();
 		}
 
 	# A misspelt column would silently widen every line.
@@ -111,9 +100,8 @@ function is_header(line: string, format: Format): bool
 	local first_named = |words|;
 
 	for ( place, word in words )
-		for ( _, name in format$columns )
-			if ( word == name && ++named == 1 )
-				first_named = place;
+		if ( word in format$columns as set[string] && ++named == 1 )
+			first_named = place;
 
 	if ( /^ *\"?#/ in line )
 		return words[0] == "fields"
@@ -129,10 +117,7 @@ function is_header(line: string, format: Format): bool
 function headerless_columns(cells: vector of string, format: Format): vector of
     string
 	{
-	if ( |cells| <= |format$columns| )
-		return format$columns;
-
-	local columns = copy(format$columns);
+	local columns = format$columns[0:];
 
 	for ( _, name in format$optional_columns )
 		if ( |columns| < |cells| && cells[|columns|][0] != "#" )
@@ -145,14 +130,13 @@ function read_row(reading: Reading, place: string, line: string)
 	{
 	local format = reading$format;
 	local names = reading$names;
-	local row = Row($place=place, $cells=table());
+	local row = Row($place=place, $cells=table() &default="");
 	local cells = split_cells(line, |names|);
 	local columns = reading$has_header ? names : headerless_columns(cells, format);
-	local is_tidy = /[ \"]/ !in line;
 
 	for ( column, cell in cells[: |columns|] )
 		{
-		local value = is_tidy ? cell : unquote(cell);
+		local value = /[ \"]/ in cell ? unquote(cell) : cell;
 
 		if ( value != "" && value != "-" )
 			row$cells[columns[column]] = value;

@@ -1,12 +1,12 @@
 ##! On the manager: follows the files, and makes a new version when one changes.
 ##!
-##! Zeek's reader rereads a file when its time changes, but that time is in whole
-##! seconds and the file may be half written. So a new text counts only once a
-##! second stream has read the same a second later. The first stream stays open,
-##! so that it notices any change of time during that reading.
+##! Zeek's reader rereads a file when its time changes, but that time is in whole seconds
+##! and the file may be half written. So a new text counts only once a fresh stream has
+##! read the same a second later.
 
 @load base/frameworks/input
 @load base/utils/exec
+@load ./exemption-file
 @load ./table
 
 module Muster::Files;
@@ -32,14 +32,12 @@ type Watched: record {
 	text: string &optional;
 	digest: string &default="";
 	problem: string &default="";
-	# The stream that follows the file, and the one that reads it once to confirm.
+	# The stream that follows the file, and what it is reading.
 	stream: string &default="";
-	confirming: string &default="";
-	# What each of them is reading, and what was read last.
-	chunks: table[string] of vector of string &default=table();
+	chunks: vector of string &default=vector();
+	# What was read last, and when. Unset while a fresh stream reads the file.
 	latest: string &default="";
-	# Unset until the file has been read, and while it is being confirmed.
-	confirm_at: time &optional;
+	reread_at: time &optional;
 	since: time &default=current_time();
 };
 
@@ -56,66 +54,31 @@ const reread_interval = 10min;
 
 global watched: table[string] of Watched;
 
-type Step: function(): bool;
+# The version that is being parsed, and the files that are left.
+global parsing = Contents();
+global readings: vector of Reading;
 
-function steps_for(format: Format, contents: Contents): vector of Step
+function parse_some(): bool
 	{
-	local steps: vector of Step = vector();
-
-	if ( format?$start )
-		steps += function[format, contents](): bool
-			{
-			format$start(contents);
-			return F;
-			};
-
-	local paths = paths_of(format);
-
-	if ( format$paths_option == "Muster::exemption_files" )
-		paths += "muster.exempt";
-
-	for ( _, path in paths )
+	if ( |readings| == 0 )
 		{
-		local reading = Reading($path=path,
-		    $text=path in watched ? watched[path]$text : commanded,
-		    $format=format, $contents=contents, $names=format$columns);
-
-		steps += function[reading](): bool
-			{
-			return read_some(reading);
-			};
-		}
-
-	if ( format?$finish )
-		steps += function[format, contents](): bool
-			{
-			format$finish(contents);
-			return F;
-			};
-
-	return steps;
-	}
-
-# Each step is repeated until it returns false.
-function parse_some(steps: vector of Step, contents: Contents): bool
-	{
-	if ( |steps| == 0 )
-		{
-		activate(contents);
+		hook parsed(parsing);
+		activate(parsing);
 		return F;
 		}
 
-	if ( ! steps[0]() )
-		steps[:1] = vector();
+	if ( ! read_some(readings[0]) )
+		readings[:1] = vector();
 
 	return T;
 	}
 
 # A change that comes while the last one is parsed has its turn after it.
-# Zeek 8.0 crashes once ZAM has inlined its lambda in several places.
-function activate_if_changed() &no_ZAM_opt
+function activate_if_changed()
 	{
-	local digest = commanded;
+	local contents = Contents($version=active$version + 1, $digest=sha256_hash(
+	    commanded));
+	local all: vector of Reading = vector();
 
 	for ( _, format in formats )
 		for ( _, path in paths_of(format) )
@@ -123,27 +86,23 @@ function activate_if_changed() &no_ZAM_opt
 			if ( path !in watched || ! watched[path]?$text )
 				return;
 
-			digest += cat(format$paths_option, path, watched[path]$digest);
+			contents$digest = sha256_hash(contents$digest, format$paths_option, path,
+			    watched[path]$digest);
+			all += Reading($path=path, $text=watched[path]$text, $format=format,
+			    $contents=contents, $names=format$columns);
 			}
 
-	digest = sha256_hash(digest);
-
-	if ( digest == active$digest || "files" in Muster::Runtime::jobs )
+	if ( contents$digest == active$digest || "files" in Muster::Runtime::jobs )
 		return;
 
-	local contents = Contents($version=active$version + 1, $digest=digest);
-	local steps: vector of Step = vector();
-
+	all += Reading($path="muster.exempt", $text=commanded,
+	    $format=exemption_format, $contents=contents,
+	    $names=exemption_format$columns);
+	parsing = contents;
+	readings = all;
 	line_problems = vector();
 	unlisted_problems = 0;
-
-	for ( _, format in formats )
-		steps += steps_for(format, contents);
-
-	Muster::Runtime::in_slices("files", function[steps, contents](): bool
-		{
-		return parse_some(steps, contents);
-		});
+	Muster::Runtime::in_slices("files", parse_some);
 	}
 
 function set_commanded(text: string)
@@ -164,37 +123,32 @@ function has_commanded(): bool
 	return active$version >= commanded_version;
 	}
 
-function stop_confirming(f: Watched)
+function close_stream(f: Watched)
 	{
-	if ( f$confirming != "" )
-		Input::remove(f$confirming);
-
-	delete f$chunks[f$confirming];
-	f$confirming = "";
-	}
-
-function close_streams(f: Watched)
-	{
-	stop_confirming(f);
-
 	if ( f$stream != "" )
 		Input::remove(f$stream);
 
 	f$stream = "";
-	f$chunks = table();
-	delete f$confirm_at;
+	f$chunks = vector();
+	delete f$reread_at;
 	}
 
 # Asking first keeps Zeek's own errors out of reporter.log.
 function problem_with(path: string): string
 	{
-	if ( file_size(path) < 0 )
-		return "does not exist; create it, or give its absolute path";
+	return file_size(path) < 0 ?
+	    "does not exist; create it, or give its absolute path" : file_size(path +
+	    "/.") >= 0 ? "is a directory; put the file in its place" :
+	    file_size(path) > max_file_bytes ? "is over 8 MiB; split it" : "";
+	}
 
-	if ( file_size(path + "/.") >= 0 )
-		return "is a directory; put the file in its place";
+function take_text(f: Watched, text: string)
+	{
+	if ( sha256_hash(text) != f$digest && Muster::state_dir != "" )
+		Muster::State::put(copy_keys + f$path, encode_base64(text), 3650days);
 
-	return file_size(path) > max_file_bytes ? "is over 8 MiB; split it" : "";
+	f$text = text;
+	f$digest = sha256_hash(text);
 	}
 
 function give_up(f: Watched, problem: string)
@@ -204,50 +158,34 @@ function give_up(f: Watched, problem: string)
 		    f$path, problem));
 
 	if ( ! f?$text )
-		{
-		local kept = Muster::State::get(copy_keys + f$path, string);
-
-		f$text = kept$valid ? decode_base64(kept$v as string) : "";
-		f$digest = sha256_hash(f$text);
-		}
+		take_text(f, decode_base64(Muster::State::get_or(copy_keys + f$path, string, "") as
+		    string));
 
 	f$problem = problem;
-	close_streams(f);
+	close_stream(f);
+	activate_if_changed();
 	}
 
 function is_current(stream: string, path: string): bool
 	{
-	return path in watched && stream in watched[path]$chunks;
+	return path in watched && watched[path]$stream == stream;
 	}
 
 event Muster::Files::chunk_read(description: Input::EventDescription,
     tpe: Input::Event, data: string)
 	{
 	if ( is_current(description$name, description$source) )
-		watched[description$source]$chunks[description$name] += data;
+		watched[description$source]$chunks += data;
 	}
 
 event Muster::Files::reading_failed(description: Input::EventDescription,
     message: string, level: Reporter::Level)
 	{
-	if ( ! is_current(description$name, description$source) )
-		return;
+	local path = description$source;
 
-	local problem = problem_with(description$source);
-
-	give_up(watched[description$source], problem == "" ? unreadable : problem);
-	activate_if_changed();
-	}
-
-function take_text(f: Watched, text: string)
-	{
-	local digest = sha256_hash(text);
-
-	if ( digest != f$digest && Muster::state_dir != "" )
-		Muster::State::put(copy_keys + f$path, encode_base64(text), 3650days);
-
-	f$text = text;
-	f$digest = digest;
+	if ( is_current(description$name, path) )
+		give_up(watched[path], problem_with(path) == "" ? unreadable : problem_with(
+		    path));
 	}
 
 event Input::end_of_data(name: string, source: string)
@@ -256,42 +194,35 @@ event Input::end_of_data(name: string, source: string)
 		return;
 
 	local f = watched[source];
-	local text = join_string_vec(f$chunks[name], "");
-	local confirmed = name == f$confirming && text == f$latest;
+	local text = join_string_vec(f$chunks, "");
+	local is_confirmed = ! f?$reread_at && text == f$latest;
+	local problem = max_count(count_substr(text, "\n"), count_substr(text, "\r")) >
+	    max_file_lines ? too_long : problem_with(source);
 
-	f$chunks[name] = vector();
-	stop_confirming(f);
+	f$chunks = vector();
+	f$latest = text;
 
-	if ( problem_with(source) != "" )
-		give_up(f, problem_with(source));
-	else if ( max_count(count_substr(text, "\n"), count_substr(text, "\r")) >
-	    max_file_lines )
+	if ( problem != "" )
 		{
-		give_up(f, too_long);
-		f$latest = text;
-		}
-	else
-		{
-		if ( confirmed || ! f?$text )
-			take_text(f, text);
-
-		f$problem = "";
-		f$latest = text;
-		f$confirm_at = current_time() + ( confirmed ? reread_interval : 1sec );
+		give_up(f, problem);
+		return;
 		}
 
+	if ( is_confirmed || ! f?$text )
+		take_text(f, text);
+
+	f$problem = "";
+	f$reread_at = current_time() + ( is_confirmed ? reread_interval : 1sec );
 	activate_if_changed();
 	}
 
-function open_stream(f: Watched, mode: Input::Mode): string
+function open_stream(f: Watched)
 	{
-	local name = "muster-file:" + Muster::Runtime::new_id();
-
-	f$chunks[name] = vector();
-	Input::add_event(Input::EventDescription($source=f$path, $name=name,
-	    $reader=Input::READER_BINARY, $mode=mode, $fields=Chunk,
+	close_stream(f);
+	f$stream = "muster-file:" + Muster::Runtime::new_id();
+	Input::add_event(Input::EventDescription($source=f$path, $name=f$stream,
+	    $reader=Input::READER_BINARY, $mode=Input::REREAD, $fields=Chunk,
 	    $want_record=F, $ev=chunk_read, $error_ev=reading_failed));
-	return name;
 	}
 
 # Scripts have no quiet way of their own to tell.
@@ -301,51 +232,44 @@ function open_if_readable(path: string)
 	    $cmd="test -r " + safe_shell_quote(path) + " && echo yes; true")) )
 		{
 		if ( result?$stdout && path in watched && watched[path]$stream == "" )
-			watched[path]$stream = open_stream(watched[path], Input::REREAD);
+			open_stream(watched[path]);
 		}
 	}
 
 function check_file(f: Watched)
 	{
-	local problem = problem_with(f$path);
+	local has_other_size = file_size(f$path) != |f$latest|;
 
-	if ( problem != "" )
-		give_up(f, problem);
+	if ( problem_with(f$path) != "" )
+		give_up(f, problem_with(f$path));
 	else if ( ! f?$text && current_time() - f$since > 30sec )
 		give_up(f, unreadable);
-	else if ( f$problem == too_long && file_size(f$path) == |f$latest| )
-		return;
 	else if ( f$stream == "" && f$problem == unreadable )
 		open_if_readable(f$path);
-	else if ( f$stream == "" )
-		f$stream = open_stream(f, Input::REREAD);
-	else if ( f?$confirm_at
-	    && ( current_time() >= f$confirm_at || file_size(f$path) != |f$latest| ) )
-		{
-		delete f$confirm_at;
-		f$confirming = open_stream(f, Input::MANUAL);
-		}
+	else if ( f$stream == "" ? f$problem != too_long || has_other_size :
+	    f?$reread_at && ( current_time() >= f$reread_at || has_other_size ) )
+		open_stream(f);
 	}
 
 function check_files()
 	{
-	local unused = watched;
-
-	watched = table();
+	local unused = table_keys(watched) as set[string];
 
 	for ( _, format in formats )
 		for ( _, path in paths_of(format) )
+			{
 			if ( path !in watched )
-				{
-				watched[path] = path in unused ? unused[path] : Watched($path=path);
-				delete unused[path];
-				check_file(watched[path]);
-				}
+				watched[path] = Watched($path=path);
 
-	for ( _, f in unused )
+			delete unused[path];
+			check_file(watched[path]);
+			}
+
+	for ( path in unused )
 		{
-		close_streams(f);
-		Muster::State::erase(copy_keys + f$path);
+		close_stream(watched[path]);
+		delete watched[path];
+		Muster::State::erase(copy_keys + path);
 		}
 
 	activate_if_changed();

@@ -4,14 +4,9 @@
 ##! fault: packets and connections must both be uneven, and the busiest worker's
 ##! connections must be ones that could have been told apart.
 
-@load ./messages
+@load ./notices
 
 module Muster::Health;
-
-type Imbalance: record {
-	workers: vector of string;
-	msg: string;
-};
 
 # Each worker's counts since its feed was last evaluated.
 type Loads: table[string] of Sample;
@@ -48,20 +43,16 @@ function add_load(loads: Loads, sample: Sample)
 # False if a worker started after the others had begun to get traffic.
 function all_were_capturing(samples: Loads): bool
 	{
-	local last_start = Muster::Runtime::time_zero;
-	local earlier = 0;
+	for ( _, early in samples )
+		for ( _, late in samples )
+			if ( early?$first_connection
+			    && early$first_connection < late$capturing_since )
+				return F;
 
-	for ( _, sample in samples )
-		last_start = Muster::Runtime::later(last_start, sample$capturing_since);
-
-	for ( _, sample in samples )
-		if ( sample?$first_connection && sample$first_connection < last_start )
-			++earlier;
-
-	return earlier == 0;
+	return T;
 	}
 
-function evaluate_feed(feed: string, found: vector of Imbalance)
+function evaluate_feed(feed: string)
 	{
 	local loads = feed_loads[feed];
 	local packets = 0.0;
@@ -99,43 +90,35 @@ function evaluate_feed(feed: string, found: vector of Imbalance)
 			uneven += node;
 		}
 
-	if ( |uneven| == 0
-	    || top$separable < few_per_worker
-	    || top$separable * 2 < top$sampled )
+	if ( top$separable < few_per_worker || top$separable * 2 < top$sampled )
 		return;
 
 	local cause = is_tunnelled ? "a tunnel is hashed by its outer addresses; see zeek-muster config --capture erspan, or use an inner- PFRINGClusterType"
 	    : "a worker has no queue or fanout slot of its own, or the hash cannot parse the frames. Run zeek-muster check";
 
-	found += Imbalance($workers=uneven, $msg=fmt("%s gets %.0f%% of the packets that %d workers share on %s. Likely cause: %s.",
+	notice_health(Muster::Unbalanced_Workers, uneven, fmt("%s gets %.0f%% of the packets that %d workers share on %s. Likely cause: %s.",
 	    busiest, 100 * top$packets / packets, |loads|, feed, cause));
 	}
 
-function imbalances(samples: table[string] of Sample): vector of Imbalance
+function evaluate_feeds(samples: table[string] of Sample)
 	{
 	local feeds: table[string] of Loads &default_insert=table();
-	local found: vector of Imbalance = vector();
 
 	for ( node, sample in samples )
 		if ( sample$feed != "" )
 			feeds[sample$feed][node] = sample;
 
 	for ( feed, latest in feeds )
-		{
 		if ( ! all_were_capturing(latest) )
-			{
 			delete feed_loads[feed];
-			next;
+		else
+			{
+			if ( feed !in feed_loads || |feed_loads[feed]| != |latest| )
+				feed_loads[feed] = table();
+
+			for ( _, sample in latest )
+				add_load(feed_loads[feed], sample);
+
+			evaluate_feed(feed);
 			}
-
-		if ( feed !in feed_loads || |feed_loads[feed]| != |latest| )
-			feed_loads[feed] = table();
-
-		for ( _, sample in latest )
-			add_load(feed_loads[feed], sample);
-
-		evaluate_feed(feed, found);
-		}
-
-	return found;
 	}

@@ -25,30 +25,6 @@ global direction_scores: table[string] of Score &default_insert=Score();
 global tunnel_scores: table[string] of Score &default_insert=Score();
 const enough_connections = 20;
 
-global fault_totals = Telemetry::register_counter_family(Telemetry::MetricOpts(
-    $prefix="zeek", $name="muster_capture_faults", $unit="",
-    $label_names=vector("note"),
-    $help_text="Health checks that found this fault"));
-
-# Prometheus sees a first increase only if it has seen the zero.
-event zeek_init()
-	{
-	for ( note in set(Muster::Duplicate_Traffic, Muster::One_Sided_Traffic,
-	    Muster::Unbalanced_Workers, Muster::Untrusted_Tunnel) )
-		Telemetry::counter_family_inc(fault_totals, vector(cat(note)), 0.0);
-	}
-
-function notice_health(note: Notice::Type, workers: vector of string,
-    msg: string)
-	{
-	Telemetry::counter_family_inc(fault_totals, vector(cat(note)));
-
-	if ( Muster::State::take_turn(cat("Muster/health/", note),
-	    Muster::Runtime::now(), 1, Muster::incident_renotice_interval) > 0 )
-		Muster::Delivery::raise_notice(Notice::Info($note=note, $msg=msg, $n=|workers|,
-		    $sub=join_string_vec(sort(workers, strcmp), ",")));
-	}
-
 function mostly_faulty(score: Score, faulty: count, total: count): bool
 	{
 	score$faulty += faulty;
@@ -64,84 +40,58 @@ function mostly_faulty(score: Score, faulty: count, total: count): bool
 	return mostly;
 	}
 
-function seen_twice(sets: vector of set[count]): set[count]
+# Adds *values* to *seen*, and those that were there already to *twice*.
+function note_values(values: set[count], seen: set[count], twice: set[count])
 	{
-	local seen: set[count];
-	local twice: set[count];
-
-	for ( _, values in sets )
-		for ( value in values )
-			if ( value in seen )
-				add twice[value];
-			else
-				add seen[value];
-
-	return twice;
+	twice += values & seen;
+	seen += values;
 	}
 
 function evaluate_duplicates(samples: Samples): bool
 	{
-	local sets: vector of set[count] = vector();
+	local seen: set[count];
+	local twice: set[count];
 	local workers: vector of string = vector();
 
 	for ( _, sample in samples )
-		sets += sample$first_packets;
-
-	local twice = seen_twice(sets);
+		note_values(sample$first_packets, seen, twice);
 
 	for ( node, sample in samples )
 		if ( mostly_faulty(duplicate_scores[node], |sample$first_packets & twice|,
 		    |sample$first_packets|) )
 			workers += node;
 
-	if ( |workers| > 0 )
-		notice_health(Muster::Duplicate_Traffic, workers, "Workers get the same packets, so logs and alarms repeat. Likely cause: they share no PF_RING cluster or AF_PACKET fanout group, as when Zeek lacks PF_RING's libpcap or module. Run zeek-muster check.");
-
+	notice_health(Muster::Duplicate_Traffic, workers, "Workers get the same packets, so logs and alarms repeat. Likely cause: they share no PF_RING cluster or AF_PACKET fanout group, as when Zeek lacks PF_RING's libpcap or module. Run zeek-muster check.");
 	return |workers| > 0;
 	}
 
-function evaluate_directions(samples: Samples)
+function evaluate_connections(samples: Samples)
 	{
-	local sets: vector of set[count] = vector();
-	local workers: vector of string = vector();
+	local seen: set[count];
+	local twice: set[count];
+	local senders: set[string];
+	local one_sided: vector of string = vector();
+	local tunnelled: vector of string = vector();
 
 	for ( node, sample in samples )
 		{
-		sets += sample$one_sided;
+		note_values(sample$one_sided, seen, twice);
+		senders += sample$tunnel_senders as set[string];
 
 		if ( mostly_faulty(direction_scores[node], |sample$one_sided|,
 		    |sample$one_sided| + sample$two_sided) )
-			workers += node;
+			one_sided += node;
+
+		if ( mostly_faulty(tunnel_scores[node], |sample$tunnel_senders|, sample$tcp)
+		    && |senders| > 0 )
+			tunnelled += node;
 		}
 
-	if ( |workers| == 0 )
-		return;
-
-	local cause = |seen_twice(sets)| > 0 ? "the two directions go to different workers, because the balancer's hash is not symmetric or they come in on different interfaces"
-	    : "the tap or mirror port delivers one direction only, or routing is asymmetric";
-
-	notice_health(Muster::One_Sided_Traffic, workers, fmt("Most connections are seen in one direction only, so requests are missed. Likely cause: %s.",
-	    cause));
-	}
-
-function evaluate_tunnels(samples: Samples)
-	{
-	local workers: vector of string = vector();
-	local senders: set[string];
-
-	for ( node, sample in samples )
-		if ( mostly_faulty(tunnel_scores[node], |sample$tunnel_senders|, sample$tcp) )
-			{
-			workers += node;
-
-			for ( _, sender in sample$tunnel_senders )
-				if ( |senders| < 10 )
-					add senders[cat(sender)];
-			}
-
-	if ( |senders| > 0 )
-		notice_health(Muster::Untrusted_Tunnel, workers, fmt("Most connections come out of tunnels from %s, so nothing in them is counted, mailed or blocked. If that is your own mirror, add it to Muster::trusted_tunnels.",
-		    join_string_set(senders, ", ")));
+	notice_health(Muster::One_Sided_Traffic, one_sided, fmt("Most connections are seen in one direction only, so requests are missed. Likely cause: %s.",
+	    |twice| > 0 ? "the two directions go to different workers, because the balancer's hash is not symmetric or they come in on different interfaces"
+	    : "the tap or mirror port delivers one direction only, or routing is asymmetric"));
+	notice_health(Muster::Untrusted_Tunnel, tunnelled, fmt("Most connections come out of tunnels from %s, so nothing in them is counted, mailed or blocked. If that is your own mirror, add it to Muster::trusted_tunnels.",
+	    join_string_vec(( senders as vector of string )[:10], ", ")));
 	}
 
 function evaluate_period(period: count)
@@ -154,25 +104,17 @@ function evaluate_period(period: count)
 	if ( ! Muster::check_health || evaluate_duplicates(samples) )
 		return;
 
-	evaluate_directions(samples);
-	evaluate_tunnels(samples);
-
-	for ( _, imbalance in imbalances(samples) )
-		notice_health(Muster::Unbalanced_Workers, imbalance$workers, imbalance$msg);
+	evaluate_connections(samples);
+	evaluate_feeds(samples);
 	}
 
 function evaluate_periods_before(limit: count)
 	{
-	local due: vector of count = vector();
+	local periods = table_keys(open_periods) as set[count] as vector of count;
 
-	for ( period in open_periods )
+	for ( _, period in sort(periods) as vector of count )
 		if ( period < limit )
-			due += period;
-
-	sort(due);
-
-	for ( _, period in due )
-		evaluate_period(period);
+			evaluate_period(period);
 	}
 
 hook sample_taken(sample: Sample)

@@ -31,7 +31,7 @@ type Sample: record {
 	first_packets: set[count] &default=set();
 	tcp: count &default=0;
 	# The senders of those TCP connections that came out of an untrusted tunnel.
-	tunnel_senders: vector of addr &default=vector();
+	tunnel_senders: vector of string &default=vector();
 	two_sided: count &default=0;
 	one_sided: set[count] &default=set();
 };

@@ -16,14 +16,6 @@ global bound_at = Muster::Runtime::time_zero;
 global packets_before = 0;
 global connections_before = 0;
 
-function connections_so_far(): count
-	{
-	local stats = get_conn_stats();
-
-	return stats$cumulative_tcp_conns + stats$cumulative_udp_conns +
-	    stats$cumulative_icmp_conns;
-	}
-
 function own_feed(): string
 	{
 	if ( ! Muster::Runtime::clustered || ! reading_live_traffic() )
@@ -34,8 +26,12 @@ function own_feed(): string
 	    Cluster::nodes[Muster::Runtime::this_node]$ip);
 	}
 
-function start_sample(now: time)
+global finish_sample: function();
+
+function turn_period(now: time)
 	{
+	if ( sampling )
+		finish_sample();
 	own_sample = Sample($node=Muster::Runtime::this_node, $period=period_at(now),
 	    $feed=own_feed(),
 	    $capturing_since=sampling ? own_sample$capturing_since : now);
@@ -70,7 +66,9 @@ function finish_sample()
 	{
 	local pairs: set[addr, addr];
 	local packets = get_net_stats()$pkts_recvd;
-	local connections = connections_so_far();
+	local stats = get_conn_stats();
+	local connections = stats$cumulative_tcp_conns + stats$cumulative_udp_conns +
+	    stats$cumulative_icmp_conns;
 
 	own_sample$packets = packets - packets_before;
 	own_sample$connections = connections - min_count(connections,
@@ -86,11 +84,8 @@ function finish_sample()
 			count_directions(c);
 
 			if ( c?$muster_sender )
-				own_sample$tunnel_senders += c$muster_sender;
+				own_sample$tunnel_senders += cat(c$muster_sender);
 			}
-
-		if ( own_sample$feed == "" )
-			next;
 
 		if ( c?$tunnel )
 			++own_sample$tunnelled;
@@ -109,14 +104,6 @@ function finish_sample()
 		    own_sample);
 	else
 		hook sample_taken(own_sample);
-	}
-
-function turn_period(now: time)
-	{
-	if ( sampling )
-		finish_sample();
-
-	start_sample(now);
 	}
 
 event new_connection(c: connection) &group="Muster::sampling"

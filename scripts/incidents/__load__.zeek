@@ -5,6 +5,6 @@
 @if ( Muster::Runtime::is_manager )
 @load ./intake
 @load ./saving
-@load ./timer-wheel
+@load ./timers
 @load ./webhook
 @endif

@@ -92,19 +92,16 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 			return;
 
 		counted(targets);
-
 		charge(targets, 0);
 		targets$sketches = Sketches($inside=new_sketch(), $outside=new_sketch());
 		charge(targets, distinct_bytes < distinct_budget ? 2 * sketch_bytes : 0);
 		delete exact$values;
 		}
 
-	local inside = targets$sketches$inside;
-	local outside = targets$sketches$outside;
-
 	for ( value in values )
 		if ( addr_to_counts(value)[-1] % targets$step == 0 )
-			hll_cardinality_add(value in Site::local_nets ? inside : outside, value);
+			hll_cardinality_add(value in Site::local_nets ? targets$sketches$inside :
+			    targets$sketches$outside, value);
 	}
 
 function count_one(targets: Targets, value: addr)

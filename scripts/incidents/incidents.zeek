@@ -16,7 +16,8 @@ export {
 	type Search: record {
 		sources: subnet;
 		key: addr;
-		left: vector of any &default=vector();
+		all: vector of any &default=vector();
+		done: count &default=0;
 		found: vector of Muster::IncidentInfo &default=vector();
 	};
 
@@ -57,9 +58,8 @@ type Incident: record {
 	is_unsaved: bool &default=F;
 	# The gate has taken one of its alarms seriously.
 	is_serious: bool &default=F;
-	# Where it is on the timer wheel. There is no slot 0.
+	# When it is next looked at; see timers.zeek.
 	slot: count &default=0;
-	place: count &default=0;
 };
 
 global incidents: table[string, addr] of Incident;
@@ -69,7 +69,7 @@ global unsaved: vector of Incident;
 
 global closing: hook(incident: Incident);
 
-# The timer wheel handles these.
+# timers.zeek handles these.
 global reschedule: hook(incident: Incident);
 global unschedule: hook(incident: Incident);
 global reschedule_all: hook();
@@ -248,7 +248,7 @@ function evict_incident(entry: any)
 global is_restoring = F;
 
 global cap = Muster::Runtime::new_cap(Muster::Runtime::Cap($name="incidents",
-    $worth=worth_of, $drop=evict_incident, $period=1hr, $is_full=function(): bool
+    $worth=worth_of, $drop=evict_incident, $is_full=function(): bool
 	{
 	return |incidents| >= Muster::max_incidents && ! is_restoring;
 	}));
@@ -267,23 +267,21 @@ function begin_search(sources: subnet): Search
 	local search = Search($sources=sources, $key=key);
 
 	if ( subnet_width(sources) < |key| )
-		search$left = cap$entries[0:];
+		search$all = cap$entries[0:];
 	else
 		for ( detector in detectors )
 			if ( [detector, key] in incidents )
-				search$left[|search$left|] = incidents[detector, key];
+				search$all[|search$all|] = incidents[detector, key];
 
 	return search;
 	}
 
 function go_on(search: Search): bool
 	{
-	if ( |search$left| == 0 )
+	if ( search$done == |search$all| )
 		return F;
 
-	local incident = search$left[-1] as Incident;
-
-	search$left[-1 :] = vector();
+	local incident = search$all[++search$done - 1] as Incident;
 
 	if ( ( incident$info$src in search$sources || incident$key == search$key )
 	    && incident$info$state != "closed" )
@@ -305,15 +303,11 @@ function open_incidents(sources: subnet): vector of Muster::IncidentInfo
 # True if activity that begins at *first* belongs to an open incident.
 function is_open(detector: string, key: addr, first: time): bool
 	{
-	if ( [detector, key] !in incidents )
-		return F;
+	if ( [detector, key] in incidents
+	    && first - incidents[detector, key]$info$last > Muster::incident_idle_timeout )
+		close_incident(incidents[detector, key], "idle");
 
-	if ( first - incidents[detector, key]$info$last <=
-	    Muster::incident_idle_timeout )
-		return T;
-
-	close_incident(incidents[detector, key], "idle");
-	return F;
+	return [detector, key] in incidents;
 	}
 
 # Finds or makes the incident that activity from *first* to *last* belongs to.
@@ -331,8 +325,8 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 		{
 		incident = incidents[detector, key];
 
-		if ( first < incident$info$first )
-			incident$info$first = first;
+		incident$info$first = first < incident$info$first ? first :
+		    incident$info$first;
 
 		if ( last > incident$info$last )
 			{
@@ -363,13 +357,8 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 
 hook Muster::Runtime::stop_incidents()
 	{
-	for ( _, entry in cap$entries )
+	for ( _, incident in table_values(incidents) as vector of Incident )
 		{
-		local incident = entry as Incident;
-
-		if ( incident$info$state == "closed" )
-			next;
-
 		if ( ! Muster::State::is_kept )
 			close_incident(incident, "shutdown");
 		else if ( incident$changed )

@@ -35,12 +35,13 @@ function renotice_if_due(incident: Incident)
 	raise_notice(incident, incident$info$last);
 	}
 
-function count_rule(info: Muster::IncidentInfo, rule: string)
+function with_added(names: vector of string, more: vector of string): vector of
+    string
 	{
-	if ( ! info?$rules )
-		info$rules = vector();
+	for ( _, name in more )
+		Muster::Delivery::add_rule(names, name);
 
-	Muster::Delivery::add_rule(info$rules, rule);
+	return names;
 	}
 
 hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
@@ -61,10 +62,11 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 		info$severity = alarm$severity;
 
 	if ( alarm?$rule )
-		count_rule(info, alarm$rule);
+		info$rules = with_added(info?$rules ? info$rules : vector(), vector(
+		    alarm$rule));
 
-	for ( _, rule in other_rules )
-		count_rule(info, rule);
+	if ( |other_rules| > 0 )
+		info$rules = with_added(info?$rules ? info$rules : vector(), other_rules);
 
 	if ( alarm?$dst )
 		count_one(incident$hosts, alarm$dst);
@@ -156,12 +158,8 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	else
 		delete activity$served;
 
-	if ( activity?$found && ! info?$found )
-		info$found = vector();
-
 	if ( activity?$found )
-		for ( _, path in activity$found )
-			Muster::Delivery::add_rule(info$found, path);
+		info$found = with_added(info?$found ? info$found : vector(), activity$found);
 
 	raise_priority(incident, verdict);
 

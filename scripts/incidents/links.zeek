@@ -62,9 +62,8 @@ function has_found(key: addr, dst: addr, p: port): bool
 		    && target_name(dst, p) in incidents[detector, key]$answered )
 			return T;
 
-	local earlier = Muster::State::get(finds_key(key), string_set);
-
-	return earlier$valid && target_name(dst, p) in earlier$v as string_set;
+	return target_name(dst, p) in Muster::State::get_or(finds_key(key), string_set,
+	    string_set()) as string_set;
 	}
 
 # Empty unless the source has used a service that it had found.

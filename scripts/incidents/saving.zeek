@@ -8,31 +8,34 @@ module Muster::Incidents;
 type SavedIncident: record {
 	id: string;
 	detector: string;
-	note: string;
-	src: addr;
-	first: time;
-	last: time;
-	alarms: count;
+	# Its row as JSON, since its note's script may be gone when this is read.
+	info: string &optional;
 	written: time;
 	# Unset if it has had no alarm.
 	noticed: time &optional;
-	probes: count &default=0;
 	hosts: Distinct &optional;
 	ports: Distinct &default=Distinct();
-	# Format 1 has these in place of *hosts*.
-	remote_hosts: Distinct &optional;
-	local_hosts: Distinct &optional;
 	answered: set[string] &optional;
-	severity: string &optional;
-	campaign: string &optional;
-	rules: vector of string &optional;
-	served: count &default=0;
-	found: vector of string &optional;
-	priority: string &optional;
-	why: string &optional;
 	changed: bool &default=F;
 	# None of its alarms was serious.
 	is_doubted: bool &default=F;
+
+	# Format 1 has these in place of *hosts* and *info*.
+	remote_hosts: Distinct &optional;
+	local_hosts: Distinct &optional;
+	note: string &optional;
+	src: addr &optional;
+	first: time &optional;
+	last: time &optional;
+	alarms: count &optional;
+	probes: count &optional;
+	severity: string &optional;
+	campaign: string &optional;
+	rules: vector of string &optional;
+	served: count &optional;
+	found: vector of string &optional;
+	priority: string &optional;
+	why: string &optional;
 };
 
 redef record Muster::State::Commit += {
@@ -51,12 +54,9 @@ const restart_grace = 1min;
 
 function saved_form(incident: Incident): SavedIncident
 	{
-	local info = incident$info;
-	local saved = SavedIncident($id=info$id, $detector=incident$detector,
-	    $note=cat(info$note), $src=info$src, $first=info$first,
-	    $last=info$last, $alarms=info$alarms, $written=incident$written,
-	    $probes=info$probes, $served=info$served, $hosts=counted(
-	    incident$hosts), $ports=counted(incident$ports),
+	local saved = SavedIncident($id=incident$info$id, $detector=incident$detector,
+	    $info=to_json(incident$info), $written=incident$written,
+	    $hosts=counted(incident$hosts), $ports=counted(incident$ports),
 	    $changed=incident$changed, $is_doubted=! incident$is_serious);
 
 	if ( incident?$alarm )
@@ -64,24 +64,6 @@ function saved_form(incident: Incident): SavedIncident
 
 	if ( incident?$answered )
 		saved$answered = incident$answered;
-
-	if ( info?$severity )
-		saved$severity = info$severity;
-
-	if ( info?$campaign )
-		saved$campaign = info$campaign;
-
-	if ( info?$rules )
-		saved$rules = info$rules;
-
-	if ( info?$found )
-		saved$found = info$found;
-
-	if ( info?$why )
-		{
-		saved$priority = info$priority;
-		saved$why = info$why;
-		}
 
 	return saved;
 	}
@@ -99,51 +81,48 @@ function joined(inside: Distinct, outside: Distinct): Distinct
 	return all;
 	}
 
-function restore_incident(saved: SavedIncident, note: Notice::Type)
+# Format 1 has most of a row's fields under the same names.
+function upgrade(saved: SavedIncident)
 	{
-	local info = Muster::IncidentInfo($ts=saved$written, $id=saved$id, $note=note,
-	    $src=saved$src, $state="update", $first=saved$first,
-	    $last=saved$last, $alarms=saved$alarms, $side=side_of(saved$src),
-	    $probes=saved$probes, $served=saved$served);
+	saved$hosts = joined(saved?$local_hosts ? saved$local_hosts : Distinct(),
+	    saved?$remote_hosts ? saved$remote_hosts : Distinct());
+	saved$is_doubted = saved$is_doubted || ( saved?$severity && saved$severity ==
+	    "low" );
+
+	local was_served = saved?$served && saved$served > 0;
+
+	if ( ! saved?$why
+	    && ( was_served || ( side_of(saved$src) == "local" && saved?$noticed && ! saved$is_doubted ) ) )
+		{
+		saved$priority = "urgent";
+		saved$why = was_served ? "it was served what it asked for" :
+		    "its source is local";
+		}
+
+	# The fields that mean something else in a row get other names.
+	saved$info = "{\"ts\":0.0,\"state\":\"\",\"side\":\"\"," + subst_string(
+	    subst_string(subst_string(to_json(saved)[1:], "hosts\":{", "_\":{"),
+	    "\"ports\":{", "\"_\":{"), "\"answered\":[", "\"_\":[");
+	}
+
+function restore_incident(saved: SavedIncident, info: Muster::IncidentInfo)
+	{
 	local incident = Incident($info=info, $detector=saved$detector,
-	    $key=Muster::Runtime::source_key(saved$src), $noticed=saved$last,
+	    $key=Muster::Runtime::source_key(info$src),
+	    $noticed=saved?$noticed ? saved$noticed : info$last,
 	    $written=saved$written, $changed=saved$changed, $hosts=restored(
-	    saved?$hosts ? saved$hosts : joined(saved?$local_hosts ?
-	    saved$local_hosts : Distinct(), saved?$remote_hosts ?
-	    saved$remote_hosts : Distinct()), Muster::host_sample_step),
-	    $ports=restored(saved$ports, 1), $is_serious=saved?$noticed &&
-	    ! saved$is_doubted && ! ( saved?$severity && saved$severity == "low" ), $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
+	    saved$hosts, Muster::host_sample_step), $ports=restored(saved$ports, 1),
+	    $is_serious=saved?$noticed && ! saved$is_doubted, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
+
+	info$state = "update";
+	info$side = side_of(info$src);
 
 	if ( saved?$noticed )
-		{
-		incident$noticed = saved$noticed;
-		incident$alarm = Muster::Alarm($ts=saved$first, $note=note, $src=saved$src);
-		}
+		incident$alarm = Muster::Alarm($ts=info$first, $note=info$note,
+		    $src=info$src);
 
 	if ( saved?$answered )
 		incident$answered = saved$answered;
-
-	if ( saved?$severity )
-		info$severity = saved$severity;
-
-	if ( saved?$campaign )
-		info$campaign = saved$campaign;
-
-	if ( saved?$rules )
-		info$rules = saved$rules;
-
-	if ( saved?$found )
-		info$found = saved$found;
-
-	# Format 1 has no priority.
-	if ( saved?$why
-	    || info$served > 0
-	    || ( info$side == "local" && incident$is_serious ) )
-		{
-		info$priority = saved?$priority ? saved$priority : "urgent";
-		info$why = saved?$why ? saved$why : info$served > 0 ?
-		    "it was served what it asked for" : "its source is local";
-		}
 
 	# The source was seen again before the store could be opened.
 	if ( [incident$detector, incident$key] in incidents )
@@ -210,21 +189,23 @@ hook Muster::State::restoring(changes: Muster::State::Commit)
 		delete restorable[id];
 	}
 
+# An incident whose detector is no longer loaded cannot be logged.
 hook Muster::State::restored()
 	{
-	local notes: table[string] of Notice::Type;
-
-	for ( name in enum_names(Notice::Type) )
-		notes[name] = from_json(to_json(name), Notice::Type)$v as Notice::Type;
-
 	is_restoring = T;
 
-	# An incident whose detector is no longer loaded cannot be logged.
 	for ( _, saved in restorable )
-		if ( saved$note in notes )
-			restore_incident(saved, notes[saved$note]);
+		{
+		if ( ! saved?$info )
+			upgrade(saved);
+
+		local row = from_json(saved$info, Muster::IncidentInfo);
+
+		if ( row$valid )
+			restore_incident(saved, row$v as Muster::IncidentInfo);
 		else
 			Muster::Runtime::evictions["incidents"] += 1;
+		}
 
 	is_restoring = F;
 	restorable = table();

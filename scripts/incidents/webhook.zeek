@@ -45,14 +45,13 @@ function as_chat_code(text: string): string
 
 hook priority_raised(info: Muster::IncidentInfo)
 	{
-	if ( info$priority != "urgent" || ! has_webhook() )
-		return;
+	if ( info$priority == "urgent" && has_webhook() )
 
-	Muster::State::push(posts, to_json(Post($text=fmt(
-	    "Muster: urgent %s from %s: %s", info$note, info$src, as_chat_code(
-	    info$why)), $incident=info$id, $note=cat(info$note), $src=info$src,
-	    $priority=info$priority, $why=escape_string(info$why),
-	    $ts=info$last)));
+		Muster::State::push(posts, to_json(Post($text=fmt(
+		    "Muster: urgent %s from %s: %s", info$note, info$src,
+		    as_chat_code(info$why)), $incident=info$id, $note=cat(
+		    info$note), $src=info$src, $priority=info$priority,
+		    $why=escape_string(info$why), $ts=info$last)));
 	}
 
 # The first one's fields, with the texts of all, and each of them whole under "incidents".
@@ -106,17 +105,15 @@ function post(bodies: vector of string)
 	is_posting = Muster::Runtime::replace_file(post_file, |bodies| == 1 ? bodies[0] :
 	    folded(bodies));
 
-	if ( ! is_posting )
-		return;
-
-	when [command, bodies] ( local result = Exec::run(command) )
-		{
-		finish_post(|bodies|, result?$stdout ? result$stdout : vector("000"));
-		}
-	timeout 30sec
-		{
-		finish_post(|bodies|, vector("000"));
-		}
+	if ( is_posting )
+		when [command, bodies] ( local result = Exec::run(command) )
+			{
+			finish_post(|bodies|, result?$stdout ? result$stdout : vector("000"));
+			}
+		timeout 30sec
+			{
+			finish_post(|bodies|, vector("000"));
+			}
 	}
 
 hook Muster::Runtime::each_second()

@@ -130,7 +130,8 @@ type Inbox: record {
 };
 
 # By link and run. Old runs stay for a while, so that stragglers are known as repeats.
-global inboxes: table[string, string] of Inbox &read_expire=1day;
+global inboxes: table[string, string] of Inbox &read_expire=1day
+    &default_insert=Inbox();
 
 function envelope_for(outbox: Outbox, seq: count): Envelope
 	{
@@ -204,9 +205,6 @@ function take_ack(ack: Ack)
 
 function inbox_of(envelope: Envelope): Inbox
 	{
-	if ( [envelope$link, envelope$run] !in inboxes )
-		inboxes[envelope$link, envelope$run] = Inbox();
-
 	local inbox = inboxes[envelope$link, envelope$run];
 
 	if ( envelope$acked > inbox$acked )

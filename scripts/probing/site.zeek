@@ -12,12 +12,17 @@ type Site: record {
 	since: time &default=network_time();
 };
 
-global sites: table[addr] of Site &default_insert=function(server: addr): Site
-	{
-	return Site();
-	};
 global known_pages = 0;
-global sites_since = Muster::Runtime::time_zero;
+
+function forget_site(all: table[addr] of Site, server: addr): interval
+	{
+	known_pages -= |all[server]$pages|;
+	return 0sec;
+	}
+
+# Sites change, and anyone can fill their tables.
+global sites: table[addr] of Site &default_insert=Site() &create_expire=7days
+    &expire_func=forget_site;
 
 # The clients that have lately missed teach nothing.
 global guessing: set[addr] &write_expire=10min;
@@ -58,21 +63,9 @@ function learn_page(site: Site, path: string)
 
 	if ( path !in site$pages
 	    && |site$pages| < max_pages_per_site
-	    && ++known_pages <= max_pages )
-		add site$pages[path];
-	}
-
-# Sites change, and anyone can fill their tables.
-hook Muster::Runtime::expire()
-	{
-	if ( network_time() - sites_since < 7days )
-		return;
-
-	if ( sites_since > Muster::Runtime::time_zero )
+	    && known_pages < max_pages )
 		{
-		clear_table(sites);
-		known_pages = 0;
+		add site$pages[path];
+		++known_pages;
 		}
-
-	sites_since = network_time();
 	}

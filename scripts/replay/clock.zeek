@@ -57,13 +57,11 @@ hook Muster::Runtime::tick() &priority=10
 
 hook Muster::Runtime::flush() &priority=-10
 	{
-	local backed_up = F;
-
 	for ( _, outbox in Muster::Link::outboxes )
-		backed_up = backed_up || Muster::Link::is_backed_up(outbox);
+		if ( Muster::Link::is_backed_up(outbox) )
+			return;
 
-	if ( ! backed_up )
-		sent_until = handled_until;
+	sent_until = handled_until;
 	}
 
 hook Muster::Link::polling(poll: Muster::Link::Poll)
@@ -79,15 +77,11 @@ hook Muster::Link::caught_up(poll: Muster::Link::Poll)
 
 hook Muster::Runtime::each_second() &priority=10
 	{
-	local first = T;
+	if ( |sender_clocks| > 0 )
+		clock = Muster::Runtime::time_zero + 36500days;
 
 	for ( _, sender_clock in sender_clocks )
-		{
-		if ( first || sender_clock < clock )
-			clock = sender_clock;
-
-		first = F;
-		}
+		clock = sender_clock < clock ? sender_clock : clock;
 
 	if ( Muster::Runtime::is_manager )
 		Cluster::publish(Cluster::worker_topic, clock_sent, handled_until);

@@ -6,7 +6,6 @@
 
 @load ./main
 @load ./recorded
-@load ./plugin
 
 @if ( Muster::Runtime::is_manager )
 @load ./policy

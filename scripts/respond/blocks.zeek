@@ -67,7 +67,7 @@ function log_block(block: Block, action: string, reason: string)
 	else if ( reason != "" )
 		row$reason = reason;
 
-	write_row(row);
+	Muster::Runtime::write_log(Muster::BLOCK_LOG, row);
 	}
 
 # A dry run has a history of its own, so that it lengthens no real block.
@@ -78,9 +78,8 @@ function history_key(prefix: subnet, dry_run: bool): string
 
 function earlier_blocks(prefix: subnet): count
 	{
-	local history = Muster::State::get(history_key(prefix, is_dry_run()), count);
-
-	return history$valid ? history$v as count : 0;
+	return Muster::State::get_or(history_key(prefix, is_dry_run()), count, 0) as
+	    count;
 	}
 
 function save_block(block: Block)
@@ -143,9 +142,6 @@ hook changed(change: Change)
 		if ( [prefix, firewall] in changes )
 			return;
 
-	if ( block$confirmed_until == block$placed_until )
-		return;
-
 	block$confirmed_until = block$placed_until;
 	save_block(block);
 	}
@@ -157,32 +153,28 @@ hook rule_gone(prefix: string)
 	}
 
 # Empty if there is none.
-function reason_to_end(block: Block): string
+function reason_against(prefix: subnet, src: addr, grounds: table[string] of
+    Muster::Files::Finding): string
 	{
-	local protection = is_wide(block$prefix) ? protection_within(block$prefix) :
-	    protection_of(block$src);
+	local protection = is_wide(prefix) ? protection_within(prefix) : protection_of(
+	    src);
 
-	return protection == "" && are_exempt(block$src, block$grounds) ? "exempt" :
-	    protection;
+	return protection == "" && are_exempt(src, grounds) ? "exempt" : protection;
 	}
 
+# After a dry run, the source's next alarm blocks it in earnest.
 function review_block(block: Block, now: time, check_protection: bool)
 	{
 	local margin = max_interval(min_interval(block$duration / 4, 1min),
 	    least_margin);
-	local reason = check_protection ? reason_to_end(block) : "";
+	local reason = now >= block$until ? "expired" : block$dry_run && ! is_dry_run() ?
+	    "dry-run-over" : check_protection ? reason_against(block$prefix,
+	    block$src, block$grounds) : "";
 
 	if ( reason != "" )
 		end_block(block, reason);
-	else if ( now >= block$until )
-		end_block(block, "expired");
-	else if ( block$dry_run != is_dry_run() )
-		{
-		# The source's next alarm then blocks it in earnest.
-		if ( block$dry_run )
-			end_block(block, "dry-run-over");
-		}
-	else if ( block$placed_until - now < margin
+	else if ( block$dry_run == is_dry_run()
+	    && block$placed_until - now < margin
 	    && block$until > block$placed_until )
 		place_block(block, "renew");
 	}
@@ -231,32 +223,35 @@ hook Muster::Runtime::tick()
 			tell_firewalls(block, F, T);
 	}
 
+function check_block(prefix: string)
+	{
+	when [prefix] ( local result = Exec::run(Exec::Command($cmd=fmt(
+	    "%s %s 2>/dev/null; echo $?", sub(Muster::block_command, / add$/,
+	    " check"), prefix))) )
+		{
+		if ( result?$stdout && result$stdout[-1] == "3" )
+			for ( _, each in blocks )
+				{
+				each$confirmed_until = Muster::Runtime::time_zero;
+				tell_firewalls(each, F, F);
+				}
+		}
+	}
+
 # A reload of nftables forgets all blocks at once, so one of them tells. nft-block then ends with 3.
 event Muster::Respond::check_nftables()
 	{
-	local command = Exec::Command($cmd="true");
+	schedule 3sec { check_nftables() };
 
 	for ( prefix, block in blocks )
 		if ( block$confirmed_until - current_time() > 5sec
-		    && [prefix, by_commands()] !in changes )
+		    && [prefix, by_commands()] !in changes
+		    && ! is_dry_run()
+		    && ! zeek_is_terminating() )
 			{
-			command$cmd = fmt("%s %s 2>/dev/null; echo $?", sub(Muster::block_command,
-			    / add$/, " check"), prefix);
+			check_block(prefix);
 			break;
 			}
-
-	if ( command$cmd != "true" && ! is_dry_run() && ! zeek_is_terminating() )
-		when [command] ( local result = Exec::run(command) )
-			{
-			if ( result?$stdout && result$stdout[-1] == "3" )
-				for ( _, each in blocks )
-					{
-					each$confirmed_until = Muster::Runtime::time_zero;
-					tell_firewalls(each, F, F);
-					}
-			}
-
-	schedule 3sec { check_nftables() };
 	}
 
 event zeek_init()
@@ -282,19 +277,19 @@ function restore_block(block: Block)
 		block$confirmed_until = Muster::Runtime::time_zero;
 		}
 
-	if ( Muster::Runtime::timestamp() >= block$until )
-		end_block(block, "expired");
-	else if ( ! block?$who && is_wide(block$prefix) )
-		end_block(block, "too-wide");
-	else if ( reason_to_end(block) != "" )
-		end_block(block, reason_to_end(block));
+	local reason = Muster::Runtime::timestamp() >= block$until ? "expired" :
+	    ! block?$who && is_wide(block$prefix) ? "too-wide" : reason_against(
+	    block$prefix, block$src, block$grounds);
+
+	if ( reason != "" )
+		end_block(block, reason);
 	else
 		place_block(block, "restore");
 	}
 
 function restore_unblock(change: Change)
 	{
-	if ( change$firewall == by_plugins ? ! uses_plugins() : change$firewall ==
+	if ( change$firewall == by_plugins ? ! uses_plugins : change$firewall ==
 	    by_list && ! has_list() )
 		{
 		drop_change(change);
@@ -313,23 +308,13 @@ function restore_unblock(change: Change)
 # What has been blocked or lifted since the start stays as it is.
 function restore_blocks()
 	{
-	local saved: from_json_result;
+	for ( _, saved in Muster::State::get_all(unblock_keys, Change) )
+		if ( cat(( saved as Change )$block$prefix) !in blocks )
+			restore_unblock(saved as Change);
 
-	for ( _, key in Muster::State::keys(unblock_keys) )
-		{
-		saved = Muster::State::get(key, Change);
-
-		if ( saved$valid && cat(( saved$v as Change )$block$prefix) !in blocks )
-			restore_unblock(saved$v as Change);
-		}
-
-	for ( _, key in Muster::State::keys(block_keys) )
-		{
-		saved = Muster::State::get(key, Block);
-
-		if ( saved$valid && key[|block_keys| :] !in blocks )
-			restore_block(saved$v as Block);
-		}
+	for ( prefix, saved in Muster::State::get_all(block_keys, Block) )
+		if ( prefix !in blocks )
+			restore_block(saved as Block);
 
 	blocks_refreshed = Muster::Runtime::timestamp();
 	hook blocks_restored();

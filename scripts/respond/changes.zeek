@@ -1,8 +1,7 @@
 ##! On the manager: the changes that a firewall has yet to make. One is pending until it
 ##! has succeeded, and only the latest for a prefix counts.
 
-@load ./plugin
-@load ./rows
+@load ./main
 
 module Muster::Respond;
 
@@ -67,6 +66,34 @@ function is_dry_run(): bool
 	    || Muster::Runtime::is_guest();
 	}
 
+function has_commands(): bool
+	{
+	return Muster::block_command != "" && Muster::unblock_command != "";
+	}
+
+function has_list(): bool
+	{
+	return Muster::block_list_file != "";
+	}
+
+# With no other firewall, the lack of a plugin is a failure to report.
+global uses_plugins = F;
+
+# NetControl logs each plugin that is activated.
+hook NetControl::log_policy(rec: NetControl::Info, id: Log::ID,
+    filter: Log::Filter) &priority=1000
+	{
+	uses_plugins = uses_plugins || rec?$plugin;
+	}
+
+event zeek_init() &priority=1000
+	{
+	uses_plugins = ! has_commands() && ! has_list();
+
+	if ( uses_plugins && Muster::block_command != Muster::unblock_command )
+		Muster::Runtime::warn("Muster: set both Muster::block_command and Muster::unblock_command; nothing is blocked until then");
+	}
+
 function by_commands(): string
 	{
 	return encode_base64(Muster::block_command);
@@ -80,7 +107,7 @@ function firewalls(): vector of string
 	if ( has_list() )
 		all += by_list;
 
-	if ( uses_plugins() )
+	if ( uses_plugins )
 		all += by_plugins;
 
 	return all;
@@ -89,14 +116,6 @@ function firewalls(): vector of string
 function key_of(change: Change): string
 	{
 	return cat(unblock_keys, change$block$prefix, "/", fnv1a32(change$firewall));
-	}
-
-function is_pending(change: Change): bool
-	{
-	local prefix = cat(change$block$prefix);
-
-	return [prefix, change$firewall] in changes
-	    && same_object(changes[prefix, change$firewall], change);
 	}
 
 function queue_change(change: Change)
@@ -123,9 +142,10 @@ function drop_change(change: Change)
 
 function log_change(change: Change, action: string, reason: string)
 	{
-	write_row(Muster::BlockInfo($ts=Muster::Runtime::timestamp(),
-	    $incident=change$block$incident, $src=change$block$src,
-	    $prefix=change$block$prefix, $action=action, $reason=reason));
+	Muster::Runtime::write_log(Muster::BLOCK_LOG, Muster::BlockInfo(
+	    $ts=Muster::Runtime::timestamp(), $incident=change$block$incident,
+	    $src=change$block$src, $prefix=change$block$prefix, $action=action,
+	    $reason=reason));
 	}
 
 function report_failures()
@@ -165,7 +185,10 @@ function fail_change(change: Change, error: string)
 # *error* is empty if the attempt has succeeded.
 function finish_change(change: Change, error: string)
 	{
-	if ( ! is_pending(change) )
+	local prefix = cat(change$block$prefix);
+
+	if ( [prefix, change$firewall] !in changes
+	    || ! same_object(changes[prefix, change$firewall], change) )
 		return;
 
 	if ( error != "" )
@@ -185,45 +208,32 @@ function finish_change(change: Change, error: string)
 # Unblocks go first, then new blocks, then further attempts, and repeats last.
 function due_changes(kind: string): vector of Change
 	{
-	local now = current_time();
 	local due: vector of Change = vector();
-	local ranks: vector of double = vector();
-	local sorted: vector of Change = vector();
+	local ranks: vector of count = vector();
 
 	for ( _, change in changes )
-		if ( change$due <= now
+		if ( change$due <= current_time()
 		    && kind == ( change$firewall == by_plugins || change$firewall == by_list ? change$firewall : by_any_command ) )
 			{
 			due += change;
-			ranks += change$failures > 0 ? time_to_double(change$due) : change$lifts ? 0.0 :
-			    change$is_repeat ? 1e12 : 1.0;
+			ranks += change$failures > 0 ? double_to_count(|change$due|) : change$lifts ? 0 :
+			    change$is_repeat ? 0xffffffffff : 1;
 			}
 
-	for ( _, place in order(ranks, function(a: double, b: double): int
-		{
-		return a < b ? -1 : a > b ? +1 : +0;
-		}) )
-		sorted += due[place];
-
-	return sorted;
+	return due[order(ranks)];
 	}
 
+# A firewall that the site no longer uses has ended the block by itself, if it ever will.
 hook Muster::Runtime::each_second()
 	{
-	local hopeless: vector of Change = vector();
-
-	# A firewall that the site no longer uses has ended the block by itself, if it ever will.
-	for ( _, change in changes )
+	for ( _, change in table_values(changes) as vector of Change )
 		if ( change$lifts
 		    && change$failures > 0
 		    && current_time() > change$block$until + ( change$firewall == by_commands() || change$firewall == by_plugins ? Muster::block_history_timeout : 0sec ) )
-			hopeless += change;
-
-	for ( _, change in hopeless )
-		{
-		drop_change(change);
-		log_change(change, "fail", "the unblock is given up");
-		}
+			{
+			drop_change(change);
+			log_change(change, "fail", "the unblock is given up");
+			}
 
 	report_failures();
 	}

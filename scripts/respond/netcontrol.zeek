@@ -9,7 +9,7 @@
 module Muster::Respond;
 
 type Placed: record {
-	rule: NetControl::Rule;
+	id: string;
 	ends: time;
 	# Set while a plugin owes an answer.
 	asked: time &optional;
@@ -21,8 +21,8 @@ global placed: table[string] of Placed;
 # Runs when a rule has gone, which a block may still need.
 global rule_gone: hook(prefix: string);
 
+const location = "Muster";
 const answer_patience = 30sec;
-const rule_margin = 5sec;
 
 # NetControl discards a rule with the same entity as another. The empty *mac* keeps
 # Muster's apart from the site's own.
@@ -33,85 +33,79 @@ function rule_for(prefix: subnet, lifetime: interval): NetControl::Rule
 	    $mac=""), $expire=lifetime, $location=location);
 	}
 
-function add_rule(block: Block): bool
+function add_rule(change: Change)
 	{
-	local lifetime = 2 * max_interval(block$until - Muster::Runtime::timestamp(), 0sec) +
-	    1min;
-	local rule = rule_for(block$prefix, lifetime);
+	local lifetime = 2 * max_interval(change$block$until -
+	    Muster::Runtime::timestamp(), 0sec) + 1min;
+	local id = NetControl::add_rule(rule_for(change$block$prefix, lifetime));
 
-	if ( NetControl::add_rule(rule) == "" )
-		return F;
-
-	placed[cat(block$prefix)] = Placed($rule=rule, $ends=current_time() + lifetime,
-	    $asked=current_time());
-	return T;
+	if ( id == "" )
+		finish_change(change, "no NetControl plugin took the rule; activate one, or set Muster::block_command and Muster::unblock_command");
+	else
+		placed[cat(change$block$prefix)] = Placed($id=id,
+		    $ends=current_time() + lifetime, $asked=current_time());
 	}
 
-function remove_rule(entry: Placed, reason: string)
+function remove_rule(entry: Placed)
 	{
-	if ( entry?$asked )
-		return;
-
 	entry$asked = current_time();
-	NetControl::remove_rule(entry$rule$id, reason);
+	NetControl::remove_rule(entry$id, "ended");
 	}
 
-function is_address_drop(rule: NetControl::Rule): bool
+# NetControl forgets the rule, so that the next attempt reaches every plugin again.
+function give_up_rule(prefix: string, error: string)
 	{
-	return rule$ty == NetControl::DROP && rule$entity$ty == NetControl::ADDRESS;
+	local id = placed[prefix]$id;
+
+	delete placed[prefix];
+
+	for ( _, rule in NetControl::find_rules_subnet(to_subnet(prefix)) )
+		if ( rule$id == id )
+			NetControl::delete_rule(id, "failed");
+
+	if ( [prefix, by_plugins] in changes )
+		finish_change(changes[prefix, by_plugins], error);
+	}
+
+function is_sites_drop(rule: NetControl::Rule): bool
+	{
+	return rule$ty == NetControl::DROP
+	    && rule$entity$ty == NetControl::ADDRESS
+	    && ! ( rule?$location && rule$location == location );
 	}
 
 # A plugin that lifts Muster's rule would lift the site's with it.
 function is_dropped_by_site(prefix: subnet): bool
 	{
 	for ( _, rule in NetControl::find_rules_subnet(prefix) )
-		if ( ! is_ours(rule) && is_address_drop(rule) && rule$entity$ip == prefix )
+		if ( is_sites_drop(rule) && rule$entity$ip == prefix )
 			return T;
 
 	return F;
 	}
 
+# NetControl removes only a rule that it has, so one from before a restart is added first.
 function advance(change: Change)
 	{
 	local prefix = cat(change$block$prefix);
 
-	if ( prefix in placed )
+	if ( prefix !in placed
+	    && ( ! change$lifts || change$block$confirmed_until > Muster::Runtime::time_zero ) )
+		add_rule(change);
+	else if ( prefix in placed && placed[prefix]?$asked )
 		{
-		if ( placed[prefix]?$asked )
-			return;
-
-		if ( change$lifts && ! is_dropped_by_site(change$block$prefix) )
-			remove_rule(placed[prefix], "ended");
-		else
-			finish_change(change, "");
+		if ( current_time() - placed[prefix]$asked > answer_patience )
+			give_up_rule(prefix, "a NetControl plugin did not answer within 30 s");
 		}
-	else if ( change$lifts
-	    && change$block$confirmed_until == Muster::Runtime::time_zero )
+	else if ( prefix in placed
+	    && ( change$lifts ? ! is_dropped_by_site(change$block$prefix) : change$block$until > placed[prefix]$ends ) )
+		remove_rule(placed[prefix]);
+	else
 		finish_change(change, "");
-	# NetControl removes only a rule that it has, so one from before a restart is added first.
-	else if ( ! add_rule(change$block) )
-		finish_change(change, "no NetControl plugin took the rule; activate one, or set Muster::block_command and Muster::unblock_command");
-	}
-
-function advance_all()
-	{
-	for ( _, change in due_changes(by_plugins) )
-		advance(change);
-	}
-
-function fail_rule(prefix: string, error: string)
-	{
-	if ( [prefix, by_plugins] in changes )
-		finish_change(changes[prefix, by_plugins], error);
 	}
 
 # NetControl takes no rule until its plugins have started, which one may never do.
-global plugins_due = Muster::Runtime::time_zero;
-
-event NetControl::init()
-	{
-	plugins_due = current_time() + 10sec;
-	}
+global plugins_due = current_time() + 30sec;
 
 event NetControl::init_done()
 	{
@@ -124,85 +118,45 @@ hook Muster::Runtime::tick()
 	    && current_time() > plugins_due
 	    && ! is_dry_run()
 	    && ! zeek_is_terminating() )
-		advance_all();
-	}
-
-hook Muster::Runtime::each_second()
-	{
-	local now = current_time();
-	local overdue: vector of string = vector();
-
-	for ( prefix, entry in placed )
-		if ( entry?$asked ? now - entry$asked > answer_patience : now > entry$ends -
-		    rule_margin )
-			overdue += prefix;
-
-	for ( _, prefix in overdue )
-		if ( placed[prefix]?$asked )
-			{
-			local id = placed[prefix]$rule$id;
-
-			delete placed[prefix];
-			NetControl::delete_rule(id, "no answer");
-			fail_rule(prefix, "a NetControl plugin did not answer within 30 s");
-			}
-		else
-			remove_rule(placed[prefix], "renewed");
+		for ( _, change in due_changes(by_plugins) )
+			advance(change);
 	}
 
 function is_current(rule: NetControl::Rule): bool
 	{
-	return is_ours(rule)
+	return rule$entity?$ip
 	    && cat(rule$entity$ip) in placed
-	    && placed[cat(rule$entity$ip)]$rule$id == rule$id;
-	}
-
-function take_answer(rule: NetControl::Rule)
-	{
-	if ( ! is_current(rule) )
-		return;
-
-	local entry = placed[cat(rule$entity$ip)];
-
-	if ( |entry$rule$_active_plugin_ids| == |entry$rule$_plugin_ids| )
-		delete entry$asked;
+	    && placed[cat(rule$entity$ip)]$id == rule$id;
 	}
 
 event NetControl::rule_added(r: NetControl::Rule, p: NetControl::PluginState,
     msg: string) &priority=-10
 	{
-	take_answer(r);
+	if ( is_current(r) )
+		delete placed[cat(r$entity$ip)]$asked;
 	}
 
 event NetControl::rule_exists(r: NetControl::Rule, p: NetControl::PluginState,
     msg: string) &priority=-10
 	{
-	take_answer(r);
+	if ( is_current(r) )
+		delete placed[cat(r$entity$ip)]$asked;
 	}
 
-# NetControl forgets the rule, so that the next attempt reaches this plugin again.
+# Another plugin may have confirmed the rule before this one failed.
 event NetControl::rule_error(r: NetControl::Rule, p: NetControl::PluginState,
     msg: string) &priority=-10
 	{
 	if ( ! is_current(r) )
 		return;
 
-	local prefix = cat(r$entity$ip);
-	local is_left = |placed[prefix]$rule$_plugin_ids| > 0;
-
-	delete placed[prefix];
-	fail_rule(prefix, fmt("a NetControl plugin said: %s", msg));
-
-	if ( is_left )
-		NetControl::delete_rule(r$id, "failed");
+	hook rule_gone(cat(r$entity$ip));
+	give_up_rule(cat(r$entity$ip), fmt("a NetControl plugin said: %s", msg));
 	}
 
 event NetControl::rule_destroyed(r: NetControl::Rule)
 	{
-	if ( ! is_address_drop(r) )
-		return;
-
-	local prefix = cat(r$entity$ip);
+	local prefix = r$entity?$ip ? cat(r$entity$ip) : "";
 
 	if ( is_current(r) )
 		{
@@ -214,20 +168,6 @@ event NetControl::rule_destroyed(r: NetControl::Rule)
 			hook rule_gone(prefix);
 		}
 	# The site's rule may have taken Muster's with it, or kept it from being removed.
-	else if ( ! is_ours(r) && prefix in placed )
-		remove_rule(placed[prefix], "renewed");
-	}
-
-# With only the commands, NetControl is told what they have done.
-hook changed(change: Change)
-	{
-	if ( change$firewall != by_commands() || uses_plugins() )
-		return;
-
-	local prefix = cat(change$block$prefix);
-
-	if ( prefix !in placed && ! change$lifts )
-		add_rule(change$block);
-	else if ( prefix in placed && change$lifts )
-		remove_rule(placed[prefix], "ended");
+	else if ( prefix in placed && is_sites_drop(r) && ! placed[prefix]?$asked )
+		remove_rule(placed[prefix]);
 	}

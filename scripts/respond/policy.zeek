@@ -17,7 +17,8 @@ type Offender: record {
 global offenders: table[string] of Offender;
 const max_grounds = 20;
 
-global recent_blocks: Muster::Runtime::Turns;
+# When the blocks of the last minute began.
+global recent_blocks: vector of time;
 
 # An active source's block is saved, and given to the firewall again, this often at most.
 const extension_interval = 3sec;
@@ -31,15 +32,16 @@ function unblocked_key(incident: string): string
 	return "Muster/unblocked/" + incident;
 	}
 
-# If none is reached, this counts as a block.
+# Empty if there is none.
 function limit_reached(): string
 	{
-	if ( |blocks| >= Muster::max_blocks || |changes| >= 10 * Muster::max_blocks )
-		return "table-full";
+	while ( |recent_blocks| > 0
+	    && Muster::Runtime::timestamp() - recent_blocks[0] >= 1min )
+		recent_blocks[:1] = vector();
 
-	return Muster::Runtime::take_turn(recent_blocks, Muster::Runtime::Turn(
-	    $at=Muster::Runtime::timestamp()), Muster::max_blocks_per_minute, 1min) > 0
-	    ? "" : "rate-limit";
+	return |blocks| >= Muster::max_blocks || |changes| >= 10 * Muster::max_blocks ?
+	    "table-full" : |recent_blocks| >= Muster::max_blocks_per_minute ?
+	    "rate-limit" : "";
 	}
 
 function duration_after(earlier: count): interval
@@ -53,10 +55,8 @@ function duration_after(earlier: count): interval
 
 function extend_block(block: Block, answered: bool)
 	{
-	local until = Muster::Runtime::timestamp() + block$duration;
-
-	if ( until > block$until )
-		block$until = until;
+	block$until = Muster::Runtime::later(block$until, Muster::Runtime::timestamp() +
+	    block$duration);
 
 	if ( Muster::Runtime::timestamp() - block$extended < extension_interval )
 		return;
@@ -71,25 +71,22 @@ function extend_block(block: Block, answered: bool)
 
 function refusal_of(offender: Offender, prefix: subnet): string
 	{
-	local protection = protection_of(offender$src);
-
 	if ( Muster::State::get(unblocked_key(offender$incident), bool)$valid )
 		return "unblocked";
 
-	if ( cover_of(prefix) != "" )
-		return "covered";
+	local reason = cover_of(prefix) != "" ? "covered" : reason_against(prefix,
+	    offender$src, offender$grounds);
 
-	if ( protection != "" || are_exempt(offender$src, offender$grounds) )
-		return protection != "" ? protection : "exempt";
-
-	return is_dry_run() || hook NetControl::rule_policy(rule_for(prefix,
-	    Muster::block_duration)) ? limit_reached() : "policy";
+	return reason != "" ? reason : is_dry_run() || hook NetControl::rule_policy(
+	    rule_for(prefix, Muster::block_duration)) ? limit_reached() :
+	    "policy";
 	}
 
 function refuse(offender: Offender, reason: string)
 	{
 	if ( reason !in offender$refusals )
-		write_row(Muster::BlockInfo($ts=Muster::Runtime::timestamp(),
+		Muster::Runtime::write_log(Muster::BLOCK_LOG, Muster::BlockInfo(
+		    $ts=Muster::Runtime::timestamp(),
 		    $incident=offender$incident, $src=offender$src,
 		    $prefix=Muster::Runtime::source_prefix(offender$src),
 		    $action="refuse", $reason=reason));
@@ -112,6 +109,7 @@ function block_source(offender: Offender)
 	local earlier = earlier_blocks(prefix);
 
 	offender$refusals = set();
+	recent_blocks += now;
 	place_block(Block($prefix=prefix, $src=offender$src,
 	    $incident=offender$incident, $since=now,
 	    $until=now + duration_after(earlier), $duration=duration_after(
@@ -119,29 +117,23 @@ function block_source(offender: Offender)
 	    offender$grounds)), "block");
 	}
 
-function add_ground(grounds: table[string] of Muster::Files::Finding,
-    alarm: Muster::Alarm)
+# Past the cap, only an exemption for all of a detector's alarms ends the block.
+function add_grounds(grounds: table[string] of Muster::Files::Finding,
+    alarm: Muster::Alarm, other_rules: vector of string)
 	{
 	local finding = Muster::Files::finding_of(alarm);
 
-	# Past the cap, only an exemption for all of a detector's alarms ends the block.
 	if ( |grounds| >= max_grounds && cat(finding) !in grounds )
 		finding = Muster::Files::finding_of(Muster::Alarm($note=alarm$note,
 		    $src=alarm$src));
 
 	grounds[cat(finding)] = finding;
-	}
-
-function add_grounds(grounds: table[string] of Muster::Files::Finding,
-    alarm: Muster::Alarm, other_rules: vector of string)
-	{
-	add_ground(grounds, alarm);
 
 	for ( _, rule in other_rules )
 		{
 		alarm = copy(alarm);
 		alarm$rule = rule;
-		add_ground(grounds, alarm);
+		add_grounds(grounds, alarm, vector());
 		}
 	}
 

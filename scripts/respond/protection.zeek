@@ -51,11 +51,8 @@ function protection_of(src: addr): string
 	local host = Muster::Runtime::untranslated(src);
 	local protection = protection_of_prefix(prefix);
 
-	if ( protection != "" )
-		return protection;
-
-	if ( host != src )
-		return protection_of(host);
+	if ( protection != "" || host != src )
+		return protection != "" ? protection : protection_of(host);
 
 	return ! Muster::block_local_sources && overlaps(prefix, Site::local_nets,
 	    local_networks) ? "local" : "";

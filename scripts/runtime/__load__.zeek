@@ -12,4 +12,3 @@
 @load ./shutdown
 @load ./slices
 @load ./caps
-@load ./rates

@@ -1,4 +1,4 @@
-##! Keeps a table to its cap, and expires its entries. Both go a few entries at a time,
+##! Keeps a table to its cap, and expires its entries. Both go in slices,
 ##! so that neither holds a node up. The owner keeps the table, which a Cap only lists.
 
 @load ./clock
@@ -20,15 +20,12 @@ export {
 		worth: function(entry: any): double;
 		## Deletes an entry from the table, if it is still there.
 		drop: function(entry: any);
-		## Each entry is checked for expiry at least this often, and sooner when many expire.
-		period: interval &default=6hr;
 
 		## When one goes, the last takes its place. So a walk from the end may pause,
 		## and misses none.
 		entries: vector of any &default=vector();
+		## The entries that this pass has yet to check for expiry.
 		unchecked: count &default=0;
-		checked: count &default=0;
-		swept: time &default=time_zero;
 	};
 
 	## Has its entries expire from now on.
@@ -46,7 +43,7 @@ export {
 # The least of a few random entries is nearly always among the least of all.
 const sample_size = 5;
 
-const sweep_interval = 1min;
+const sweep_interval = 20min;
 global next_sweep = time_zero;
 
 global caps: vector of Cap;
@@ -115,30 +112,17 @@ function add_entry(cap: Cap, entry: any)
 
 function check_one(cap: Cap): bool
 	{
-	if ( cap$unchecked == 0 || |cap$entries| == 0 )
-		return F;
+	cap$unchecked = min_count(cap$unchecked, |cap$entries|);
 
-	cap$checked = cap$checked % |cap$entries|;
+	if ( cap$unchecked > 0 && cap$worth(cap$entries[--cap$unchecked]) == 0 )
+		remove_entry(cap, cap$unchecked);
 
-	# Those that go are not counted, or the last few would stay for hours.
-	if ( cap$worth(cap$entries[cap$checked]) > 0 )
-		{
-		++cap$checked;
-		--cap$unchecked;
-		}
-	else
-		remove_entry(cap, cap$checked);
-
-	return T;
+	return cap$unchecked > 0;
 	}
 
 function sweep(cap: Cap)
 	{
-	local share = min_double(( now() - cap$swept ) / cap$period, 1.0);
-
-	cap$unchecked = min_count(cap$unchecked + double_to_count(ceil(share *
-	    |cap$entries|)), |cap$entries|);
-	cap$swept = now();
+	cap$unchecked = cap$unchecked > 0 ? cap$unchecked : |cap$entries|;
 	in_slices("sweep " + cap$name, function[cap](): bool
 		{
 		return check_one(cap);
@@ -153,8 +137,5 @@ hook expire()
 	next_sweep = now() + sweep_interval;
 
 	for ( _, cap in caps )
-		if ( |cap$entries| > 0 )
-			sweep(cap);
-		else
-			cap$swept = now();
+		sweep(cap);
 	}

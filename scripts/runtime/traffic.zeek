@@ -48,12 +48,9 @@ function up_to_date(c: connection): connection
 
 function switch_events(group: string, on: bool)
 	{
-	if ( ! has_event_group(group) )
-		return;
-
-	if ( on )
+	if ( has_event_group(group) && on )
 		enable_event_group(group);
-	else
+	else if ( has_event_group(group) )
 		disable_event_group(group);
 	}
 

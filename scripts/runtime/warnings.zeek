@@ -1,6 +1,7 @@
-##! Warnings for the operator, held until they can reach reporter.log.
+##! Log rows and warnings that must wait until a logger is connected, since they would be dropped.
 
 @load ./clock
+@load ./shutdown
 
 module Muster::Runtime;
 
@@ -8,12 +9,18 @@ export {
 	## Writes a warning to reporter.log, once a logger can be reached.
 	global warn: function(message: string);
 
+	## Writes a row, once a logger can be reached.
+	global write_log: function(id: Log::ID, row: any);
+
 	## Broker discards logs that are written before a logger is connected.
 	global reaches_logger: function(): bool;
+
+	## Break if a logger that is connected would not take a row.
+	global logger_check: hook();
 }
 
-global held_warnings: vector of string;
-const max_held_warnings = 1000;
+global held_writes: vector of function();
+const max_held_writes = 100000;
 
 function reaches_logger(): bool
 	{
@@ -23,23 +30,49 @@ function reaches_logger(): bool
 	    || Cluster::logger_pool$alive_count > 0;
 	}
 
-function warn(message: string)
+function release_writes()
 	{
-	if ( reaches_logger() )
-		Reporter::warning(message);
-	else if ( |held_warnings| < max_held_warnings )
-		held_warnings += message;
+	for ( _, write in held_writes )
+		write();
+
+	held_writes = vector();
 	}
 
-hook each_second()
+function write_when_possible(write: function())
 	{
-	if ( |held_warnings| == 0 || ! reaches_logger() )
-		return;
+	held_writes += write;
 
-	for ( _, message in held_warnings )
+	if ( ( reaches_logger() && hook logger_check() )
+	    || |held_writes| >= max_held_writes
+	    || zeek_is_terminating() )
+		release_writes();
+	}
+
+function warn(message: string) &no_ZAM_opt
+	{
+	write_when_possible(function[message]()
+		{
 		Reporter::warning(message);
+		});
+	}
 
-	held_warnings = vector();
+function write_log(id: Log::ID, row: any) &no_ZAM_opt
+	{
+	write_when_possible(function[id, row]()
+		{
+		Log::write(id, row);
+		});
+	}
+
+hook tick()
+	{
+	if ( |held_writes| > 0 && reaches_logger() && hook logger_check() )
+		release_writes();
+	}
+
+hook stop_delivery()
+	{
+	release_writes();
 	}
 
 event zeek_init()

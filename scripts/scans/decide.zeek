@@ -237,12 +237,11 @@ function decide_local(tally: Muster::Tally, context: Context): Muster::Decision
 
 function has_failed_inside(tally: Muster::Tally): bool
 	{
-	local inside = 0;
-
 	for ( [dst, _, _, _] in tally$failures )
-		inside += dst in Site::local_nets ? 1 : 0;
+		if ( dst in Site::local_nets )
+			return T;
 
-	return inside > 0;
+	return F;
 	}
 
 # No source is looked through before it has as many failures as its lowest threshold. Asking

@@ -20,6 +20,13 @@ export {
 	## Returns: Not *valid* if there is no such value.
 	global get: function(key: string, t: any): from_json_result;
 
+	## Returns: A kept value, or *fallback* if there is none.
+	global get_or: function(key: string, t: any, fallback: any): any;
+
+	## Returns: The values whose keys begin so, by the rest of their keys and in order. Like
+	##          *keys*, it is for start-up.
+	global get_all: function(prefix: string, t: any): table[string] of any;
+
 	## Forgets a value.
 	global erase: function(key: string);
 
@@ -132,6 +139,28 @@ function get(key: string, t: any): from_json_result
 		return from_json_result($valid=F);
 
 	return from_json(entries[key]$json, t);
+	}
+
+function get_or(key: string, t: any, fallback: any): any
+	{
+	local kept = get(key, t);
+
+	return kept$valid ? kept$v : fallback;
+	}
+
+function get_all(prefix: string, t: any): table[string] of any
+	{
+	local values: table[string] of any = table() &ordered;
+
+	for ( _, key in keys(prefix) )
+		{
+		local kept = get(key, t);
+
+		if ( kept$valid )
+			values[key[|prefix| :]] = kept$v;
+		}
+
+	return values;
 	}
 
 function erase(key: string)

@@ -78,16 +78,12 @@ function give_up(kind: string)
 function write_value(number: count, value: Commit): bool
 	{
 	local deadline = current_time() + 1sec;
-	local result = Storage::Sync::put(backend, Storage::PutArgs($key=number,
-	    $value=value));
+	local result = Storage::OperationResult($code=Storage::TIMEOUT);
 
 	# Zeek's own expiry thread locks the table for a moment, and SQLite does not wait for that.
 	while ( result$code == Storage::TIMEOUT && current_time() < deadline )
-		{
-		sleep(10msec);
 		result = Storage::Sync::put(backend, Storage::PutArgs($key=number,
 		    $value=value));
-		}
 
 	if ( result$code != Storage::SUCCESS )
 		give_up(result$code == Storage::TIMEOUT ? "locked" : "unwritable");

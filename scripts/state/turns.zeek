@@ -16,7 +16,15 @@ export {
 	    period: interval, item: string &default=""): count;
 }
 
-# Earlier releases have stored one time, a list of times, or this.
+# A time at which something happened, and what it was about.
+type Turn: record {
+	at: time;
+	item: string &default="";
+};
+
+type Turns: vector of Turn;
+
+# Earlier releases have stored one time, a list of times, or the items since a time.
 type Times: vector of time;
 
 type ItemsSince: record {
@@ -25,26 +33,22 @@ type ItemsSince: record {
 	proxies: set[string] &default=set();
 };
 
-function kept_turns(key: string): Muster::Runtime::Turns
+function kept_turns(key: string): Turns
 	{
-	local turns = Muster::Runtime::Turns();
-	local kept = get(key, Muster::Runtime::Turns);
+	local turns = get_or(key, Turns, Turns()) as Turns;
 
-	if ( kept$valid )
-		return kept$v as Muster::Runtime::Turns;
+	if ( |turns| > 0 )
+		return turns;
 
-	if ( get(key, time)$valid )
-		turns += Muster::Runtime::Turn($at=get(key, time)$v as time);
-	else if ( get(key, Times)$valid )
-		for ( _, at in get(key, Times)$v as Times )
-			turns += Muster::Runtime::Turn($at=at);
-	else if ( get(key, ItemsSince)$valid )
-		{
-		local items = get(key, ItemsSince)$v as ItemsSince;
+	for ( _, at in get(key, time)$valid ? Times(get(key, time)$v as time) : get_or(key,
+	    Times, Times()) as Times )
+		turns += Turn($at=at);
 
-		for ( item in items$rules | items$proxies )
-			turns += Muster::Runtime::Turn($at=items$since, $item=item);
-		}
+	local items = get_or(key, ItemsSince, ItemsSince(
+	    $since=Muster::Runtime::time_zero)) as ItemsSince;
+
+	for ( item in items$rules | items$proxies )
+		turns += Turn($at=items$since, $item=item);
 
 	return turns;
 	}
@@ -52,16 +56,18 @@ function kept_turns(key: string): Muster::Runtime::Turns
 function take_turn(key: string, at: time, limit: count, period: interval,
     item: string): count
 	{
-	local turns = kept_turns(key);
-	local turn = Muster::Runtime::Turn($at=at);
+	local turns = Turns();
 
-	if ( item != "" )
-		turn$item = item;
+	for ( _, turn in kept_turns(key) )
+		if ( at - turn$at < period )
+			{
+			if ( |turns| + 1 >= limit || ( item != "" && turn$item == item ) )
+				return 0;
 
-	local number = Muster::Runtime::take_turn(turns, turn, limit, period);
+			turns += turn;
+			}
 
-	if ( number > 0 )
-		put(key, turns, period);
-
-	return number;
+	turns += Turn($at=at, $item=item);
+	put(key, turns, period);
+	return limit > 0 ? |turns| : 0;
 	}

@@ -8,5 +8,4 @@
 
 @if ( Muster::Runtime::is_worker || Muster::Runtime::is_manager )
 @load ./requests
-@load ./explain
 @endif

@@ -30,9 +30,8 @@ function samples_key(server: addr, kind: string): string
 
 function samples_of(server: addr, kind: string): Samples
 	{
-	local kept = Muster::State::get(samples_key(server, kind), Samples);
-
-	return kept$valid ? kept$v as Samples : Samples();
+	return Muster::State::get_or(samples_key(server, kind), Samples, Samples()) as
+	    Samples;
 	}
 
 function learn_from(server: addr, sample: Sample)

@@ -18,7 +18,8 @@ type Matcher: record {
 };
 
 global needle_index: opaque of paraglob;
-global matchers_by_glob: table[string] of vector of Matcher;
+global matchers_by_glob: table[string] of vector of Matcher
+    &default_insert=vector();
 
 # Rules with no literal text, which are candidates for every request.
 global unindexed: vector of Matcher;
@@ -40,43 +41,26 @@ global searches = 0;
 # Paraglob reads its whole text again for each needle that it finds, so it gets pieces.
 const max_piece = 512;
 
-function index_needle(needle: string, matcher: Matcher)
-	{
-	local glob = string_cat("*", needle, "*");
-
-	if ( glob in matchers_by_glob )
-		matchers_by_glob[glob] += matcher;
-	else
-		matchers_by_glob[glob] = vector(matcher);
-	}
-
 function index_rule(rule: Rule)
 	{
 	local matcher = Matcher($rule=rule);
-	local needles = rule$needles;
 
-	for ( _, needle in needles )
-		if ( needle == "" )
+	if ( "" in rule$needles as set[string] )
+		unindexed += matcher;
+	else
+		for ( _, needle in rule$needles )
 			{
-			unindexed += matcher;
-			return;
+			matchers_by_glob["*" + needle + "*"] += matcher;
+
+			# A parameter's value is read as if it began with a slash.
+			if ( needle[0] == "/"
+			    && ( rule$part == "value" || rule$part == "anywhere" ) )
+				matchers_by_glob["*=" + needle[1:] + "*"] += matcher;
 			}
-
-	for ( _, needle in needles )
-		{
-		index_needle(needle, matcher);
-
-		# A parameter's value is read as if it began with a slash.
-		if ( needle[0] == "/"
-		    && ( rule$part == "value" || rule$part == "anywhere" ) )
-			index_needle("=" + needle[1:], matcher);
-		}
 	}
 
 function install_rules(rules: vector of Rule)
 	{
-	local globs: vector of string = vector();
-
 	clear_table(matchers_by_glob);
 	unindexed = vector();
 	compiled = vector();
@@ -84,8 +68,7 @@ function install_rules(rules: vector of Rule)
 	for ( _, rule in rules )
 		index_rule(rule);
 
-	for ( glob in matchers_by_glob )
-		globs += glob;
+	local globs = table_keys(matchers_by_glob) as set[string] as vector of string;
 
 	needle_index = paraglob_init(globs);
 	needs_a_look = /.?/;
@@ -237,24 +220,20 @@ function needles_in(text: string): vector of string
 	if ( |text| <= max_piece )
 		return paraglob_match(needle_index, text);
 
-	local seen: set[string];
-	local globs: vector of string = vector();
+	local globs: set[string] = set() &ordered;
 	local start = 0;
 
 	while ( start < |text| && spend(max_piece / 2) )
 		{
 		for ( _, glob in paraglob_match(needle_index, text[start : start +
 		    max_piece]) )
-			if ( spend(max_piece) && glob !in seen )
-				{
-				add seen[glob];
-				globs += glob;
-				}
+			if ( spend(max_piece) )
+				add globs[glob];
 
 		start += max_piece - max_needle_length;
 		}
 
-	return globs;
+	return globs as vector of string;
 	}
 
 # The built-in rule of that name, unless it is off.

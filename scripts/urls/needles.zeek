@@ -12,9 +12,6 @@ const few_rules = 8;
 
 function longest_needle(text: string): string
 	{
-	if ( unfit_for_needle !in text )
-		return text[:max_needle_length];
-
 	local longest = "";
 
 	for ( _, piece in split_string(text, unfit_for_needle) )

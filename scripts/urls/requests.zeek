@@ -47,21 +47,6 @@ function rules_for(method: string, uri: string, hosts: vector of string): vector
 	return matching_rules(readings, to_upper(method));
 	}
 
-function examine_request(c: connection, method: string, uri: string)
-	{
-	local hosts: vector of string = vector();
-	local rules = rules_for(method, uri, hosts);
-
-	take_matches(c, uri, rules, hosts);
-	}
-
-# With many rules, most requests end here.
-function may_match(target: string, unescaped: string): bool
-	{
-	return Muster::detect_urls
-	    && ( |target| > min_count(Muster::max_target_length, 2 * max_piece) || |unindexed| > 0 || needs_resolving in unescaped || "%%" in target || |paraglob_match(needle_index, to_lower(unescaped))| > 0 );
-	}
-
 global needs_hosts = F;
 
 const host_events = "Muster::hosts";
@@ -103,10 +88,8 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		return;
 		}
 
-	local host = value[:max_host_length];
-
-	if ( host != /[a-z0-9.-]*[a-z0-9]/ )
-		host = normalise_host(host);
+	local host = value == /[a-z0-9.-]{0,99}[a-z0-9]/ ? value : normalise_host(
+	    value[:max_host_length]);
 
 	if ( state?$muster_unanswered
 	    && request_number(state) in state$muster_unanswered )
@@ -118,17 +101,19 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		    to_upper(c$http$method)), vector(host));
 	}
 
+# With many rules, most requests end here.
 function needs_matching(target: string, unescaped: string): bool
 	{
-	return ( needs_a_look in unescaped || "%%" in target || |target| >
-	    Muster::max_target_length )
-	    && may_match(target, unescaped);
+	return Muster::detect_urls
+	    && ( |target| > Muster::max_target_length || "%%" in target || ( needs_a_look in unescaped && ( |target| > 2 * max_piece || |unindexed| > 0 || needs_resolving in unescaped || |paraglob_match(needle_index, to_lower(unescaped))| > 0 ) ) );
 	}
 
 hook Muster::Web::request_seen(c: connection, target: string)
 	{
+	local hosts: vector of string = vector();
+
 	if ( needs_matching(target, c$http$uri) )
-		examine_request(c, c$http$method, target);
+		take_matches(c, target, rules_for(c$http$method, target, hosts), hosts);
 	}
 
 hook Muster::Web::request_logged(c: connection)
@@ -177,15 +162,11 @@ function activate_rules(contents: Muster::Files::Contents)
 	Muster::Runtime::switch_events(host_events, needs_hosts);
 	}
 
-function has_rules(contents: Muster::Files::Contents): bool
-	{
-	return |contents$url_rules| + |contents$rules_off| > 0;
-	}
-
 hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
 	# Otherwise only exemptions have changed.
-	if ( has_rules(contents) || has_rules(from_files) )
+	if ( |contents$url_rules| + |contents$rules_off| + |from_files$url_rules| +
+	    |from_files$rules_off| > 0 )
 		activate_rules(contents);
 
 	from_files = contents;

@@ -9,9 +9,26 @@
 
 module Muster::URLs;
 
-const rule_parts = set("path", "query", "target", "host", "file", "traversal",
-    "value", "site-path", "site-file", "anywhere");
-const rule_hows = set("equals", "prefix", "suffix", "contains", "regex");
+# What a column may hold, and what to say if it holds something else.
+type Form: record {
+	column: string;
+	valid: pattern;
+	advice: string;
+};
+
+const forms = vector(Form($column="name", $valid=/[a-z0-9][a-z0-9_.:-]{0,99}/i,
+    $advice="is not valid; use letters, digits and - _ . :"), Form(
+    $column="part", $valid=/path|query|target|host|file|traversal|value|site-path|site-file|anywhere/i, $advice="is unknown; write path, query, target, host, traversal, value, file, site-path, site-file or anywhere"),
+    Form($column="how", $valid=/equals|prefix|suffix|contains|regex/i,
+    $advice="is unknown; write equals, prefix, suffix, contains, regex or off"),
+    Form($column="severity", $valid=/(low|medium|high)?/i,
+    $advice="is unknown; write low, medium or high"), Form($column="method",
+    $valid=/[A-Z_-]*/i,
+    $advice="is not valid; write one like POST, and a line for each"), Form(
+    $column="status",
+    $valid=/([1-5]([0-9][0-9]|xx)( *, *[1-5]([0-9][0-9]|xx))*)?/i,
+    $advice="is not valid; write one like 404 or 403,404,3xx"));
+
 const max_value_length = 8192;
 
 # Each rule takes up to 10 kB of every worker's memory.
@@ -20,40 +37,19 @@ const max_rules = 25000;
 # A request with a needle is tried against all the regular expressions that have it.
 const max_regexes_per_needle = 300;
 
-function rule_problem(rule: Rule): string
+function rule_problem(rule: Rule, cells: table[string] of string): string
 	{
-	if ( rule$name != /[a-z0-9][a-z0-9_.:-]*/ || |rule$name| > 100 )
-		return fmt("name '%s' is not valid; use letters, digits and - _ . :",
-		    rule$name[:60]);
-
-	if ( rule$part !in rule_parts )
-		return fmt("part '%s' is unknown; write path, query, target, host, traversal, value, file, site-path, site-file or anywhere",
-		    rule$part[:60]);
-
-	if ( rule$how !in rule_hows )
-		return fmt("how '%s' is unknown; write equals, prefix, suffix, contains, regex or off",
-		    rule$how[:60]);
+	for ( _, form in forms )
+		if ( cells[form$column] != form$valid )
+			return fmt("%s '%s' %s", form$column, cells[form$column][:60], form$advice);
 
 	if ( rule$value == "" || |rule$value| > max_value_length )
 		return fmt("the value is missing or over %d bytes; give a shorter one",
 		    max_value_length);
 
-	if ( rule$severity !in Muster::severity_rank )
-		return fmt("severity '%s' is unknown; write low, medium or high",
-		    rule$severity[:60]);
-
-	if ( rule?$method && rule$method != /[A-Z_-]+/ )
-		return fmt("method '%s' is not valid; write one like POST, and a line for each",
-		    rule$method[:60]);
-
 	if ( rule?$host && rule$host != /(\*\.)?[\]\[a-z0-9_.:-]+/ )
 		return fmt("host '%s' is not valid; write one like www.example.com or *.example.com",
 		    rule$host[:60]);
-
-	if ( rule?$status
-	    && rule$status != /[1-5]([0-9][0-9]|xx)(,[1-5]([0-9][0-9]|xx))*/ )
-		return fmt("status '%s' is not valid; write one like 404 or 403,404,3xx",
-		    rule$status[:60]);
 
 	local problem = rule$how == "regex" ? regex_problem(rule$value) : "";
 
@@ -98,10 +94,8 @@ function normalise_value(rule: Rule): string
 
 function rule_in(cells: table[string] of string): Rule
 	{
-	local rule = Rule($name="name" in cells ? to_lower(cells["name"]) : "",
-	    $part="part" in cells ? to_lower(cells["part"]) : "",
-	    $how="how" in cells ? to_lower(cells["how"]) : "",
-	    $value="value" in cells ? cells["value"] : "", $is_page=T);
+	local rule = Rule($name=to_lower(cells["name"]), $part=to_lower(cells["part"]),
+	    $how=to_lower(cells["how"]), $value=cells["value"], $is_page=T);
 
 	if ( rule$how != "regex" && |rule$value| <= max_value_length )
 		rule$value = normalise_value(rule);
@@ -136,22 +130,11 @@ function count_needles(rule: Rule, uses: table[string] of count): string
 	{
 	choose_needles(rule, uses);
 
-	if ( rule$how != "regex" )
-		return "";
-
-	local needles: set[string];
-
-	for ( _, needle in rule$needles )
-		{
-		if ( uses[needle] >= max_regexes_per_needle )
+	for ( needle in rule$how == "regex" ? rule$needles as set[string] :
+	    string_set() )
+		if ( ++uses[needle] > max_regexes_per_needle )
 			return fmt("%d regular expressions already have no rarer literal text than '%s'; give this one text of its own, outside any brackets",
 			    max_regexes_per_needle, needle);
-
-		add needles[needle];
-		}
-
-	for ( needle in needles )
-		uses[needle] += 1;
 
 	return "";
 	}
@@ -163,8 +146,7 @@ global is_full = F;
 
 function parse_rule(row: Muster::Files::Row, contents: Muster::Files::Contents)
 	{
-	if ( is_full
-	    && ( "how" !in row$cells || to_lower(row$cells["how"]) != "off" ) )
+	if ( is_full && to_lower(row$cells["how"]) != "off" )
 		return;
 
 	local rule = rule_in(row$cells);
@@ -175,7 +157,7 @@ function parse_rule(row: Muster::Files::Row, contents: Muster::Files::Contents)
 		return;
 		}
 
-	local problem = rule_problem(rule);
+	local problem = rule_problem(rule, row$cells);
 
 	is_full = |contents$url_rules| >= max_rules;
 
@@ -187,16 +169,13 @@ function parse_rule(row: Muster::Files::Row, contents: Muster::Files::Contents)
 		problem = count_needles(rule, needle_uses);
 
 	if ( problem == "" )
-		{
 		contents$url_rules += rule;
-		problem = likely_slip(rule);
-		}
 
-	if ( problem != "" )
-		Muster::Files::warn(row$place, problem);
+	if ( problem != "" || likely_slip(rule) != "" )
+		Muster::Files::warn(row$place, problem != "" ? problem : likely_slip(rule));
 	}
 
-function finish_rules(contents: Muster::Files::Contents)
+hook Muster::Files::parsed(contents: Muster::Files::Contents)
 	{
 	local names: set[string];
 
@@ -219,8 +198,8 @@ event zeek_init()
 	{
 	Muster::Files::register(Muster::Files::Format(
 	    $paths_option="Muster::url_rule_files", $parse=parse_rule,
-	    $finish=finish_rules, $columns=vector("name", "part", "how",
-	    "value"), $required_columns=set("name", "part", "how", "value"),
+	    $columns=vector("name", "part", "how", "value"),
+	    $required_columns=set("name", "part", "how", "value"),
 	    $optional_columns=vector("severity", "method", "host", "unless",
 	    "status", "comment")));
 	}

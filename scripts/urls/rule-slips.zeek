@@ -22,14 +22,16 @@ function likely_slip(rule: Rule): string
 				return fmt("the method %s is unknown; write %s if that was meant",
 				    rule$method, method);
 
-	if ( rule$how == "regex" )
-		return "";
-
-	if ( rule$part != "query" && rule$part != "target" && "?" in rule$value )
+	if ( rule$how != "regex"
+	    && rule$part != "query"
+	    && rule$part != "target"
+	    && "?" in rule$value )
 		return fmt("a %s ends before any ?, so this never matches; use the part target or query",
 		    rule$part);
 
-	if ( rule$part != "query" && /^\*|\*$|\/\*\./ in rule$value )
+	if ( rule$how != "regex"
+	    && rule$part != "query"
+	    && /^\*|\*$|\/\*\./ in rule$value )
 		return fmt("* is no wildcard with %s, and matches only itself; remove it, or use regex",
 		    rule$how);
 

@@ -56,13 +56,10 @@ function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 hook Muster::activity_received(info: Muster::IncidentInfo,
     activity: Muster::Activity)
 	{
-	if ( ! activity?$was_served || ! activity?$served )
-		return;
-
-	local is_first = info$served == activity$served;
-
-	if ( ! notice_served(activity$was_served, info)
-	    && is_first
+	if ( activity?$was_served
+	    && activity?$served
+	    && ! notice_served(activity$was_served, info)
+	    && info$served == activity$served
 	    && ! info$noticed_success )
 		Muster::Incidents::notice_again(activity$was_served);
 	}
@@ -136,12 +133,10 @@ function release_one(before: time): bool
 	if ( |held| == 0 || ( held[0]$since > before && |held| < max_held ) )
 		return F;
 
-	local report = held[0];
-
+	Muster::State::erase(held_keys + ( held[0]$alarm?$id ? held[0]$alarm$id :
+	    held[0]$key ));
+	release(held[0]);
 	held[:1] = vector();
-	Muster::State::erase(held_keys + ( report$alarm?$id ? report$alarm$id :
-	    report$key ));
-	release(report);
 	return T;
 	}
 
@@ -177,13 +172,8 @@ hook Muster::State::restored()
 	{
 	held = vector();
 
-	for ( _, key in Muster::State::keys(held_keys) )
-		{
-		local saved = Muster::State::get(key, Served);
-
-		if ( saved$valid )
-			hold(saved$v as Served);
-		}
+	for ( _, saved in Muster::State::get_all(held_keys, Served) )
+		hold(saved as Served);
 	}
 
 hook Muster::Delivery::reporting(report: Muster::Delivery::Report)

@@ -23,7 +23,6 @@ global sampled: table[addr, string] of set[count] &default_insert=set()
 # By local server: some replies of the hour, which go with any report of that server.
 global pages: table[addr] of vector of HTTP::Info &default_insert=vector()
     &create_expire=1hr;
-global unsent_samples: vector of HTTP::Info;
 
 const max_samples = 8;
 
@@ -31,6 +30,12 @@ function tell_manager(server: addr, sample: Sample)
 	{
 	Muster::observe(Muster::Activity($note=Muster::Sensitive_URL, $src=server,
 	    $reply_sample=sample));
+	}
+
+event Muster::URLs::front_page_sent(info: HTTP::Info)
+	{
+	tell_manager(info$id$resp_h, sample_of("front", info$uri,
+	    info$response_body_len));
 	}
 
 function take_sample(info: HTTP::Info, code: count)
@@ -52,7 +57,7 @@ function take_sample(info: HTTP::Info, code: count)
 	if ( code == 404 )
 		tell_manager(server, Sample($kind=kind, $path=hash));
 	else
-		unsent_samples += info;
+		schedule body_wait { front_page_sent(info) };
 	}
 
 hook Muster::Web::page_sampled(info: HTTP::Info) &group="Muster::urls"
@@ -147,25 +152,8 @@ function report_served(before: time): bool
 	return done == max_reported_at_once;
 	}
 
-function send_samples(before: time)
-	{
-	local young: vector of HTTP::Info = vector();
-
-	for ( _, info in unsent_samples )
-		if ( info$ts > before )
-			young += info;
-		else
-			tell_manager(info$id$resp_h, sample_of("front", info$uri,
-			    info$response_body_len));
-
-	unsent_samples = young;
-	}
-
 hook Muster::Runtime::expire() &priority=5
 	{
-	if ( |unsent_samples| > 0 )
-		send_samples(network_time() - body_wait);
-
 	if ( |answered| > 0 )
 		Muster::Runtime::in_slices("answered requests", function(): bool
 			{
@@ -180,8 +168,6 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 
 hook Muster::Runtime::stop_detectors() &priority=-1
 	{
-	send_samples(network_time());
-
 	while ( |answered| > 0 )
 		report_served(answered[-1]$at);
 	}

@@ -98,9 +98,8 @@ function apply_undecided(request: Request, status: count, is_final: bool)
 	request$undecided = vector();
 
 	for ( _, rule in rules )
-		if ( rule$needs_guessing )
-			request$undecided += rule;
-		else if ( applies_to_status(rule, status)
+		if ( ! rule$needs_guessing
+		    && applies_to_status(rule, status)
 		    && ! is_own_page(request$info, rule, is_final ? status : 200) )
 			apply_rule(request, rule);
 		else
@@ -168,12 +167,6 @@ function end_wait(patience: interval): bool
 	return first_ticket <= last_ticket && ++first_ticket <= last_ticket;
 	}
 
-function stop_awaiting_replies(state: HTTP::State)
-	{
-	unanswered -= |state$muster_unanswered|;
-	delete state$muster_unanswered;
-	}
-
 hook finish_connection(c: connection)
 	{
 	if ( ! c$http_state?$muster_unanswered )
@@ -182,7 +175,8 @@ hook finish_connection(c: connection)
 	for ( _, request in c$http_state$muster_unanswered )
 		finish_request(request, 0);
 
-	stop_awaiting_replies(c$http_state);
+	unanswered -= |c$http_state$muster_unanswered|;
+	delete c$http_state$muster_unanswered;
 	}
 
 function take_match(request: Request, rule: Rule)
@@ -250,7 +244,7 @@ function take_reply(c: connection, code: count)
 		--unanswered;
 
 		if ( |state$muster_unanswered| == 0 )
-			stop_awaiting_replies(state);
+			delete state$muster_unanswered;
 		}
 	}
 

@@ -98,6 +98,12 @@ event http_reply(c: connection, version: string, code: count, reason: string)
 		hook reply_seen(c, code);
 	}
 
+hook reply_seen(c: connection, code: count) &priority=5
+	{
+	if ( c$http?$proxied && ! c?$muster_sender )
+		Muster::Clients::look_for_unlisted(c$http);
+	}
+
 # After the detectors, which may find that the client is guessing.
 hook reply_seen(c: connection, code: count) &priority=-5
 	{
@@ -105,14 +111,8 @@ hook reply_seen(c: connection, code: count) &priority=-5
 	    && c$http?$uri
 	    && ! c?$muster_sender
 	    && Muster::Clients::is_local_server(c$http)
-	    && ( ++replies[c$id$resp_h] <= first_samples || replies[c$id$resp_h] % sample_step == 0 || c$http$uri == "/" ) )
+	    && ( ++replies[c$id$resp_h] % sample_step == 0 || replies[c$id$resp_h] <= first_samples || c$http$uri == "/" ) )
 		hook page_sampled(c$http);
-	}
-
-hook reply_seen(c: connection, code: count) &priority=5
-	{
-	if ( c$http?$proxied && ! c?$muster_sender )
-		Muster::Clients::look_for_unlisted(c$http);
 	}
 
 hook request_logged(c: connection) &priority=-5

@@ -219,7 +219,7 @@ def test_a_damaged_store_is_kept_and_replaced(run, store, damage):
 
 def test_a_newer_store_is_left_alone(run, store):
     run(attacks(0))
-    head = "JSONv1;" + json.dumps({"head": {"format": 2}, "unknown": [1]})
+    head = "JSONv1;" + json.dumps({"head": {"format": 3}, "unknown": [1]})
     change(
         store,
         f"update commits set value_str = '{head}' where value_str like '%format%' or rowid = 1",

@@ -2,6 +2,8 @@
 
 @load ../config/answer
 
+@load ./explanation
+
 module MusterHarness;
 
 function escaped(texts: vector of string): vector of string

@@ -1,7 +1,5 @@
 ##! Tells how a request is read and which rule decides it, for `zeek-muster explain`.
 
-@load ./requests
-
 module Muster::URLs;
 
 export {
@@ -27,12 +25,7 @@ export {
 
 function in_order(texts: set[string]): vector of string
 	{
-	local ordered: vector of string = vector();
-
-	for ( text in texts )
-		ordered += text;
-
-	return sort(ordered, strcmp);
+	return sort(texts as vector of string, strcmp);
 	}
 
 function by_rank(a: Rule, b: Rule): int
