@@ -99,6 +99,9 @@ function split(batch: Batch, to: vector of string, is_resent: bool)
 	for ( peer in to as set[string] )
 		parts[peer] = Batch($name=batch$name, $is_resent=is_resent);
 
+	for ( _, probe in batch$probes )
+		parts[to[fnv1a32(probe$src) % |to|]]$probes += probe;
+
 	for ( _, attempt in batch$failures )
 		parts[to[fnv1a32(attempt$key) % |to|]]$failures += attempt;
 
@@ -118,13 +121,14 @@ function split(batch: Batch, to: vector of string, is_resent: bool)
 
 function remember(batch: Batch)
 	{
-	local size = |batch$failures|;
+	local size = |batch$probes| + |batch$failures|;
 
 	for ( _, successes in batch$successes )
 		size += |successes|;
 
 	recent += Sent($at=network_time(), $batch=Batch($name=batch$name,
-	    $failures=batch$failures, $successes=batch$successes), $size=size);
+	    $probes=batch$probes, $failures=batch$failures,
+	    $successes=batch$successes), $size=size);
 	recent_size += size;
 
 	while ( recent_size * 4 > Muster::max_counted_items
@@ -285,7 +289,7 @@ hook Muster::Runtime::flush()
 		}
 
 	for ( _, state in counters )
-		if ( |state$batch$failures| >= max_counts / 5 )
+		if ( size_of(state$batch) >= max_counts / 5 )
 			flush(state);
 
 	last_tick = network_time();
@@ -408,7 +412,7 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	report$unsettled += |resending| + |resending_keys| + |stale|;
 
 	for ( _, state in counters )
-		report$unsettled += |state$batch$failures| + |state$batch$successes|;
+		report$unsettled += size_of(state$batch);
 
 	for ( _, route in routes )
 		report$unsettled += |route$outbox$batches|;

@@ -97,11 +97,16 @@ function add_successes(state: Muster::CounterState, key: addr, batch: Batch,
 			}
 	}
 
+global flush: function(state: Muster::CounterState);
+
 # For a success of a reported source, and for the last one that a generation has room for.
 function pass_on_or_swap(state: Muster::CounterState, key: addr)
 	{
 	if ( key in state$reported )
 		add_successes(state, key, state$batch, T);
+
+	if ( ! Muster::Runtime::clustered && key in state$reported )
+		flush(state);
 
 	if ( state$inserts * 2 >= Muster::max_counted_items )
 		start_generation(state);
@@ -136,8 +141,6 @@ function Muster::count_reached(state: Muster::CounterState, id: conn_id,
 		pass_on_or_swap(state, Muster::Runtime::source_key(id$orig_h));
 	}
 
-global flush: function(state: Muster::CounterState);
-
 # Moves a reported source's counts to the batch.
 function send_counts(state: Muster::CounterState, key: addr)
 	{
@@ -161,7 +164,10 @@ function check_size(state: Muster::CounterState, key: addr): bool
 	    Muster::max_exact_targets;
 
 	if ( |counts$hosts| + |counts$ports| >= max_counts )
+		{
 		send_counts(state, key);
+		flush(state);
+		}
 
 	return T;
 	}
@@ -249,8 +255,8 @@ function Muster::count_probe(state: Muster::CounterState, id: conn_id, ts: time)
 	else
 		{
 @if ( Muster::Runtime::clustered )
-		state$batch$failures += Muster::Attempt($src=id$orig_h, $ts=ts,
-		    $dst=id$resp_h, $p=id$resp_p, $is_plain=T, $key=id$orig_h);
+		state$batch$probes += Probe($src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
+		    $ts=ts);
 @else
 		take(state, id$orig_h, id$resp_h, id$resp_p, "", ts, 1.0);
 @endif
@@ -322,10 +328,6 @@ hook announce(news: Announcement)
 		hook reached_proxy(batch);
 	}
 
-hook Muster::Runtime::expire() &priority=5
-	{
-	flush_all();
-	}
 @endif
 
 function send_all_counts()
@@ -339,6 +341,8 @@ function send_all_counts()
 			else if ( network_time() > state$reported[key]$watch_until
 			    && network_time() > state$reported[key]$until )
 				delete state$reported[key];
+
+	flush_all();
 	}
 
 hook Muster::Runtime::expire() &priority=10
@@ -356,5 +360,4 @@ hook Muster::Runtime::expire() &priority=10
 hook Muster::Runtime::stop_detectors() &priority=-1
 	{
 	send_all_counts();
-	flush_all();
 	}

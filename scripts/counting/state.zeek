@@ -37,9 +37,18 @@ type Copy: record {
 	lifetime: interval &default=0sec;
 };
 
+# Nearly all failures are of this kind, and each field costs a worker and a proxy time.
+type Probe: record {
+	src: addr;
+	dst: addr;
+	p: port;
+	ts: time;
+};
+
 # One counter's news. Those about services have no name.
 type Batch: record {
 	name: string &default="";
+	probes: vector of Probe &default=vector();
 	failures: vector of Muster::Attempt &default=vector();
 	successes: SuccessesOf &default=table();
 	counts: CountsOf &default=table();
@@ -124,7 +133,8 @@ hook to_manager(batch: Batch)
 
 function size_of(batch: Batch): count
 	{
-	return |batch$failures| + |batch$successes| + |batch$counts| + |batch$copies|;
+	return |batch$probes| + |batch$failures| + |batch$successes| + |batch$counts| +
+	    |batch$copies|;
 	}
 
 function some_of(items: Muster::Items, since: time, most: count): Muster::Items

@@ -342,6 +342,10 @@ hook reached_proxy(batch: Batch)
 
 	local state = counters[batch$name];
 
+	for ( _, probe in batch$probes )
+		if ( ! batch$is_resent || ! state$tallies[probe$src]$is_reported )
+			take(state, probe$src, probe$dst, probe$p, "", probe$ts, 1.0);
+
 	for ( _, attempt in batch$failures )
 		if ( ! batch$is_resent || ! state$tallies[attempt$key]$is_reported )
 			take_attempt(state, attempt);

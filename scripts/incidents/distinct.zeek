@@ -52,23 +52,30 @@ function new_sketch(): opaque of cardinality
 function counted(targets: Targets): Distinct
 	{
 	local exact = targets$exact;
-	local all = exact?$values ? |exact$values| : exact?$only ? 1 : 0;
-	local inside = exact?$only && exact$only in Site::local_nets && ! exact?$values ? 1 :
-	    0;
+	local inside = 0;
 
 	if ( targets?$sketches )
 		{
-		inside = targets$step * double_to_count(hll_cardinality_estimate(
-		    targets$sketches$inside));
-		all = inside + targets$step * double_to_count(hll_cardinality_estimate(
-		    targets$sketches$outside));
+		local here = hll_cardinality_estimate(targets$sketches$inside);
+		local all = here + hll_cardinality_estimate(targets$sketches$outside);
+
+		exact$at_least = max_count(exact$at_least, double_to_count(all *
+		    targets$step));
+		inside = double_to_count(exact$at_least * here / max_double(all, 1));
 		}
-	else if ( exact?$values && all != exact$at_least )
-		for ( value in exact$values )
-			inside += value in Site::local_nets ? 1 : 0;
+	else
+		{
+		local values = exact?$values ? exact$values : exact?$only ? set(exact$only) :
+		    addr_set();
+
+		if ( |values| != exact$at_least )
+			for ( value in values )
+				inside += value in Site::local_nets ? 1 : 0;
+
+		exact$at_least = max_count(exact$at_least, |values|);
+		}
 
 	exact$inside = max_count(exact$inside, inside);
-	exact$at_least = max_count(exact$at_least, all);
 	return exact;
 	}
 
@@ -91,7 +98,7 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 		    && ! is_sampled )
 			return;
 
-		counted(targets);
+		exact$at_least = max_count(exact$at_least, |values|);
 		charge(targets, 0);
 		targets$sketches = Sketches($inside=new_sketch(), $outside=new_sketch());
 		charge(targets, distinct_bytes < distinct_budget ? 2 * sketch_bytes : 0);

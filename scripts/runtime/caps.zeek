@@ -43,7 +43,7 @@ export {
 # The least of a few random entries is nearly always among the least of all.
 const sample_size = 5;
 
-const sweep_interval = 20min;
+const sweep_interval = 5min;
 global next_sweep = time_zero;
 
 global caps: vector of Cap;
