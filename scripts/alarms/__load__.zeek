@@ -7,3 +7,7 @@
 @load ../web
 @load ../counting
 @load ../notices
+
+@if ( Muster::Runtime::is_manager )
+@load ../migrations
+@endif

@@ -16,7 +16,7 @@
 
 @if ( Muster::Runtime::is_manager )
 @load ./saving
-@load ./upgrade
+
 @endif
 
 @if ( Muster::Runtime::clustered )

@@ -27,7 +27,7 @@ hook may_count(origin: Muster::Link::Envelope)
 	add unsaved_runs[origin$run];
 	}
 
-hook Muster::State::saving(changes: Muster::State::Commit)
+hook Muster::State::saving()
 	{
 	if ( Muster::state_dir != "" )
 		for ( run in unsaved_runs )

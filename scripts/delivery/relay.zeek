@@ -181,7 +181,7 @@ hook Muster::Runtime::each_second()
 	Muster::Link::redirect(to_logger, loggers[logger_index]);
 	}
 
-hook Muster::State::saving(changes: Muster::State::Commit) &priority=5
+hook Muster::State::saving() &priority=5
 	{
 	close_rows();
 	}

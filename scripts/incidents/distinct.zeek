@@ -6,15 +6,17 @@
 
 module Muster::Incidents;
 
-# This is also how it is stored, without its sketches, which Zeek cannot store.
-type Distinct: record {
-	# Most incidents have a single target, which then costs no table.
-	only: addr &optional;
-	values: set[addr] &optional;
-	# How many of them are local. With sketches, these two are what was last stored.
-	inside: count &default=0;
-	at_least: count &default=0;
-};
+export {
+	## This is also how it is stored, without its sketches, which Zeek cannot store.
+	type Distinct: record {
+		## Most incidents have a single target, which then costs no table.
+		only: addr &optional;
+		values: set[addr] &optional;
+		## How many of them are local. With sketches, these two are what was last stored.
+		inside: count &default=0;
+		at_least: count &default=0;
+	};
+}
 
 type Sketches: record {
 	inside: opaque of cardinality;

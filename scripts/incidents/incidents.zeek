@@ -55,7 +55,7 @@ type Incident: record {
 	heard: time;
 	changed: bool &default=F;
 	was_updated: bool &default=F;
-	is_unsaved: bool &default=F;
+
 	# The gate has taken one of its alarms seriously.
 	is_serious: bool &default=F;
 	# When it is next looked at; see timers.zeek.
@@ -65,7 +65,8 @@ type Incident: record {
 global incidents: table[string, addr] of Incident;
 global detectors: set[string];
 
-global unsaved: vector of Incident;
+# By id: those that have changed since the last commit.
+global unsaved: table[string] of Incident;
 
 global closing: hook(incident: Incident);
 
@@ -118,11 +119,8 @@ function side_of(src: addr): string
 
 function mark_unsaved(incident: Incident)
 	{
-	if ( incident$is_unsaved || ! Muster::State::is_kept )
-		return;
-
-	incident$is_unsaved = T;
-	unsaved += incident;
+	if ( Muster::state_dir != "" )
+		unsaved[incident$info$id] = incident;
 	}
 
 function write_row(incident: Incident, state: string, ts: time)

@@ -1,7 +1,7 @@
 ##! A table of small values that any script on the manager can keep across restarts.
 ##! With no store, it lasts as long as the process.
 
-@load ./commits
+@load ./main
 
 module Muster::State;
 
@@ -37,27 +37,29 @@ export {
 	## Returns: How full the table is, from 0 to 1.
 	global fullness: function(): double;
 
-	const max_entries = 500000;
-	const max_entry_bytes = 128 * 1024 * 1024;
+	## Runs on the manager at start-up, when the last run's values are there. If the store
+	## opens only later it runs again, and what is in memory must stay.
+	global restored: hook();
+
+	## True while changes reach the store.
+	global is_kept = F;
+
+	## A value as it is stored.
+	type Entry: record {
+		key: string;
+		## Empty if it was erased.
+		json: string &default="";
+		until: time &default=Muster::Runtime::time_zero;
+	};
 }
 
-type Entry: record {
-	key: string;
-	# Empty if it was erased.
-	json: string &default="";
-	until: time &default=Muster::Runtime::time_zero;
-};
-
-redef record Commit += {
-	entries: vector of Entry &optional;
-};
+# Each incident that the site allows adds room for one more value, of a kilobyte.
+const max_entries = 400000;
+const max_entry_bytes = 128 * 1024 * 1024;
 
 global entries: table[string] of Entry;
 global entry_bytes = 0;
 global unsaved: set[string];
-
-# Of those that the cap lists.
-global to_rewrite = 0;
 
 function is_live(entry: Entry): bool
 	{
@@ -88,57 +90,51 @@ global cap = Muster::Runtime::new_cap(Muster::Runtime::Cap(
 	return F;
 	}));
 
-function keep(entry: Entry)
+function keep(key: string, json: string, until: time)
 	{
-	if ( entry$key in entries )
+	if ( key !in entries )
 		{
-		local kept = entries[entry$key];
-
-		entry_bytes = entry_bytes + |entry$json| - |kept$json|;
-		kept$json = entry$json;
-		kept$until = entry$until;
-		return;
+		Muster::Runtime::add_entry(cap, entries[key] = Entry($key=key));
+		entry_bytes += |key|;
 		}
 
-	entries[entry$key] = entry;
-	entry_bytes += |entry$key| + |entry$json|;
-	Muster::Runtime::add_entry(cap, entry);
+	local entry = entries[key];
+
+	entry_bytes = entry_bytes + |json| - |entry$json|;
+	entry$json = json;
+	entry$until = until;
+	}
+
+function fullness(): double
+	{
+	local room: double = Muster::max_incidents;
+	local number = |entries|;
+
+	return max_double(number / ( max_entries + room ), entry_bytes / (
+	    max_entry_bytes + 1000 * room ));
 	}
 
 function put(key: string, value: any, lifetime: interval): bool
 	{
 	local json = to_json(value);
-	local is_new = key !in entries;
 
 	# A full table still lets a counter gain its digits.
-	local grows = is_new || |json| > max_count(|entries[key]$json|, 20);
-
-	if ( ( is_new && |entries| >= max_entries )
-	    || ( grows && entry_bytes + |json| > max_entry_bytes ) )
+	if ( ( key !in entries || |json| > max_count(|entries[key]$json|, 20) )
+	    && fullness() >= 1 )
 		{
 		Muster::Runtime::evictions["state_entries"] += 1;
 		return F;
 		}
 
-	keep(Entry($key=key, $json=json,
-	    $until=Muster::Runtime::timestamp() + lifetime));
+	keep(key, json, Muster::Runtime::timestamp() + lifetime);
 	add unsaved[key];
 	return T;
 	}
 
-function fullness(): double
-	{
-	local number: double = |entries|;
-
-	return max_double(number / max_entries, 1.0 * entry_bytes / max_entry_bytes);
-	}
-
 function get(key: string, t: any): from_json_result
 	{
-	if ( key !in entries || ! is_live(entries[key]) )
-		return from_json_result($valid=F);
-
-	return from_json(entries[key]$json, t);
+	return key in entries && is_live(entries[key]) ? from_json(entries[key]$json, t) :
+	    from_json_result($valid=F);
 	}
 
 function get_or(key: string, t: any, fallback: any): any
@@ -181,64 +177,4 @@ function keys(prefix: string): vector of string
 			found += key;
 
 	return sort(found, strcmp);
-	}
-
-# After the tables that use this one.
-hook saving(changes: Commit) &priority=-5
-	{
-	local room = rewrite_step + |unsaved|;
-
-	to_rewrite = min_count(to_rewrite, |cap$entries|);
-
-	while ( to_rewrite > 0 && room > 0 )
-		{
-		local entry = cap$entries[--to_rewrite] as Entry;
-
-		room -= min_count(room, 1 + |entry$json| / 1000);
-
-		if ( entry$json != "" )
-			add unsaved[entry$key];
-		}
-
-	if ( is_kept && |unsaved| > 0 )
-		{
-		changes$entries = vector();
-
-		for ( key in unsaved )
-			{
-			changes$entries += key in entries ? entries[key] : Entry($key=key);
-			changes$size += 1 + |changes$entries[-1]$json| / 1000;
-			}
-		}
-
-	clear_table(unsaved);
-	}
-
-hook rewriting()
-	{
-	to_rewrite = |cap$entries|;
-	}
-
-hook rewritten()
-	{
-	if ( to_rewrite > 0 )
-		break;
-	}
-
-global stored: table[string] of Entry;
-
-hook restoring(changes: Commit)
-	{
-	if ( changes?$entries )
-		for ( _, entry in changes$entries )
-			stored[entry$key] = entry;
-	}
-
-hook restored() &priority=100
-	{
-	for ( key, entry in stored )
-		if ( key !in entries && is_live(entry) )
-			keep(entry);
-
-	stored = table();
 	}

@@ -1,5 +1,6 @@
 ##! The setting and the notice of the state store.
 
+@load ../main
 @load ../runtime
 
 module Muster;

@@ -1,93 +1,77 @@
-##! On the manager: the commits, in SQLite.
+##! On the manager: writes the changed values to SQLite.
 ##!
 ##! Zeek's Storage framework cannot list keys or group writes. So each commit is one
 ##! value under the next number, and a head says where the numbers start. When most
 ##! of the commits are outdated, all entries are saved afresh and the head moves on.
 
 @load base/frameworks/storage/sync
-@load policy/frameworks/storage/backend/sqlite
-@load ./commits
-@load ./check
+@load ./entries
 
 module Muster::State;
 
 export {
-	## Runs every second while the store cannot be used, and once if it was damaged.
-	global failing: hook(kind: string, problem: string);
+	## Saves what has changed, whole or not at all. Muster calls it four times a second.
+	## Call it only where all tables agree, and so never from Muster's hooks.
+	global commit: function();
+
+	## Runs before each commit, for a table that puts its changes only then.
+	global saving: hook();
+
+	## Runs after each commit, even if nothing is kept.
+	global saved: hook();
+
+	## Where the commits begin.
+	type Head: record {
+		format: count &default=2;
+		## The first commit to restore, and the first that may not be erased yet.
+		first: count &default=1;
+		oldest: count &default=1;
+		## The size of the last rewrite.
+		live_size: count &default=0;
+	};
+
+	## What has changed since the last commit.
+	type Commit: record {
+		entries: vector of Entry &default=vector();
+		## About the number of entries, which is what restoring it costs.
+		size: count &default=0;
+		## The head is the value under 0, since a store has only one type of value.
+		head: Head &optional;
+	};
 }
-
-type Head: record {
-	format: count;
-	# The first commit to restore, and the first that may not be erased yet.
-	first: count &default=1;
-	oldest: count &default=1;
-	# The size of the last rewrite.
-	live_size: count &default=0;
-};
-
-# The head is the value under 0, since a store has only one type of value.
-redef record Commit += {
-	head: Head &optional;
-};
-
-const format = 2;
-const retry_interval = 15sec;
 
 # Commits may add half of the live entries, or this many, before a rewrite.
 const least_slack = 50000;
 
+# Entries that one commit rewrites, and one more for each that has changed. Else a busy
+# manager that often restarts would never finish a rewrite.
+const rewrite_step = 500;
+
 global backend: opaque of Storage::BackendHandle;
-
-# A second database, which SQLite keeps locked for as long as this process lives.
-global lock: opaque of Storage::BackendHandle;
-
-global path = "";
-global is_open = F;
-global head = Head($format=format);
+global head = Head();
 global next_commit = 1;
 global stored_size = 0;
 
-# The first commit of the rewrite that is under way, or 0, and the size before it.
+# Of the rewrite that is under way: its first commit or 0, the size before it, and its entries left.
 global rewrite_start = 0;
 global size_before_rewrite = 0;
+global to_rewrite = 0;
 
-global retry_at = Muster::Runtime::time_zero;
-
-# Empty while there is none.
+# Why the store cannot be used, or "".
 global fault = "";
-
-const problems = table(["damaged"] = "is damaged, so incidents and blocks are forgotten. It is kept with .damaged in its name, and a new one is begun", [
-    "locked"] = "is locked by another process; end that, or give it a Muster::state_dir of its own. Until then a restart forgets what is new", [
-    "newer"] = "is from a newer Muster; upgrade again, or move the file away and restart. Until then nothing is kept", [
-    "unwritable"] = "cannot be written; check its directory's permissions and the disk's free space. Until then a restart forgets what is new");
-
-event Muster::State::failed(kind: string)
-	{
-	hook failing(kind, fmt("%s %s", path, problems[kind]));
-	}
-
-# An open store stays open, since Zeek can crash in closing one that fails.
-function give_up(kind: string)
-	{
-	event failed(kind);
-	fault = kind;
-	is_kept = F;
-	retry_at = current_time() + retry_interval;
-	}
 
 function write_value(number: count, value: Commit): bool
 	{
 	local deadline = current_time() + 1sec;
-	local result = Storage::OperationResult($code=Storage::TIMEOUT);
+	local code = Storage::TIMEOUT;
 
 	# Zeek's own expiry thread locks the table for a moment, and SQLite does not wait for that.
-	while ( result$code == Storage::TIMEOUT && current_time() < deadline )
-		result = Storage::Sync::put(backend, Storage::PutArgs($key=number,
-		    $value=value));
+	while ( code == Storage::TIMEOUT && current_time() < deadline )
+		code = Storage::Sync::put(backend, Storage::PutArgs($key=number,
+		    $value=value))$code;
 
-	if ( result$code != Storage::SUCCESS )
-		give_up(result$code == Storage::TIMEOUT ? "locked" : "unwritable");
-
+	is_kept = code == Storage::SUCCESS;
+	fault = is_kept ? "" : code == Storage::TIMEOUT ? "locked" : "unwritable";
 	return is_kept;
 	}
 
@@ -95,208 +79,96 @@ function start_rewrite()
 	{
 	rewrite_start = next_commit;
 	size_before_rewrite = stored_size;
-	hook rewriting();
+	to_rewrite = |cap$entries|;
 	}
 
-function finish_rewrite()
+function gather_changes(): Commit
 	{
-	stored_size -= size_before_rewrite;
-	head$first = rewrite_start;
-	head$live_size = stored_size;
-	rewrite_start = 0;
-	write_value(0, Commit($head=head));
-	}
+	local changes = Commit();
+	local room = +0 + rewrite_step + |unsaved|;
 
-# A few at a time, since each takes a write.
-function erase_outdated()
-	{
-	local stop = min_count(head$first, head$oldest + 200);
-
-	while ( head$oldest < stop
-	    && Storage::Sync::erase(backend, head$oldest)$code == Storage::SUCCESS )
-		++head$oldest;
-
-	write_value(0, Commit($head=head));
-	}
-
-hook write_commit(changes: Commit)
-	{
-	if ( ! is_kept )
-		return;
-
-	if ( changes$size > 0 )
+	while ( ( to_rewrite = min_count(to_rewrite, |cap$entries|) ) > 0
+	    && room > 0 )
 		{
-		if ( ! write_value(next_commit, changes) )
-			return;
+		local entry = cap$entries[--to_rewrite] as Entry;
 
+		room -= 1 + |entry$json| / 1000;
+		add unsaved[entry$key];
+		}
+
+	for ( key in unsaved )
+		{
+		changes$entries += key in entries ? entries[key] : Entry($key=key);
+		changes$size += 1 + |changes$entries[-1]$json| / 1000;
+		}
+
+	return changes;
+	}
+
+# Outdated commits go a few at a time, since each takes a write.
+function move_head()
+	{
+	if ( rewrite_start > 0 )
+		{
+		stored_size -= size_before_rewrite;
+		head = Head($first=rewrite_start, $oldest=head$oldest,
+		    $live_size=stored_size);
+		rewrite_start = 0;
+		}
+	else
+		{
+		local stop = min_count(head$first, head$oldest + 200);
+
+		while ( head$oldest < stop
+		    && Storage::Sync::erase(backend, head$oldest)$code == Storage::SUCCESS )
+			++head$oldest;
+		}
+
+	write_value(0, Commit($head=head));
+	}
+
+function write_changes()
+	{
+	local changes = gather_changes();
+
+	if ( changes$size > 0 && write_value(next_commit, changes) )
+		{
 		++next_commit;
 		stored_size += changes$size + 1;
 		}
 
-	if ( rewrite_start > 0 )
-		{
-		if ( hook rewritten() )
-			finish_rewrite();
-		}
-	else if ( head$oldest < head$first )
-		erase_outdated();
-	else if ( stored_size > head$live_size + max_count(head$live_size / 2,
-	    least_slack) )
+	if ( is_kept
+	    && ( rewrite_start > 0 ? to_rewrite == 0 : head$oldest < head$first ) )
+		move_head();
+	else if ( rewrite_start == 0
+	    && stored_size > head$live_size + max_count(head$live_size / 2, least_slack) )
 		start_rewrite();
 	}
 
-# False if a commit cannot be read.
-function read_commits(): bool
+function commit()
 	{
-	local result = Storage::Sync::get(backend, 0);
+	hook saving();
 
-	head = result$code == Storage::SUCCESS && ( result$value as Commit )?$head ? (
-	    result$value as Commit )$head : Head($format=format);
-	head$format = format;
-	next_commit = head$first;
-	stored_size = 0;
-	result = Storage::Sync::get(backend, next_commit);
-
-	while ( result$code == Storage::SUCCESS )
-		{
-		local changes = result$value as Commit;
-
-		hook restoring(changes);
-		stored_size += changes$size + 1;
-		result = Storage::Sync::get(backend, ++next_commit);
-		}
-
-	return result$code == Storage::KEY_NOT_FOUND;
-	}
-
-function open_database(file_name: string, is_exclusive: bool)
-    : Storage::OperationResult
-	{
-	local options = Storage::Backend::SQLite::Options($database_path=file_name,
-	    $table_name="commits", $busy_timeout=200msec);
-
-	if ( is_exclusive )
-		options$pragma_commands = table(["locking_mode"] = "exclusive");
-
-	return Storage::Sync::open_backend(Storage::STORAGE_BACKEND_SQLITE,
-	    Storage::BackendOptions($sqlite=options), count, Commit);
-	}
-
-# Returns the fault, if any.
-function open_store(): string
-	{
-	local result = open_database(path + ".lock", T);
-
-	if ( result$code != Storage::SUCCESS )
-		return "locked";
-
-	lock = result$value;
-	result = open_database(path, F);
-
-	if ( result$code == Storage::SUCCESS )
-		{
-		backend = result$value;
-		is_open = read_commits();
-
-		if ( is_open )
-			return "";
-
-		Storage::Sync::close_backend(backend);
-		}
-
-	Storage::Sync::close_backend(lock);
-	return result$code == Storage::SUCCESS ? "damaged" : "unwritable";
-	}
-
-function start_keeping()
-	{
-	# It tells who has attacked what, which is no business of the host's other users.
-	piped_exec(fmt("chmod go= %s* 2>/dev/null; true", safe_shell_quote(path)), "");
-	is_kept = T;
-	fault = "";
-	write_value(0, Commit($head=head));
-	}
-
-# *found* is what the check has printed.
-function try_store(found: string)
-	{
-	found = found == "sound" ? open_store() : found;
-
-	if ( found == "damaged" )
-		{
-		event failed(found);
-		set_aside(path);
-		found = open_store();
-		}
-
-	if ( found == "" )
-		start_keeping();
-	else
-		give_up(found);
-	}
-
-# What the store holds joins what has happened since the start, and then all is saved afresh.
-function check_again()
-	{
-	local command = Exec::Command($cmd="sh", $stdin=check_command(path,
-	    format) + "exit 0\n");
-
-	retry_at = current_time() + 2min;
-
-	when [command] ( local result = Exec::run(command) )
-		{
-		if ( zeek_is_terminating() || is_open )
-			return;
-
-		try_store(result?$stdout ? result$stdout[0] : "unwritable");
-
-		if ( is_open )
-			{
-			hook restored();
-			start_rewrite();
-			}
-		}
-	}
-
-hook Muster::Runtime::each_second()
-	{
-	if ( fault == "" || zeek_is_terminating() )
-		return;
-
-	event failed(fault);
-
-	# A Zeek that reads a file must not take the store from a sensor that is restarting.
-	if ( current_time() < retry_at || reading_traces() )
-		return;
-
-	if ( is_open )
-		{
-		start_keeping();
-		start_rewrite();
-		}
-	else
-		check_again();
-	}
-
-event zeek_init() &priority=500
-	{
-	path = Muster::state_dir + "/muster.sqlite";
-
-	if ( Muster::state_dir != "" && ! Muster::Runtime::is_guest() )
-		try_store(check_store(path, format));
-
-	hook restored();
-	}
-
-hook Muster::Runtime::stop_link()
-	{
 	if ( is_kept )
-		{
-		Storage::Sync::close_backend(backend);
-		unlink(path + ".lock");
-		unlink(path + ".lock-wal");
-		Storage::Sync::close_backend(lock);
-		}
+		write_changes();
 
-	is_kept = F;
+	clear_table(unsaved);
+	hook saved();
+	}
+
+hook Muster::Runtime::flush()
+	{
+	if ( |unsaved| > 0 || Muster::Runtime::clustered || Muster::state_dir != "" )
+		commit();
+	}
+
+hook Muster::Runtime::stop_delivery() &priority=5
+	{
+	commit();
+	}
+
+# The loss check has had its say by now.
+hook Muster::Runtime::stop_delivery() &priority=-10
+	{
+	commit();
 	}

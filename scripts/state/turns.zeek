@@ -14,51 +14,29 @@ export {
 	## Returns: Which of them this one is, from 1, or 0 if it is refused.
 	global take_turn: function(key: string, at: time, limit: count,
 	    period: interval, item: string &default=""): count;
+
+	## A time at which something happened, and what it was about.
+	type Turn: record {
+		at: time;
+		item: string &default="";
+	};
+
+	type Turns: vector of Turn;
+
+	## Runs for a key that holds something else, and adds the turns that this stands for.
+	global migrating_turns: hook(key: string, turns: Turns);
 }
-
-# A time at which something happened, and what it was about.
-type Turn: record {
-	at: time;
-	item: string &default="";
-};
-
-type Turns: vector of Turn;
-
-# Earlier releases have stored one time, a list of times, or the items since a time.
-type Times: vector of time;
-
-type ItemsSince: record {
-	since: time;
-	rules: set[string] &default=set();
-	proxies: set[string] &default=set();
-};
-
-function kept_turns(key: string): Turns
-	{
-	local turns = get_or(key, Turns, Turns()) as Turns;
-
-	if ( |turns| > 0 )
-		return turns;
-
-	for ( _, at in get(key, time)$valid ? Times(get(key, time)$v as time) : get_or(key,
-	    Times, Times()) as Times )
-		turns += Turn($at=at);
-
-	local items = get_or(key, ItemsSince, ItemsSince(
-	    $since=Muster::Runtime::time_zero)) as ItemsSince;
-
-	for ( item in items$rules | items$proxies )
-		turns += Turn($at=items$since, $item=item);
-
-	return turns;
-	}
 
 function take_turn(key: string, at: time, limit: count, period: interval,
     item: string): count
 	{
+	local kept = get_or(key, Turns, Turns()) as Turns;
 	local turns = Turns();
 
-	for ( _, turn in kept_turns(key) )
+	if ( |kept| == 0 && key in entries )
+		hook migrating_turns(key, kept);
+
+	for ( _, turn in kept )
 		if ( at - turn$at < period )
 			{
 			if ( |turns| + 1 >= limit || ( item != "" && turn$item == item ) )

@@ -1,7 +1,128 @@
-##! On the manager: turns what earlier releases have stored into tallies.
+##! On the manager: all reading of what earlier releases have stored, which is format 1.
+##! It reopens the modules whose records it fills in.
 
-@load ./saving
-@load ./sender
+@load ./counting
+@load ./incidents
+@load ./state
+
+module Muster::State;
+
+# A turn was one time, a list of times, or the items since a time.
+type Times: vector of time;
+
+type ItemsSince: record {
+	since: time;
+	rules: set[string] &default=set();
+	proxies: set[string] &default=set();
+};
+
+hook migrating_turns(key: string, turns: Turns)
+	{
+	local items = get_or(key, ItemsSince, ItemsSince(
+	    $since=Muster::Runtime::time_zero)) as ItemsSince;
+
+	for ( _, at in get(key, time)$valid ? Times(get(key, time)$v as time) : get_or(key,
+	    Times, Times()) as Times )
+		turns += Turn($at=at);
+
+	for ( item in items$rules | items$proxies )
+		turns += Turn($at=items$since, $item=item);
+	}
+
+module Muster::Incidents;
+
+# Incidents were a part of each commit, with most of a row's fields under the same names.
+type Incident1: record {
+	id: string;
+	detector: string;
+	note: string;
+	src: addr;
+	first: time;
+	last: time;
+	written: time;
+	noticed: time &optional;
+	local_hosts: Distinct &default=Distinct();
+	remote_hosts: Distinct &default=Distinct();
+	ports: Distinct &default=Distinct();
+	changed: bool &default=F;
+	is_doubted: bool &default=F;
+	alarms: count &optional;
+	probes: count &optional;
+	answered: set[string] &optional;
+	severity: string &optional;
+	campaign: string &optional;
+	rules: vector of string &optional;
+	served: count &default=0;
+	found: vector of string &optional;
+	priority: string &optional;
+	why: string &optional;
+};
+
+redef record Muster::State::Commit += {
+	incidents: vector of Incident1 &optional;
+	closed_incidents: vector of string &optional;
+};
+
+function joined(inside: Distinct, outside: Distinct): Distinct
+	{
+	local all = Distinct($values=set(), $inside=counted(Targets(
+	    $exact=inside))$at_least, $at_least=inside$at_least + counted(
+	    Targets($exact=outside))$at_least);
+
+	for ( _, part in vector(inside, outside) )
+		if ( part?$values || part?$only )
+			all$values = all$values | ( part?$values ? part$values : set(part$only) );
+
+	return all;
+	}
+
+# Empty if its script is no longer loaded.
+function migrated(old: Incident1): string
+	{
+	local is_serious = old?$noticed
+	    && ! old$is_doubted
+	    && ! ( old?$severity && old$severity == "low" );
+
+	# b034032 had no priorities.
+	if ( ! old?$why
+	    && ( old$served > 0 || ( is_serious && side_of(old$src) == "local" ) ) )
+		{
+		old$priority = "urgent";
+		old$why = old$served > 0 ? "it was served what it asked for" :
+		    "its source is local";
+		}
+
+	# The fields that mean something else in a row get another name.
+	local row = from_json("{\"ts\":0.0,\"state\":\"update\",\"side\":\"\"," + gsub(
+	    to_json(old)[1:], /\"(local_hosts|ports)\":/, "\"_\":"),
+	    Muster::IncidentInfo);
+
+	if ( ! row$valid )
+		return "";
+
+	local saved = SavedIncident($info=row$v as Muster::IncidentInfo,
+	    $detector=old$detector, $written=old$written, $hosts=joined(
+	    old$local_hosts, old$remote_hosts), $ports=old$ports,
+	    $changed=old$changed, $is_serious=is_serious);
+
+	if ( old?$noticed )
+		saved$noticed = old$noticed;
+
+	return to_json(saved);
+	}
+
+hook Muster::State::migrating(changes: Muster::State::Commit)
+	{
+	if ( ! changes?$incidents )
+		return;
+
+	for ( _, old in changes$incidents )
+		changes$entries += Muster::State::Entry($key=incident_keys + old$id,
+		    $json=migrated(old), $until=current_time() + 365days);
+
+	for ( _, id in changes$closed_incidents )
+		changes$entries += Muster::State::Entry($key=incident_keys + id);
+	}
 
 module Muster::Counting;
 
