@@ -1,8 +1,8 @@
 ##! Opt-in: "@load muster/respond" blocks sources.
 ##!
-##! policy.zeek decides whom to block, and blocks.zeek keeps what is wanted. Each start,
-##! renewal and end of a block is a change to a firewall, which changes.zeek holds as
-##! pending until commands.zeek, list-file.zeek or netcontrol.zeek has seen it succeed.
+##! policy.zeek decides whom to block, and blocks.zeek keeps what is wanted. Wherever a firewall
+##! has not confirmed that, there is a pending change. One loop, in reconcile.zeek, gives those
+##! in batches to the back ends: commands.zeek, list-file.zeek and netcontrol.zeek.
 
 @load ./main
 @load ./recorded
@@ -11,4 +11,5 @@
 @load ./policy
 @load ./control
 @load ./list-file
+@load ./lost-blocks
 @endif

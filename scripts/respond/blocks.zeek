@@ -223,43 +223,6 @@ hook Muster::Runtime::tick()
 			tell_firewalls(block, F, T);
 	}
 
-function check_block(prefix: string)
-	{
-	when [prefix] ( local result = Exec::run(Exec::Command($cmd=fmt(
-	    "%s %s 2>/dev/null; echo $?", sub(Muster::block_command, / add$/,
-	    " check"), prefix))) )
-		{
-		if ( result?$stdout && result$stdout[-1] == "3" )
-			for ( _, each in blocks )
-				{
-				each$confirmed_until = Muster::Runtime::time_zero;
-				tell_firewalls(each, F, F);
-				}
-		}
-	}
-
-# A reload of nftables forgets all blocks at once, so one of them tells. nft-block then ends with 3.
-event Muster::Respond::check_nftables()
-	{
-	schedule 3sec { check_nftables() };
-
-	for ( prefix, block in blocks )
-		if ( block$confirmed_until - current_time() > 5sec
-		    && [prefix, by_commands()] !in changes
-		    && ! is_dry_run()
-		    && ! zeek_is_terminating() )
-			{
-			check_block(prefix);
-			break;
-			}
-	}
-
-event zeek_init()
-	{
-	if ( Muster::block_command == /.*nft-block.? add/ )
-		schedule 3sec { check_nftables() };
-	}
-
 hook Muster::Files::activated(contents: Muster::Files::Contents)
 	{
 	protections_reviewed = Muster::Runtime::time_zero;
@@ -299,9 +262,7 @@ function restore_unblock(change: Change)
 	queue_change(Change($block=change$block, $firewall=change$firewall, $lifts=T));
 
 	# New commands may be the mend for those that failed.
-	if ( change$firewall != by_commands()
-	    && change$firewall != by_plugins
-	    && change$firewall != by_list )
+	if ( change$firewall != by_commands() && change$firewall !in back_ends )
 		tell_firewalls(change$block, T, T);
 	}
 
@@ -320,21 +281,11 @@ function restore_blocks()
 	hook blocks_restored();
 	}
 
-# With no store, or with Muster gone, no later manager would know of the blocks.
 hook Muster::Runtime::stop_incidents()
 	{
-	local is_last = ! Muster::State::is_kept || is_removed();
-
 	for ( _, block in all_blocks() )
-		if ( block$dry_run || is_last )
+		if ( block$dry_run || is_last_run() )
 			end_block(block, "shutdown");
 
-	if ( is_last && ! is_dry_run() )
-		{
-		lift_before_stopping();
-
-		for ( _, change in due_changes(by_plugins) )
-			if ( change$lifts )
-				advance(change);
-		}
+	reconcile();
 	}

@@ -1,18 +1,15 @@
-##! On the manager: makes changes with the operator's commands, one at a time.
+##! On the manager: the back end that runs the operator's commands, one at a time.
 
 @load base/utils/exec
-@load ./changes
+@load ./reconcile
 
 module Muster::Respond;
-
-global is_running = F;
 
 # Zeek takes up to a second to see a process end, so one shell runs many commands.
 # It starts none after its first second or two, so that an unblock need not wait long.
 # Their output goes to a file, since a daemon that one leaves would keep a pipe open.
 const max_commands_per_shell = 200;
-# Zeek garbles a longer input.
-const max_script_bytes = 60000;
+const script_file = "muster-changes.sh";
 
 const shell_start =
     "end=$(($(date +%s) + 1)); said=$(mktemp); trap 'rm -f $said' EXIT\n"
@@ -28,46 +25,65 @@ function is_removed(): bool
 	return file_size(@DIR + "/nft-block") < 0;
 	}
 
-function command_for(change: Change): string
+# With no store, or with Muster gone, no later manager would know of the blocks.
+function is_last_run(): bool
 	{
-	local block = change$block;
-	local line = fmt("%s %s %.0f", Muster::block_command, block$prefix, max_double(
-	    ceil(interval_to_double(block$until -
-	    Muster::Runtime::timestamp())), 1.0));
-
-	if ( change$lifts )
-		line = fmt("%s %s", change$firewall == by_commands() ? Muster::unblock_command :
-		    decode_base64(block$unblock_command), block$prefix);
-
-	return is_removed() ? subst_string(line, Muster::nft_block, "sh " +
-	    spare_nft_block) : line;
+	return ! Muster::State::is_kept || is_removed();
 	}
 
-# nft-block makes many changes for the cost of one. If that fails, each has its own try.
-function try_at_once(lines: vector of string): string
+function runnable(command: string): string
 	{
-	local all = Muster::nft_block;
+	return is_removed() ? subst_string(command, Muster::nft_block, "sh " +
+	    spare_nft_block) : command;
+	}
 
-	for ( _, line in lines )
+# nft-block takes batches, and so does a copy of it. Empty if there is none.
+function batch_command(): string
+	{
+	local stem = remove_suffix(Muster::block_command, " add");
+
+	return stem == /.*nft-block.?/ && Muster::unblock_command == stem + " delete" &&
+	    Muster::batch_command == "" ? stem : Muster::batch_command;
+	}
+
+function arguments_of(change: Change): string
+	{
+	return change$lifts ? cat(" ", change$block$prefix) : fmt(" %s %.0f",
+	    change$block$prefix, max_double(ceil(interval_to_double(
+	    change$block$until - Muster::Runtime::timestamp())), 1.0));
+	}
+
+# A block that earlier commands have placed is lifted by those.
+function command_for(change: Change): string
+	{
+	local command = ! change$lifts ? Muster::block_command : change$firewall ==
+	    by_commands() ? Muster::unblock_command : decode_base64(
+	    change$block$unblock_command);
+
+	return safe_shell_quote(runnable(command) + arguments_of(change));
+	}
+
+# It prints a line for each change that it has tried. If the batch fails, each has its own try.
+function script_for(batch: vector of Change): string
+	{
+	local together = runnable(batch_command());
+	local singly = "";
+
+	for ( _, change in batch )
 		{
-		local arguments = line[|Muster::nft_block| :];
-
-		if ( ! starts_with(line, Muster::nft_block)
-		    || arguments != / (add|delete) [0-9a-f.:\/ ]+/ )
-			return "";
-
-		all += arguments;
+		singly += fmt("run %s\n", command_for(change));
+		together = together == "" || change$firewall != by_commands() ? "" : together + (
+		    change$lifts ? " delete" : " add" ) + arguments_of(change);
 		}
 
-	return fmt(
-	    "timeout -k 1 10 %s >/dev/null 2>&1 && yes 0 | head -n %d && exit\n",
-	    all, |lines|);
+	return shell_start + ( together == "" ? "" : fmt("timeout -k 1 10 sh -c %s </dev/null >/dev/null 2>&1 && yes 0 | head -n %d && exit\n",
+	    safe_shell_quote(together), |batch|) ) + singly + "exit 0\n";
 	}
 
 # Each result is an exit status and a line of output. The other changes were not begun.
 function take_results(batch: vector of Change, results: vector of string)
 	{
-	is_running = F;
+	back_ends[by_any_command]$busy_until = Muster::Runtime::time_zero;
 
 	for ( place, change in batch[: |results|] )
 		{
@@ -80,64 +96,51 @@ function take_results(batch: vector of Change, results: vector of string)
 		}
 	}
 
-hook Muster::Runtime::flush() &priority=-5
+function run_commands(batch: vector of Change)
 	{
-	if ( |changes| == 0 || is_running || is_dry_run() || zeek_is_terminating() )
-		return;
+	local command = Exec::Command($cmd="sh " + script_file);
 
-	local longest = |safe_shell_quote(Muster::block_command +
-	    Muster::unblock_command)| + 100;
-	local batch = due_changes(by_any_command)[: max_count(1, min_count(
-	    max_commands_per_shell, max_script_bytes / 2 / longest))];
-	local lines: vector of string = vector();
+	back_ends[by_any_command]$busy_until = current_time() + 2min;
 
-	if ( |batch| == 0 )
-		return;
-
-	for ( _, change in batch )
-		lines += command_for(change);
-
-	local script = shell_start + try_at_once(lines);
-
-	for ( _, line in lines )
-		script += fmt("run %s\n", safe_shell_quote(line));
-
-	local command = Exec::Command($cmd="sh", $stdin=script + "exit 0\n");
-
-	is_running = T;
-
-	when [command, batch] ( local result = Exec::run(command) )
-		{
-		take_results(batch, result?$stdout ? result$stdout : vector(
-		    "127 the shell did not run"));
-		}
-	timeout 1min
-		{
-		if ( ! zeek_is_terminating() )
-			take_results(batch, vector("124"));
-		}
+	if ( ! Muster::Runtime::replace_file(script_file, script_for(batch)) )
+		take_results(batch, vector("126 the manager's directory cannot be written"));
+	else
+		when [command, batch] ( local result = Exec::run(command) )
+			{
+			take_results(batch, result?$stdout ? result$stdout : vector(
+			    "127 the shell did not run"));
+			}
+		timeout 1min
+			{
+			if ( ! zeek_is_terminating() )
+				take_results(batch, vector("124"));
+			}
 	}
 
-event zeek_init()
+# With no later manager to retry it. A script cannot read an exit status at once, but it can see a file appear.
+function lift_before_stopping(change: Change)
 	{
+	piped_exec(fmt("for try in 1 2 3; do timeout -k 1 10 sh -c %s </dev/null && exit; done; touch muster-unblock.failed",
+	    command_for(change)), "");
+	finish_change(change, file_size("muster-unblock.failed") >= 0 && unlink(
+	    "muster-unblock.failed") ? "the unblock command failed as the manager stopped, and nothing will retry it"
+	    : "");
+	}
+
+function apply_commands(batch: vector of Change)
+	{
+	if ( ! zeek_is_terminating() )
+		run_commands(batch[:max_commands_per_shell]);
+	else if ( is_last_run() )
+		for ( _, change in batch )
+			lift_before_stopping(change);
+	}
+
+event zeek_init() &priority=1000
+	{
+	back_ends[by_any_command] = BackEnd($apply=apply_commands);
+
 	if ( Muster::nft_block in Muster::unblock_command && ! is_dry_run() )
 		piped_exec(fmt("cp %s %s", safe_shell_quote(@DIR
 		    + "/nft-block"), spare_nft_block), "");
-	}
-
-# With no later manager to retry them. A script cannot read an exit status at once, but it can see a file appear.
-function lift_before_stopping()
-	{
-	for ( _, change in changes )
-		change$due = Muster::Runtime::time_zero;
-
-	for ( _, change in due_changes(by_any_command) )
-		if ( change$lifts )
-			{
-			piped_exec(fmt("for try in 1 2 3; do timeout -k 1 10 sh -c %s </dev/null && exit; done; touch muster-unblock.failed",
-			    safe_shell_quote(command_for(change))), "");
-			finish_change(change, file_size("muster-unblock.failed") >= 0 && unlink(
-			    "muster-unblock.failed") ? "the unblock command failed as the manager stopped, and nothing will retry it"
-			    : "");
-			}
 	}

@@ -1,10 +1,10 @@
-##! On the manager: keeps the active blocks in a file, for firewalls that pull a list.
+##! On the manager: the back end that keeps the active blocks in a file, for firewalls that pull a list.
 
 @load ./blocks
 
 module Muster::Respond;
 
-function write_list()
+function write_list(batch: vector of Change)
 	{
 	local lines: vector of string = vector();
 	local path = Muster::block_list_file;
@@ -18,24 +18,14 @@ function write_list()
 	    sort(lines, strcmp), "");
 	local is_written = Muster::Runtime::replace_file(path, text);
 
-	for ( _, change in due_changes(by_list) )
+	for ( _, change in batch )
 		finish_change(change, is_written ? "" : fmt(
 		    "%s cannot be written; check its directory", path));
 	}
 
-hook Muster::Runtime::flush() &priority=-4
+event zeek_init() &priority=1000
 	{
-	if ( |changes| > 0
-	    && has_list()
-	    && ! is_dry_run()
-	    && |due_changes(by_list)| > 0 )
-		write_list();
-	}
-
-hook Muster::Runtime::stop_incidents() &priority=-1
-	{
-	if ( has_list() && ! is_dry_run() && |changes| > 0 )
-		write_list();
+	back_ends[by_list] = BackEnd($apply=write_list);
 	}
 
 # The last run's list stays while the store that has its blocks is only locked.
@@ -44,5 +34,5 @@ hook blocks_restored()
 	if ( has_list()
 	    && ! is_dry_run()
 	    && ( Muster::State::is_kept || Muster::state_dir == "" || file_size(Muster::block_list_file) < 0 ) )
-		write_list();
+		write_list(vector());
 	}

@@ -57,6 +57,11 @@ export {
 	## must succeed if there is no such block.
 	const unblock_command = "" &redef;
 
+	## A shell command that makes many changes at once, and is tried before those two. Its further
+	## arguments are "add PREFIX SECONDS" and "delete PREFIX", or one "check PREFIX", at which it
+	## ends with 3 if the firewall has lost that block. With *nft_block* it need not be set.
+	const batch_command = "" &redef;
+
 	## A file that the manager keeps equal to the active blocks, with a prefix on each line.
 	const block_list_file = "" &redef;
 

@@ -1,10 +1,10 @@
-##! On the manager: keeps one NetControl rule for each prefix that is blocked.
+##! On the manager: the back end that keeps one NetControl rule for each prefix that is blocked.
 ##!
 ##! NetControl cannot extend a rule, and a plugin that is given the same rule twice
 ##! never removes it. So a rule is placed for well over its block's time and removed
 ##! when the block ends. Its own expiry is only for a manager that never comes back.
 
-@load ./changes
+@load ./commands
 
 module Muster::Respond;
 
@@ -104,22 +104,23 @@ function advance(change: Change)
 		finish_change(change, "");
 	}
 
+function apply_rules(batch: vector of Change)
+	{
+	for ( _, change in batch )
+		if ( ! zeek_is_terminating() || is_last_run() )
+			advance(change);
+	}
+
 # NetControl takes no rule until its plugins have started, which one may never do.
-global plugins_due = current_time() + 30sec;
+event zeek_init() &priority=1000
+	{
+	back_ends[by_plugins] = BackEnd($apply=apply_rules,
+	    $busy_until=current_time() + 30sec);
+	}
 
 event NetControl::init_done()
 	{
-	plugins_due = Muster::Runtime::time_zero;
-	}
-
-hook Muster::Runtime::tick()
-	{
-	if ( |changes| > 0
-	    && current_time() > plugins_due
-	    && ! is_dry_run()
-	    && ! zeek_is_terminating() )
-		for ( _, change in due_changes(by_plugins) )
-			advance(change);
+	back_ends[by_plugins]$busy_until = Muster::Runtime::time_zero;
 	}
 
 function is_current(rule: NetControl::Rule): bool

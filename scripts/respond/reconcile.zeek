@@ -1,5 +1,5 @@
-##! On the manager: the changes that a firewall has yet to make. One is pending until it
-##! has succeeded, and only the latest for a prefix counts.
+##! On the manager: the changes that a firewall has yet to make, and the loop that hands them
+##! out. One is pending until it has succeeded, and only the latest for a prefix counts.
 
 @load ./main
 
@@ -44,6 +44,15 @@ type Change: record {
 
 # By prefix and firewall.
 global changes: table[string, string] of Change;
+
+# A way to reach firewalls. It calls *finish_change* for each change that it has tried.
+type BackEnd: record {
+	apply: function(batch: vector of Change);
+	busy_until: time &default=Muster::Runtime::time_zero;
+};
+
+# By the next three names.
+global back_ends: table[string] of BackEnd;
 
 const by_plugins = "";
 const by_list = "-list";
@@ -212,8 +221,9 @@ function due_changes(kind: string): vector of Change
 	local ranks: vector of count = vector();
 
 	for ( _, change in changes )
-		if ( change$due <= current_time()
-		    && kind == ( change$firewall == by_plugins || change$firewall == by_list ? change$firewall : by_any_command ) )
+		if ( ( zeek_is_terminating() ? change$lifts || kind == by_list : change$due <=
+		    current_time() )
+		    && kind == ( change$firewall in back_ends ? change$firewall : by_any_command ) )
 			{
 			due += change;
 			ranks += change$failures > 0 ? double_to_count(|change$due|) : change$lifts ? 0 :
@@ -221,6 +231,26 @@ function due_changes(kind: string): vector of Change
 			}
 
 	return due[order(ranks)];
+	}
+
+function reconcile()
+	{
+	for ( kind, back_end in back_ends )
+		if ( ! is_dry_run()
+		    && ( current_time() > back_end$busy_until || zeek_is_terminating() ) )
+			{
+			local batch = due_changes(kind);
+
+			if ( |batch| > 0 )
+				back_end$apply(batch);
+			}
+	}
+
+# After the commit, so that no firewall has a block that the store lacks.
+hook Muster::Runtime::flush() &priority=-5
+	{
+	if ( |changes| > 0 && ! zeek_is_terminating() )
+		reconcile();
 	}
 
 # A firewall that the site no longer uses has ended the block by itself, if it ever will.
