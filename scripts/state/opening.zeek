@@ -171,7 +171,7 @@ hook Muster::Runtime::stop_link()
 
 	Storage::Sync::close_backend(backend);
 	unlink(path + ".lock");
-	unlink(path + ".lock-wal");
+	
 	Storage::Sync::close_backend(lock);
 	is_kept = F;
 	}
