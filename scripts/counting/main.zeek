@@ -142,6 +142,8 @@ export {
 		delay: interval &default=3sec;
 		## How long before its first failure a source's successes count, if not for the window.
 		lead: interval &optional;
+		## How many of *max_counted_sources* one source takes. Attempts need more room than probes.
+		source_size: count &default=1;
 		## What is kept for each source.
 		max_failures: count &default=5000;
 		max_successes: count &default=5000;

@@ -73,7 +73,7 @@ hook registered(name: string)
 	    $name=name + "_sources", $worth=worth_of, $drop=drop,
 	    $is_full=function[name](): bool
 		{
-		return |counters[name]$tallies| > Muster::max_counted_sources
+		return |counters[name]$tallies| * counters[name]$counter$source_size > Muster::max_counted_sources
 		    || counters[name]$items > Muster::max_counted_items;
 		}));
 	}
@@ -115,7 +115,7 @@ function weigh_newcomers(state: Muster::CounterState, ts: time)
 	if ( ts > state$flood_ends )
 		delete state$kept_out;
 	else if ( ! state?$kept_out
-	    && |state$tallies| * 2 >= Muster::max_counted_sources )
+	    && |state$tallies| * state$counter$source_size * 2 >= Muster::max_counted_sources )
 		state$kept_out = bloomfilter_counting_init(3, bloom_cells, failures_to_pass);
 
 	Muster::Runtime::make_room(state$cap);

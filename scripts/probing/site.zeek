@@ -30,7 +30,7 @@ global guessing: set[addr] &write_expire=10min;
 const max_sites = 10000;
 const max_pages = 100000;
 const max_pages_per_site = 1000;
-const max_guessing = 50000;
+const max_guessing = 10000;
 
 # Until it has shown this many pages, or any for this long, a site may have any kind of script.
 const min_pages = 3;

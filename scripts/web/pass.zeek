@@ -38,7 +38,7 @@ export {
 }
 
 global suspects: set[addr] &write_expire=1day;
-const max_suspects = 50000;
+const max_suspects = 10000;
 
 # A server's first replies of the hour are all sampled, and then one in so many.
 const first_samples = 12;
