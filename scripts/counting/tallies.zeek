@@ -73,7 +73,8 @@ hook registered(name: string)
 	    $name=name + "_sources", $worth=worth_of, $drop=drop,
 	    $is_full=function[name](): bool
 		{
-		return |counters[name]$tallies| * counters[name]$counter$source_size > Muster::max_counted_sources
+		return |counters[name]$tallies| * counters[name]$counter$source_size >
+		    Muster::max_counted_sources
 		    || counters[name]$items > Muster::max_counted_items;
 		}));
 	}
@@ -90,7 +91,8 @@ function is_kept_out(state: Muster::CounterState, key: addr): bool
 		return F;
 
 	# In place: a new filter beside the old would raise the peak of memory.
-	if ( ++Muster::Runtime::evictions["flood_sources"] % max_bloom_entries == 0 )
+	if ( ++Muster::Runtime::evictions["flood_sources"] % ( max_bloom_entries /
+	    state$counter$source_size ) == 0 )
 		bloomfilter_clear(state$kept_out);
 
 	bloomfilter_add(state$kept_out, key);
@@ -116,7 +118,8 @@ function weigh_newcomers(state: Muster::CounterState, ts: time)
 		delete state$kept_out;
 	else if ( ! state?$kept_out
 	    && |state$tallies| * state$counter$source_size * 2 >= Muster::max_counted_sources )
-		state$kept_out = bloomfilter_counting_init(3, bloom_cells, failures_to_pass);
+		state$kept_out = bloomfilter_counting_init(3, bloom_cells /
+		    state$counter$source_size, failures_to_pass);
 
 	Muster::Runtime::make_room(state$cap);
 	}

@@ -83,9 +83,9 @@ function register()
 	Muster::Web::page_counter = Muster::register_counter("probing",
 	    Muster::Counter($note=Muster::Web_Probing,
 	    $threshold=Muster::web_probing_threshold, $first_look=strong_weight,
-	    $window=Muster::web_probing_window, $offset=2.0, $max_repeats=25, $source_size=2,
-	    $severity="medium", $technique="T1595.003", $decide=decide,
-	    $describe=describe, $after_alarm=list_finds));
+	    $window=Muster::web_probing_window, $offset=2.0, $max_repeats=25,
+	    $source_size=3, $severity="medium", $technique="T1595.003",
+	    $decide=decide, $describe=describe, $after_alarm=list_finds));
 	Muster::Web::counts_pages = Muster::detect_urls && Muster::detect_web_probing;
 	Muster::Runtime::switch_events("Muster::probing", Muster::Web::counts_pages);
 	}
