@@ -6,18 +6,16 @@
 
 @load base/frameworks/input
 @load ./batches
-@load ./log-streams
+@load ./log-names
 
 module Muster::Delivery;
 
 type LogFile: record {
 	id: Log::ID;
-	# The default filter as Zeek runs it, and Zeek's count of its rows. They are known
-	# from its first row on.
+	# The default filter as Zeek runs it, which is known from its first row on, and its rows so far.
 	filter: Log::Filter &optional;
-	rows_taken: Telemetry::Counter &optional;
 	rows_counted: count &default=0;
-	look_again: time &default=Muster::Runtime::time_zero;
+
 	# The input stream that reads its file back, if any.
 	reader: string &default="";
 
@@ -25,25 +23,20 @@ type LogFile: record {
 	rows: vector of any &default=vector();
 	missing_lines: count &default=0;
 	checks_left: count &default=0;
-	is_blind: bool &default=F;
 
 	# Zeek's error, until the rows have been written after all.
 	problem: string &default="";
 	retry_at: time &optional;
-	# Of any filter. The stream must not be flushed then; see can_drop_writers.
+
+	# Of any filter. Log::flush drops a failed writer, so that the next row opens a new one.
+	# But it leaves the writer's rotation timer behind, and Zeek crashes when that fires.
 	has_failed_writer: bool &default=F;
 };
 
 const retry_interval = 10sec;
 const check_interval = 10msec;
 
-const writer_error = /cannot (open|gzip|unlink)|(failed|Unable) to rename|error (writing|rotating)/;
-
 global log_files: table[Log::ID] of LogFile &ordered;
-
-global writer_rows = Telemetry::register_counter_family(Telemetry::MetricOpts(
-    $prefix="zeek", $name="log_writer_writes", $unit="", $label_names=vector(
-    "writer", "module", "stream", "filter-name", "path"), $help_text=""));
 
 # Runs when a write may have been completed.
 global lines_arrived: hook();
@@ -70,87 +63,95 @@ function follow_file(log: LogFile)
 	    $fields=Line, $want_record=F, $ev=Muster::Delivery::line_read));
 	}
 
-# Zeek's record of a filter may have been changed after it was added, as by
-# json-streaming-logs. The labels of its metrics show what it really writes.
-function find_writer(log: LogFile)
+# Zeek's record of a filter may have been changed after it was added, as by json-streaming-logs.
+# The labels of its metric show what it really writes.
+function learn_filter(log: LogFile, labels: table[string] of string)
 	{
-	for ( _, metric in Telemetry::collect_metrics("zeek",
-	    "log_writer_writes_total") )
-		{
-		local labels: table[string] of string;
-
-		for ( place, name in metric$label_names )
-			labels[name] = metric$label_values[place];
-
-		if ( labels["stream"] != cat(log$id) || labels["filter_name"] != "default" )
-			next;
-
-		log$filter = copy(Log::get_filter(log$id, "default"));
-		log$filter$path = labels["path"];
-		log$filter$writer = labels["writer"] == "Log::WRITER_ASCII" ?
-		    Log::WRITER_ASCII : Log::WRITER_NONE;
-		log$rows_taken = Telemetry::counter_with(writer_rows, vector(labels["writer"],
-		    labels["module"], labels["stream"], "default",
-		    labels["path"]));
-		}
+	log$filter = copy(Log::get_filter(log$id, "default"));
+	log$filter$path = labels["path"];
+	log$filter$writer = labels["writer"] == "Log::WRITER_ASCII" ? Log::WRITER_ASCII :
+	    Log::WRITER_NONE;
 
 	# Other scripts write to notice.log too.
-	if ( log?$filter
-	    && log$id != Notice::LOG
+	if ( log$id != Notice::LOG
 	    && writes_one_file(log$filter)
 	    && setting(log$filter, "tsv", "F") == "F" )
 		follow_file(log);
 	}
 
-function write_log(log: LogFile)
+# The site's policy may have left rows out, so this goes by Zeek's own count.
+function count_taken(log: LogFile)
 	{
-	for ( _, row in log$rows )
+	for ( _, metric in Telemetry::collect_metrics("zeek",
+	    "log_writer_writes_total") )
+		if ( set(cat(log$id), "default") < metric$label_values as set[string] )
+			{
+			local labels: table[string] of string = table();
+
+			for ( place, name in metric$label_names )
+				labels[name] = metric$label_values[place];
+
+			if ( ! log?$filter )
+				learn_filter(log, labels);
+
+			log$missing_lines = log$reader == "" ? 0 : double_to_count(metric$value) -
+			    log$rows_counted;
+			log$rows_counted = double_to_count(metric$value);
+			}
+	}
+
+function write_log(log: LogFile, rows: vector of any)
+	{
+	log$rows = rows;
+
+	if ( |rows| == 0 || log?$retry_at )
+		return;
+
+	for ( _, row in rows )
 		Log::write(log$id, row);
 
 	if ( ! log$has_failed_writer )
 		Log::flush(log$id);
 
-	if ( ! log?$filter
-	    && log$id in Log::active_streams
-	    && current_time() >= log$look_again )
-		{
-		find_writer(log);
-		log$look_again = current_time() + 1sec;
-		}
+	if ( ! log?$filter || log$reader != "" )
+		count_taken(log);
 
+	# That leaves its writer the time to fail.
 	log$checks_left = log$id == Notice::LOG ? 2 : 0;
-	log$is_blind = log$id != Notice::LOG && log$reader == "" && log$id in
-	    Log::active_streams;
-
-	if ( log$reader == "" )
-		return;
-
-	local taken = double_to_count(Telemetry::__counter_value(
-	    log$rows_taken$__metric));
-
-	log$missing_lines = taken - log$rows_counted;
-	log$rows_counted = taken;
-	}
-
-function start_write(log: LogFile, rows: vector of any)
-	{
-	log$rows = rows;
-
-	if ( |rows| > 0 && ! log?$retry_at )
-		write_log(log);
 	}
 
 function is_written(log: LogFile): bool
 	{
 	return |log$rows| == 0
-	    || ( ! log?$retry_at && log$missing_lines == 0 && log$checks_left == 0 );
+	    || ( ! log?$retry_at && log$missing_lines + log$checks_left == 0 );
+	}
+
+# Its rows are with a writer that cannot be read back.
+function is_blind(log: LogFile): bool
+	{
+	return |log$rows| > 0
+	    && log$id != Notice::LOG
+	    && log$reader == ""
+	    && log$id in Log::active_streams;
+	}
+
+# Zeek truncates a file that it opens. zeekctl archives one with this name when it stops.
+function set_aside(filter: Log::Filter): bool
+	{
+	return ! writes_one_file(filter)
+	    || file_size(file_of(filter, "")) <= 0
+	    || rename(file_of(filter, ""), file_of(filter, strftime(".%Y-%m-%d-%H-%M-%S", current_time())));
 	}
 
 function retry_write(log: LogFile)
 	{
 	log$retry_at = current_time() + retry_interval;
 
-	if ( ! can_drop_writers(log$id) || ! set_aside(log$filter) )
+	for ( name in Log::get_filter_names(log$id) )
+		if ( Log::get_filter(log$id, name)$interv > 0secs )
+			return;
+
+	if ( ! set_aside(log$filter) )
 		return;
 
 	Log::flush(log$id);
@@ -160,40 +161,35 @@ function retry_write(log: LogFile)
 	if ( log$reader != "" )
 		follow_file(log);
 
-	write_log(log);
+	write_log(log, log$rows);
 	}
 
 function check_write(log: LogFile)
 	{
-	if ( |log$rows| == 0 )
-		return;
+	log$checks_left -= min_count(log$checks_left, 1);
 
-	if ( log?$retry_at )
-		{
-		if ( current_time() >= log$retry_at )
-			retry_write(log);
-
-		return;
-		}
-
-	if ( log$checks_left > 0 )
-		--log$checks_left;
-
-	if ( log$missing_lines > 0 )
+	if ( log?$retry_at && current_time() >= log$retry_at && |log$rows| > 0 )
+		retry_write(log);
+	else if ( log$missing_lines > 0 && ! log?$retry_at )
 		Input::force_update(log$reader);
 	}
 
+# A writer's error has no place in a script, and begins with the path that it writes.
 event reporter_error(t: time, msg: string, location: string)
 	{
+	local path = location == "" ? split_string1(msg, /\/[^\/]*: /)[0] : "";
+
 	for ( id, log in log_files )
 		{
-		for ( _, filter in filters_of(id) )
-			if ( filter?$path && starts_with(msg, filter$path + "/Log::WRITER_") )
+		for ( name in Log::get_filter_names(id) )
+			if ( Log::get_filter(id, name)?$path
+			    && Log::get_filter(id, name)$path == path )
 				log$has_failed_writer = T;
 
 		if ( log?$filter
-		    && starts_with(msg, log$filter$path + "/Log::WRITER_ASCII")
-		    && writer_error in msg )
+		    && log$filter$path == path
+		    && log$filter$writer == Log::WRITER_ASCII
+		    && ! log?$retry_at )
 			{
 			log$has_failed_writer = T;
 			log$problem = split_string1(msg, /: /)[-1];
@@ -218,7 +214,7 @@ function stop_compressing()
 		}
 	}
 
-event zeek_init() &priority=999
+event zeek_init() &priority=1000
 	{
 	stop_compressing();
 

@@ -39,6 +39,8 @@ function shortfall(expected: count, arrived: count): count
 
 function notice_loss(node: string, alarms: count, cause: string)
 	{
+	Telemetry::counter_family_inc(lost_total, vector(), alarms);
+
 	if ( alarms > 0 )
 		raise_notice(Notice::Info($note=Muster::Alarms_Lost, $n=alarms, $sub=node,
 		    $identifier=node, $msg=fmt("%d alarms from %s are lost%s",

@@ -1,20 +1,11 @@
-##! Where alarms, activities and notices enter, on any node.
+##! Where alarms and activities enter, on any node.
 
 @load ./ledger
-@load ./notice-metrics
+@load ./notices
 
 module Muster::Delivery;
 
 export {
-	redef record Notice::Info += {
-		from_muster: bool &default=F;
-		## That of the alarm which the notice describes.
-		evidence: string &optional;
-	};
-
-	## On the manager: raises a notice, unless :zeek:see:`Muster::log_only` is set.
-	global raise_notice: function(n: Notice::Info);
-
 	## Completes an alarm and applies :zeek:see:`Muster::alarm_policy`.
 	##
 	## Returns: False if the alarm is dropped.
@@ -149,16 +140,4 @@ function Muster::observe(activity: Muster::Activity)
 function Muster::backlog_has_room(): bool
 	{
 	return backlog < Muster::max_backlog;
-	}
-
-function raise_notice(n: Notice::Info)
-	{
-	count_notice(n);
-
-	# Incidents do the suppressing. Zeek's own would cost an event to every node.
-	n$suppress_for = 0sec;
-	n$from_muster = T;
-
-	if ( ! Muster::log_only )
-		NOTICE(n);
 	}

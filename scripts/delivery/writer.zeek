@@ -112,8 +112,8 @@ function write_waiting()
 
 	waiting = waiting[taken:];
 
-	start_write(log_files[Muster::INCIDENT_LOG], incidents);
-	start_write(log_files[Muster::ALARM_LOG], alarms);
+	write_log(log_files[Muster::INCIDENT_LOG], incidents);
+	write_log(log_files[Muster::ALARM_LOG], alarms);
 	}
 
 function write_notices()
@@ -122,7 +122,7 @@ function write_notices()
 		if ( Notice::ACTION_ALARM in ( n as Notice::Info )$actions )
 			Log::write(Notice::ALARM_LOG, n);
 
-	start_write(log_files[Notice::LOG], notices);
+	write_log(log_files[Notice::LOG], notices);
 	notices = vector();
 	}
 
@@ -144,25 +144,19 @@ function acknowledge_due()
 
 function acknowledge_written()
 	{
-	local is_blind = F;
+	local due = checks;
 
 	mark_notices_written();
 
 	for ( _, log in log_files )
 		{
-		is_blind = is_blind || log$is_blind;
-		log$is_blind = F;
-
-		if ( |log$rows| > 0 )
-			{
-			log$rows = vector();
-			log$problem = "";
-			}
+		due = is_blind(log) ? checks + blind_checks : due;
+		log$problem = |log$rows| > 0 ? "" : log$problem;
+		log$rows = vector();
 		}
 
 	if ( |writing| > 0 )
-		unconfirmed += Unconfirmed($envelopes=writing, $due=checks + ( is_blind ?
-		    blind_checks : 0 ));
+		unconfirmed += Unconfirmed($envelopes=writing, $due=due);
 
 	writing = vector();
 	acknowledge_due();

@@ -1,22 +1,38 @@
-##! The manager's notices as metrics. They are counted under Muster::log_only too.
+##! Where the manager's notices leave, and their metrics. Those count under Muster::log_only too.
 
 @load ./ledger
 
 module Muster::Delivery;
 
+export {
+	redef record Notice::Info += {
+		from_muster: bool &default=F;
+		## That of the alarm which the notice describes.
+		evidence: string &optional;
+	};
+
+	## On the manager: raises a notice, unless :zeek:see:`Muster::log_only` is set.
+	global raise_notice: function(n: Notice::Info);
+}
+
 global notice_totals = Telemetry::register_counter_family(Telemetry::MetricOpts(
     $prefix="zeek", $name="muster_notices", $unit="", $label_names=vector(
     "note"), $help_text="Notices that Muster raised"));
+
 global lost_total = Telemetry::register_counter_family(Telemetry::MetricOpts(
     $prefix="zeek", $name="muster_alarms_lost", $unit="",
     $help_text="Alarms that Alarms_Lost has reported"));
 
-function count_notice(n: Notice::Info)
+function raise_notice(n: Notice::Info)
 	{
 	Telemetry::counter_family_inc(notice_totals, vector(cat(n$note)));
 
-	if ( n$note == Muster::Alarms_Lost )
-		Telemetry::counter_family_inc(lost_total, vector(), n$n);
+	# Incidents do the suppressing. Zeek's own would cost an event to every node.
+	n$suppress_for = 0sec;
+	n$from_muster = T;
+
+	if ( ! Muster::log_only )
+		NOTICE(n);
 	}
 
 @if ( Muster::Runtime::is_manager )
