@@ -7,10 +7,6 @@ module Muster::Health;
 
 type Samples: table[string] of Sample;
 
-# Periods that some worker has not reported yet.
-global open_periods: table[count] of Samples;
-const max_open_periods = 8;
-const after_all_periods = 0xffffffffffff;
 const worker_count = |Muster::Runtime::workers|;
 
 # Of one worker's sampled connections, how many show a fault. A quiet worker's
@@ -94,59 +90,39 @@ function evaluate_connections(samples: Samples)
 	    join_string_vec(( senders as vector of string )[:10], ", ")));
 	}
 
-function evaluate_period(period: count)
+function evaluate_period(periods: table[count] of Samples, period: count): interval
 	{
-	local samples = open_periods[period];
-
-	delete open_periods[period];
-
 	# Nothing else can be trusted while packets come twice.
-	if ( ! Muster::check_health || evaluate_duplicates(samples) )
-		return;
-
-	evaluate_connections(samples);
-	evaluate_feeds(samples);
-	}
-
-function evaluate_periods_before(limit: count)
-	{
-	local periods = table_keys(open_periods) as set[count] as vector of count;
-
-	for ( _, period in sort(periods) as vector of count )
-		if ( period < limit )
-			evaluate_period(period);
-	}
-
-hook sample_taken(sample: Sample)
-	{
-	if ( sample$period !in open_periods )
+	if ( Muster::check_health && ! evaluate_duplicates(periods[period]) )
 		{
-		if ( |open_periods| >= max_open_periods )
-			evaluate_periods_before(after_all_periods);
-
-		open_periods[sample$period] = table();
+		evaluate_connections(periods[period]);
+		evaluate_feeds(periods[period]);
 		}
 
-	open_periods[sample$period][sample$node] = sample;
-
-	if ( |open_periods[sample$period]| == worker_count )
-		evaluate_period(sample$period);
+	return 0sec;
 	}
+
+# Those that some worker has not reported yet. One that is down or far behind is not waited for.
+global open_periods: table[count] of Samples &default_insert=table() &create_expire=2 * health_period &expire_func=evaluate_period;
 
 event sample_sent(sample: Sample)
 	{
 	hook sample_taken(sample);
 	}
 
-# A worker that is down or far behind is not waited for.
-hook Muster::Runtime::each_second()
+hook sample_taken(sample: Sample)
 	{
-	if ( |open_periods| > 0
-	    && Muster::Runtime::now() > double_to_time(|health_period|) )
-		evaluate_periods_before(period_at(Muster::Runtime::now() - health_period));
+	open_periods[sample$period][sample$node] = sample;
+
+	if ( |open_periods[sample$period]| < worker_count )
+		return;
+
+	evaluate_period(open_periods, sample$period);
+	delete open_periods[sample$period];
 	}
 
 hook Muster::Runtime::stop_detectors()
 	{
-	evaluate_periods_before(after_all_periods);
+	for ( period in open_periods )
+		evaluate_period(open_periods, period);
 	}
