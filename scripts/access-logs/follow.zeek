@@ -171,7 +171,7 @@ hook Muster::Runtime::tick()
 		}
 	}
 
-event zeek_init() &priority=-100
+event zeek_init() &priority=-10
 	{
 	Muster::Runtime::follow_options(vector("Muster::access_logs"), start_follower);
 	}

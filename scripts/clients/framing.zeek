@@ -70,7 +70,7 @@ function follows_body(c: connection, line: string): bool
 	}
 
 event http_request(c: connection, method: string, original_URI: string,
-    unescaped_URI: string, version: string) &priority=2
+    unescaped_URI: string, version: string) &priority=5
     &group="Muster::forwarding"
 	{
 	local state = c$http_state;

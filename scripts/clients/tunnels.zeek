@@ -118,7 +118,7 @@ function blame_sender(alarm: Muster::Alarm, sender: addr)
 	}
 
 # Ahead of the exemptions.
-hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=2000
+hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
 	{
 	if ( alarm?$evidence )
 		return;

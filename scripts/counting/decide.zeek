@@ -195,7 +195,7 @@ hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
 	}
 
 # While a worker goes on, the next proxy decides. With a store, so can the next run.
-hook Muster::Runtime::stop_detectors() &priority=-2
+hook Muster::Runtime::stop_detectors() &priority=-4
 	{
 	move_horizon();
 	move_horizon();

@@ -83,7 +83,7 @@ function send_saved(keys: vector of string)
 	}
 
 # After the counters have been registered.
-event zeek_init() &priority=-50
+event zeek_init() &priority=-10
 	{
 	for ( _, prefix in vector(tally_prefix, service_prefix) )
 		saved_keys += Muster::State::keys(prefix) as set[string];

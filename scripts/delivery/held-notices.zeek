@@ -25,7 +25,7 @@ hook Log::log_stream_policy(rec: any, id: Log::ID) &priority=1000
 		break;
 	}
 
-hook Notice::notice(n: Notice::Info) &priority=-6
+hook Notice::notice(n: Notice::Info) &priority=-10
 	{
 	if ( ! holding )
 		return;

@@ -83,7 +83,7 @@ hook Muster::State::restored()
 	}
 
 # After the handlers that name the recipients, and before the one that mails.
-hook Notice::notice(n: Notice::Info) &priority=-3
+hook Notice::notice(n: Notice::Info) &priority=-4
 	{
 	if ( n?$hidden_email_dest )
 		n$email_dest += n$hidden_email_dest;

@@ -29,7 +29,7 @@ const json_types =
     /string|bool|count|int|time|addr|subnet|port|enum.*|record conn_id/;
 global fits_json = T;
 
-event zeek_init() &priority=2000
+event zeek_init() &priority=1000
 	{
 	for ( name, field in record_fields(Muster::Alarm) )
 		{

@@ -310,7 +310,7 @@ function holds_exempt(prefix: subnet): bool
 	return F;
 	}
 
-hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
+hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=100
 	{
 	local filter = prefilters[Muster::Runtime::detector_of[alarm$note]];
 

@@ -111,7 +111,7 @@ function enforce_limits(name: string, value: any)
 		Option::set(name, nearest);
 	}
 
-event zeek_init() &priority=2000
+event zeek_init() &priority=1000
 	{
 	for ( name in global_options() )
 		if ( is_limited(name) )

@@ -281,7 +281,7 @@ hook Muster::Runtime::each_second()
 		check_files();
 	}
 
-event zeek_init() &priority=-15
+event zeek_init() &priority=-10
 	{
 	check_files();
 	}

@@ -225,7 +225,7 @@ function start_if_ready()
 	}
 
 # The plugins are known by now, and what is for one that is still starting stays pending.
-event NetControl::init() &priority=-30
+event NetControl::init() &priority=-1000
 	{
 	netcontrol_ready = T;
 	start_if_ready();

@@ -173,7 +173,7 @@ hook Muster::Files::activated(contents: Muster::Files::Contents)
 	}
 
 # The alarm may have been raised before the files arrived.
-hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=1000
+hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=100
 	{
 	if ( alarm$note == Muster::Sensitive_URL
 	    && alarm?$rule

@@ -249,7 +249,7 @@ function take_reply(c: connection, code: count)
 	}
 
 # Ahead of the other detectors, which go by what has matched.
-hook Muster::Web::reply_seen(c: connection, code: count) &priority=2
+hook Muster::Web::reply_seen(c: connection, code: count) &priority=5
 	{
 	if ( c?$http_state && c$http_state?$muster_pipeline )
 		count_reply(c$http_state$muster_pipeline, code);
