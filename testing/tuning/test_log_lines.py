@@ -13,8 +13,9 @@ from support.access_logs import read_line
 from zeek_muster.errors import InputError
 from zeek_muster.tuning import http_log
 from zeek_muster.tuning.log_file import MAX_LINE_BYTES, LogFile
-from zeek_muster.tuning.zeek_log import json_row
+from zeek_muster.tuning.zeek_log import row_in
 from zeek_muster.weblogs.request import UnusableLineError
+from zeek_muster.zeek_logs import Reader
 
 TIME, NOON = "[10/Oct/2025:14:00:00 +0200]", 1760097600
 LINE = f'198.51.100.7 - - {TIME} "GET /a HTTP/1.1" 404 12'
@@ -72,7 +73,7 @@ ROW = {"ts": NOON, "id.orig_h": "::1", "id.resp_h": "::2", "method": "GET", "uri
 
 @pytest.mark.parametrize("ts", [NOON, NOON * 1000, "2025-10-10T12:00:00.000000Z"])
 def test_a_json_row_gets_back_the_encoding_that_zeek_undid(ts):
-    request = http_log.read_row(json_row(json.dumps({**ROW, "ts": ts})))
+    request = http_log.read_row(row_in(json.dumps({**ROW, "ts": ts}), Reader()))
     assert (request.microseconds, request.target) == (NOON * 10**6, "/%252e%20\\b%FF")
 
 
@@ -86,7 +87,7 @@ def test_a_damaged_line_is_read_or_skipped(at, text, column, value):
     with suppress(UnusableLineError):
         assert read_line(LINE[:at] + text + LINE[at + 1 :]).target
     with suppress(UnusableLineError):
-        assert http_log.read_row(json_row(json.dumps({**ROW, column: value}))).target
+        assert http_log.read_row(row_in(json.dumps({**ROW, column: value}), Reader())).target
 
 
 def read(tmp_path, content):

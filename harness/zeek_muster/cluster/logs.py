@@ -1,21 +1,17 @@
-"""Reads Zeek's tab-separated logs."""
+"""The logs that a test run leaves."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..zeek_logs import Reader
+
 ALARM_LOG = "muster_alarm.log"
 
 
 def read_log(path: Path) -> Iterator[dict[str, str]]:
-    """Skips a last line that is still being written. A log with no rows has no file."""
-    if not path.exists():
-        return
-    columns: list[str] = []
-    with path.open(errors="backslashreplace", newline="\n") as stream:
-        for line in stream:
-            if line.startswith("#fields"):
-                columns = line.rstrip("\n").split("\t")[1:]
-            elif line.endswith("\n") and not line.startswith("#"):
-                yield dict(zip(columns, line[:-1].split("\t")))
+    """A log with no rows has no file."""
+    if path.exists():
+        with path.open(errors="backslashreplace", newline="\n") as stream:
+            yield from Reader().rows(stream)

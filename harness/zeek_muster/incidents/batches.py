@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 
-from .files import Header
+from ..zeek_logs import Header
 
 _BATCH_BYTES = 32 << 20
 

@@ -17,8 +17,9 @@ import numpy as np
 
 from ..background import run_in_background
 from ..errors import InputError
+from ..zeek_logs import Header
 from .batches import Batch, batches
-from .files import MAX_ROW_BYTES, Header, LogFile, read_rows
+from .files import MAX_ROW_BYTES, LogFile, read_rows
 
 Row = dict[str, Any]
 Progress = Callable[[str, int, int], None]

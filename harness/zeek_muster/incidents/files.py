@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..archives import DamageError, pieces
 from ..errors import InputError
+from ..zeek_logs import Header
 
 # Rotation puts a date or a number after the name, and json-streaming-logs a prefix before it.
 _NAME = re.compile(
@@ -26,29 +27,6 @@ MAX_ROW_BYTES = 1 << 20
 class LogFile:
     path: Path
     log: str
-
-
-@dataclass(frozen=True)
-class Header:
-    """What the lines that begin with # say. JSON has none, and so no fields."""
-
-    fields: tuple[str, ...] = ()
-    separator: str = "\t"
-    set_separator: str = ","
-    empty_field: str = "(empty)"
-    unset_field: str = "-"
-
-    def after(self, line: str) -> Header:
-        if escaped := re.fullmatch(r"#separator \\x([0-7][0-9a-f])", line):
-            return replace(self, separator=chr(int(escaped[1], 16)))
-        if plain := re.fullmatch(r"#separator (.)", line):
-            return replace(self, separator=plain[1])
-        name, *values = line[1:].split(self.separator)
-        if name == "fields":
-            return replace(self, fields=tuple(values))
-        if name in ("set_separator", "empty_field", "unset_field") and values:
-            return Header(**{**vars(self), name: values[0]})
-        return self
 
 
 def _refuse(error: OSError) -> None:

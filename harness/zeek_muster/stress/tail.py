@@ -2,30 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TextIO
 
 from ..cluster.logs import ALARM_LOG
 from ..cluster.verdict import Count
-
-
-def _ids_and_sources(log: TextIO, columns: list[str]) -> Iterator[tuple[str, str]]:
-    """The new rows, in either of Zeek's formats. `columns` keeps the header between calls."""
-    while True:
-        start, line = log.tell(), log.readline()
-        if not line.endswith("\n"):
-            log.seek(start)
-            return
-        cells = line[:-1].split("\t")
-        if cells[0] == "#fields":
-            columns[:] = cells[1:]
-        elif not line.startswith("#"):
-            row = json.loads(line) if line.startswith("{") else dict(zip(columns, cells))
-            yield row["id"], row.get("src", "")
+from ..zeek_logs import Reader
 
 
 class AlarmTail:
@@ -40,7 +25,7 @@ class AlarmTail:
     ) -> None:
         """`is_ours` picks alarms by their source. `files` names the logs, if that is known."""
         self._stack, self._spool, self._is_ours, self._files = stack, spool, is_ours, files
-        self._logs: dict[int, tuple[TextIO, list[str]]] = {}
+        self._logs: dict[int, tuple[TextIO, Reader]] = {}
         self._rows_by_id: Counter[str] = Counter()
         self.catch_up()
         self._rows_by_id.clear()
@@ -51,10 +36,13 @@ class AlarmTail:
             # A log has no file before its first row, nor just after a rotation.
             with suppress(FileNotFoundError):
                 if (inode := path.stat().st_ino) not in self._logs:
-                    self._logs[inode] = self._stack.enter_context(path.open(errors="replace")), []
-        for log, columns in self._logs.values():
-            rows = _ids_and_sources(log, columns)
-            self._rows_by_id.update(name for name, source in rows if self._is_ours(source))
+                    self._logs[inode] = (
+                        self._stack.enter_context(path.open(errors="replace")),
+                        Reader(),
+                    )
+        for log, reader in self._logs.values():
+            rows = reader.rows(log)
+            self._rows_by_id.update(r["id"] for r in rows if self._is_ours(r.get("src", "")))
 
     def count(self, expected: int) -> Count:
         self.catch_up()

@@ -14,7 +14,7 @@ from ..weblogs.request import (
     percent_encoded,
     unescaped,
 )
-from .zeek_log import time_in, tsv_row
+from .zeek_log import time_in
 
 _HEADERS = {"host": "host", "referrer": "referer", "user_agent": "user-agent", "origin": "origin"}
 _MIME_TYPE = re.compile(r"[\w./+-]{1,100}", re.ASCII)
@@ -22,6 +22,10 @@ _NOT_HTTP_LOG = "lack http.log's ts, id.orig_h, id.resp_h or uri"
 
 # Zeek logs a target with one layer of encoding undone. This puts back what must have had it.
 _WAS_ENCODED = re.compile(r"[%\x00-\x20\x7f-\xff]")
+
+
+def _items(value: str | list[str]) -> list[str]:
+    return value.split(",") if isinstance(value, str) else value
 
 
 def _request(row: dict[str, Any]) -> Request:
@@ -34,12 +38,12 @@ def _request(row: dict[str, Any]) -> Request:
     if not METHOD.fullmatch(row.get("method", "")) or not row.get("uri"):
         raise UnusableLineError(NO_REQUEST)
     headers = {name: unescaped(row[column]) for column, name in _HEADERS.items() if column in row}
-    for entry in row.get("proxied", ()):
+    for entry in _items(row.get("proxied", [])):
         name, _, value = unescaped(entry).partition(" -> ")
         if METHOD.fullmatch(name):
             headers[name.lower()] = value
     target = percent_encoded(unescaped(row["uri"]), _WAS_ENCODED)
-    types = [each for each in row.get("resp_mime_types", ()) if _MIME_TYPE.fullmatch(each)]
+    types = [each for each in _items(row.get("resp_mime_types", [])) if _MIME_TYPE.fullmatch(each)]
     body = int(row.get("response_body_len", 0)) % 2**63, "".join(types[:1])
     user = unescaped(row.get("username", ""))
     return Request(time, client, row["method"], target, status, headers, server, port, *body, user)
@@ -50,12 +54,3 @@ def read_row(row: dict[str, Any]) -> Request:
         return _request(row)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise UnusableLineError(_NOT_HTTP_LOG) from None
-
-
-def read_tsv_line(line: str, columns: list[str]) -> Request:
-    if "uri" not in columns:
-        raise UnusableLineError(_NOT_HTTP_LOG)
-    row = tsv_row(line, columns)
-    for column in ("proxied", "resp_mime_types"):
-        row[column] = row.get(column, "").split(",")
-    return read_row(row)

@@ -15,9 +15,10 @@ from ..archives import DamageError, pieces
 from ..errors import InputError
 from ..weblogs.formats import MAX_LINE_BYTES, TOO_LONG, Format, decide, fault_in, text_of
 from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
+from ..zeek_logs import Reader
 from . import conn_log, firewall_log, http_log
 from .flow import Flow
-from .zeek_log import json_row, tsv_row
+from .zeek_log import row_in
 
 _FORMATS = "name an access log, http.log, conn.log or iptables log, plain or compressed"
 
@@ -41,7 +42,7 @@ class LogFile:
         # The last line that could be read, if a compressed file ends too early.
         self.cut_off_after: int | None = None
         self._is_cut_off = False
-        self._columns: list[str] = []
+        self._reader = Reader()
         self.format: Format | None = None
         self._written = time.time()
 
@@ -83,17 +84,16 @@ class LogFile:
 
     def _entry_in(self, line: str) -> Request | Flow | None:
         """Of a log that no web server has written."""
-        if line.startswith("#fields"):
-            self._columns = [name.replace("id_", "id.", 1) for name in line.split()[1:]]
         if not line or line.startswith("#"):
+            self._reader.row(line)
             return None
-        if line.startswith("{") and re.search(r'[{,] ?"id[._]orig_h"', line):
-            row = json_row(line)
-            return conn_log.read_row(row) if conn_log.OWN_COLUMN in row else http_log.read_row(row)
-        if conn_log.OWN_COLUMN in self._columns:
-            return conn_log.read_row(tsv_row(line, self._columns))
-        if self._columns:
-            return http_log.read_tsv_line(line, self._columns)
+        fields = self._reader.header.fields
+        if fields or (line.startswith("{") and re.search(r'[{,] ?"id[._]orig_h"', line)):
+            row = row_in(line, self._reader)
+            if conn_log.OWN_COLUMN in row or conn_log.OWN_COLUMN in fields:
+                return conn_log.read_row(row)
+            # Zeek's other logs have no such column, and are refused.
+            return http_log.read_row(row if "uri" in fields or line[0] == "{" else {})
         if firewall_log.is_from_kernel(line):
             return firewall_log.read_line(line, self._written)
         raise UnusableLineError(fault_in(line))

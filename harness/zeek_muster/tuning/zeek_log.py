@@ -1,12 +1,12 @@
-"""What the lines of all of Zeek's logs share, tab-separated or JSON."""
+"""Gives the rows of conn.log and http.log one form, whether they were tab-separated or JSON."""
 
 from __future__ import annotations
 
-import json
 import re
 from typing import Any
 
 from ..weblogs.request import UnusableLineError, microseconds_of, seconds_in
+from ..zeek_logs import Reader
 
 
 def time_in(row: dict[str, Any]) -> int:
@@ -16,14 +16,6 @@ def time_in(row: dict[str, Any]) -> int:
         return microseconds_of(seconds_in(value))
     # JSON::TS_MILLIS
     return microseconds_of(float(value) / 1000 if float(value) > 1e11 else float(value))
-
-
-def tsv_row(line: str, columns: list[str]) -> dict[str, Any]:
-    """Has no unset value, and its texts are still escaped."""
-    cells = line.split("\t")
-    if len(cells) < len(columns):
-        raise UnusableLineError("have fewer cells than #fields names")
-    return {column: cell for column, cell in zip(columns, cells) if cell not in ("-", "(empty)")}
 
 
 def _as_in_tsv(value: Any) -> Any:
@@ -36,15 +28,19 @@ def _as_in_tsv(value: Any) -> Any:
     return re.sub(r"\\(?!x[0189a-f][0-9a-f]|x7f)", r"\\\\", text) if "\\" in text else text
 
 
-def json_row(line: str) -> dict[str, Any]:
-    """The same of a line that starts with a brace."""
+def row_in(line: str, reader: Reader) -> dict[str, Any]:
+    """Has no unset value, and its texts are still escaped."""
+    header, is_json = reader.header, line.startswith("{")
     try:
-        row = json.loads(line.encode("latin-1"))
+        row = reader.row(line.encode("latin-1").decode() if is_json else line) or {}
     except (ValueError, RecursionError):
         raise UnusableLineError("are not whole JSON objects") from None
+    if not is_json and len(row) < len(set(header.fields)):
+        raise UnusableLineError("have fewer cells than #fields names")
+    unset = (None,) if is_json else (header.unset_field, header.empty_field)
     # Log::default_scope_sep may be "_".
     return {
-        name.replace("id_", "id.", 1): _as_in_tsv(value)
+        name.replace("id_", "id.", 1): _as_in_tsv(value) if is_json else value
         for name, value in row.items()
-        if value is not None
+        if value not in unset
     }
