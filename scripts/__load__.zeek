@@ -1,9 +1,5 @@
-##! Muster: lossless alarms and incidents, with detectors for URLs, scans and logins.
+##! Muster: lossless alarms and incidents (core/), with detectors for URLs, scans and logins
+##! (detectors/). Blocking (respond/), quiet-scans/ and replay/ are loaded only on request.
 
 @load ./alarms
-@load ./urls
-@load ./probing
-@load ./scans
-@load ./logins
-@load ./access-logs
-@load ./health
+@load ./detectors

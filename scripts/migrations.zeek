@@ -1,9 +1,9 @@
 ##! On the manager: all reading of what earlier releases have stored, which is format 1.
 ##! It reopens the modules whose records it fills in.
 
-@load ./counting
-@load ./incidents
-@load ./state
+@load ./core/counting
+@load ./core/incidents
+@load ./core/state
 
 module Muster::State;
 

@@ -7,7 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DETECTORS = ["urls", "probing", "scans", "quiet-scans", "logins"]
+DETECTORS = [
+    *(f"detectors/{name}" for name in ("urls", "probing", "scans", "logins")),
+    "quiet-scans",
+]
 
 # The group of events that `Web::watch` turns on.
 GROUPS = {"Muster::watched"}

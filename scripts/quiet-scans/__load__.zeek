@@ -2,7 +2,7 @@
 ##! counts each of them.
 
 @load base/protocols/conn
-@load ../scans
+@load ../detectors/scans
 
 redef Muster::Counting::waits_for_announcements = T;
 

@@ -1,5 +1,6 @@
-##! For a cluster whose workers read files. Load it on every node, after the rest
-##! of Muster, and never in a live cluster.
+##! For a cluster whose workers read files. Load it on every node, after the rest of Muster, and
+##! never in a live cluster. pace.zeek keeps the workers in step, clock.zeek gives the other nodes
+##! the trace's time, and counting.zeek has proxies wait for workers however long they take.
 
 @load ../alarms
 

@@ -1,7 +1,7 @@
 ##! Only workers have the trace's time. So each node expires its state by the time
 ##! of the sender that is furthest behind, which polls carry.
 
-@load ../link
+@load ../core/link
 
 module Muster::Replay;
 

@@ -2,7 +2,7 @@
 ##! connected, runs more than a minute of trace time ahead of the others, or outruns
 ##! its backlog. When all files are read, Zeek's timers are run out.
 
-@load ../link
+@load ../core/link
 
 module Muster::Replay;
 

@@ -1,6 +1,6 @@
 ##! zeekctl muster.blocks, muster.block and muster.unblock
 
-@load ../control
+@load ../core/control
 @load ./policy
 
 module Muster::Respond;

@@ -2,7 +2,7 @@
 
 @load base/frameworks/netcontrol
 @load ../alarms
-@load ../urls
+@load ../detectors/urls
 
 module Muster;
 

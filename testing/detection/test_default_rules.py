@@ -83,7 +83,7 @@ def test_each_rule_has_examples_that_it_alone_names(zeek, tmp_path):
     targets = [*expected, *(target.encode() for target in ORDINARY)]
     logs = standalone(zeek, tmp_path, requests_for(targets))
     assert alarms_by_target(logs, targets) == expected
-    source = (SCRIPTS / "urls" / "default-rules.zeek").read_text()
+    source = (SCRIPTS / "detectors" / "urls" / "default-rules.zeek").read_text()
     # No single request shows that one; test_site_knowledge.py does.
     assert set(re.findall(r'\$name="([^"]+)"', source)) == {*EXAMPLES, "found-secret"}
     assert max(len(alarm["uri"]) for alarm in logs.alarms) == 1024

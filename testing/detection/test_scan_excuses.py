@@ -181,7 +181,7 @@ def test_local_scanners_are_not_taken_for_monitors_or_peers(zeek, tmp_path, work
 
 
 def test_a_scan_is_reported_under_zam(zeek, tmp_path):
-    scan = ["-r", TRACES / "port-scan.pcap", SCRIPTS / "scans", TRACES / "site.zeek"]
+    scan = ["-r", TRACES / "port-scan.pcap", SCRIPTS / "detectors" / "scans", TRACES / "site.zeek"]
     subprocess.run([zeek.binary, "-b", "-O", "ZAM", *scan], cwd=tmp_path, check=True)
     assert Logs(tmp_path).notes == ["Port_Scan"]
 

@@ -12,7 +12,9 @@ from support import PROJECT, SCRIPTS
 def check_with(directory, line):
     shutil.copytree(SCRIPTS, directory / "scripts")
     shutil.copytree(PROJECT / "docs", directory / "docs")
-    (directory / "scripts" / "urls" / "more.zeek").write_text(f"module Muster::URLs;\n{line}\n")
+    (directory / "scripts" / "detectors" / "urls" / "more.zeek").write_text(
+        f"module Muster::URLs;\n{line}\n"
+    )
     command = [sys.executable, PROJECT / "tools" / "check_detectors.py", directory]
     return subprocess.run(command, capture_output=True, text=True)
 
@@ -33,7 +35,7 @@ def test_an_inner_name_fails(tmp_path, line, name):
     done = check_with(tmp_path, line)
     assert done.returncode == 1
     (problem,) = done.stderr.splitlines()
-    assert problem.startswith("scripts/urls/more.zeek:2: ") and f" {name};" in problem
+    assert problem.startswith("scripts/detectors/urls/more.zeek:2: ") and f" {name};" in problem
 
 
 def test_promised_and_own_names_pass(tmp_path):

@@ -1,4 +1,4 @@
-"""The operator's commands. scripts/control/requests.zeek is the other end.
+"""The operator's commands. scripts/core/control/requests.zeek is the other end.
 
 This is a package because zeekctl expects a plugin in every other Python file.
 """
