@@ -41,7 +41,7 @@ def _start(stack: ExitStack, trace: Path, backend: str, scripts: list[Path]) -> 
     for node in nodes:
         is_worker = node.role == WORKER
         command: list[str | Path] = ["taskset", "-c", last if is_worker else ",".join(others)]
-        command += [zeek.binary, "-C", *(["-r", trace] if is_worker else []), home / "backend.zeek"]
+        command += [zeek.binary, "-C", *["-r", str(trace)] * is_worker, home / "backend.zeek"]
         command += [*scripts, cost.write_site(trace.parent), _METER]
         env = {"CLUSTER_NODE": node.name, "ZEEKPATH": f"{home}:{zeek.search_path}"}
         env["ZEEK_DEFAULT_LISTEN_ADDRESS"] = node.address

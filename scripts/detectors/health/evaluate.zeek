@@ -104,8 +104,8 @@ function evaluate_period(periods: table[count] of Samples, period: count)
 	}
 
 # Those that some worker has not reported yet. One that is down or far behind is not waited for.
-global open_periods: table[count] of Samples &default_insert=table()
-    &create_expire=2 * health_period &expire_func=evaluate_period;
+global open_periods: table[count] of Samples &create_expire=2 * health_period
+    &expire_func=evaluate_period &default_insert=table();
 
 event sample_sent(sample: Sample)
 	{

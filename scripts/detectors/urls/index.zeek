@@ -17,12 +17,17 @@ type Matcher: record {
 	tried_in: count &default=0;
 };
 
-global needle_index: opaque of paraglob;
-global matchers_by_glob: table[string] of vector of Matcher
-    &default_insert=vector();
+type Index: record {
+	by_glob: table[string] of vector of Matcher &default=table();
+	# The same globs, as a list and compiled.
+	globs: vector of string &default=vector();
+	needles: opaque of paraglob &optional;
+	# Rules with no literal text, which are candidates for every request.
+	unindexed: vector of Matcher &default=vector();
+	needs_hosts: bool &default=F;
+};
 
-# Rules with no literal text, which are candidates for every request.
-global unindexed: vector of Matcher;
+global index = Index();
 
 # Matches every target, decoded once, that needs more than this one look. For a few needles
 # a pattern is much quicker than paraglob, and being literals they bound its size.
@@ -41,39 +46,49 @@ global searches = 0;
 # Paraglob reads its whole text again for each needle that it finds, so it gets pieces.
 const max_piece = 512;
 
-function index_rule(rule: Rule)
+function add_glob(into: Index, glob: string, matcher: Matcher)
+	{
+	if ( glob in into$by_glob )
+		into$by_glob[glob] += matcher;
+	else
+		{
+		into$by_glob[glob] = vector(matcher);
+		into$globs += glob;
+		}
+	}
+
+function index_rule(into: Index, rule: Rule)
 	{
 	local matcher = Matcher($rule=rule);
 
+	into$needs_hosts = into$needs_hosts || rule?$host || rule$part == "host";
+
 	if ( "" in rule$needles as set[string] )
-		unindexed += matcher;
+		into$unindexed += matcher;
 	else
 		for ( _, needle in rule$needles )
 			{
-			matchers_by_glob["*" + needle + "*"] += matcher;
+			add_glob(into, "*" + needle + "*", matcher);
 
 			# A parameter's value is read as if it began with a slash.
 			if ( needle[0] == "/"
 			    && ( rule$part == "value" || rule$part == "anywhere" ) )
-				matchers_by_glob["*=" + needle[1:] + "*"] += matcher;
+				add_glob(into, "*=" + needle[1:] + "*", matcher);
 			}
 	}
 
-function install_rules(rules: vector of Rule)
+function install(whole: Index)
 	{
-	clear_table(matchers_by_glob);
-	unindexed = vector();
+	local globs = whole$globs;
+
+	index = whole;
 	compiled = vector();
-
-	for ( _, rule in rules )
-		index_rule(rule);
-
-	local globs = table_keys(matchers_by_glob) as set[string] as vector of string;
-
-	needle_index = paraglob_init(globs);
+	index$needles = paraglob_init(globs);
 	needs_a_look = /.?/;
 
-	if ( |unindexed| > 0 || |globs| == 0 || |globs| > max_needles_in_pattern )
+	if ( |index$unindexed| > 0
+	    || |globs| == 0
+	    || |globs| > max_needles_in_pattern )
 		return;
 
 	# By first byte, since a pattern's size goes with the alternatives that can begin anywhere.
@@ -218,14 +233,14 @@ function needles_in(text: string): vector of string
 	text = subst_string(text, "\x00", " ");
 
 	if ( |text| <= max_piece )
-		return paraglob_match(needle_index, text);
+		return paraglob_match(index$needles, text);
 
 	local globs: set[string] = set() &ordered;
 	local start = 0;
 
 	while ( start < |text| && spend(max_piece / 2) )
 		{
-		for ( _, glob in paraglob_match(needle_index, text[start : start +
+		for ( _, glob in paraglob_match(index$needles, text[start : start +
 		    max_piece]) )
 			if ( spend(max_piece) )
 				add globs[glob];
@@ -241,8 +256,8 @@ function anomaly_rules(name: string): vector of Rule
 	{
 	local found: vector of Rule = vector();
 
-	if ( "*" + name + "*" in matchers_by_glob )
-		for ( _, matcher in matchers_by_glob["*" + name + "*"] )
+	if ( "*" + name + "*" in index$by_glob )
+		for ( _, matcher in index$by_glob["*" + name + "*"] )
 			if ( matcher$rule$part == "anomaly" )
 				found += matcher$rule;
 
@@ -271,11 +286,11 @@ function matching_rules(readings: Readings, method: string): vector of Rule
 
 	for ( _, glob in globs )
 		if ( spend(2000) )
-			collect_matches(found, matchers_by_glob[glob], readings, method, T);
+			collect_matches(found, index$by_glob[glob], readings, method, T);
 
 	if ( ! all_searched || work_left <= 0 )
 		found += anomaly_rules("over-complex");
 
-	collect_matches(found, unindexed, readings, method, F);
+	collect_matches(found, index$unindexed, readings, method, F);
 	return found;
 	}

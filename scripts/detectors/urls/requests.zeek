@@ -1,8 +1,7 @@
 ##! On workers: matches each request against the rules.
 
-@load ./index
+@load ./activation
 @load ./waiting
-@load ./default-rules
 
 module Muster::URLs;
 
@@ -47,9 +46,6 @@ function rules_for(method: string, uri: string, hosts: vector of string): vector
 	return matching_rules(readings, to_upper(method));
 	}
 
-global needs_hosts = F;
-
-const host_events = "Muster::hosts";
 const max_host_headers = 4;
 
 event http_request(c: connection, method: string, original_URI: string,
@@ -96,7 +92,7 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 		take_matches(c, state$muster_uri, state$muster_unanswered[request_number(
 		    state)]$if_host, vector(host));
 
-	if ( |unindexed| > 0 || |paraglob_match(needle_index, host)| > 0 )
+	if ( |index$unindexed| > 0 || |paraglob_match(index$needles, host)| > 0 )
 		take_matches(c, state$muster_uri, matching_rules(table(["host"] = set(host)),
 		    to_upper(c$http$method)), vector(host));
 	}
@@ -105,7 +101,7 @@ event http_header(c: connection, is_orig: bool, name: string, value: string)
 function needs_matching(target: string, unescaped: string): bool
 	{
 	return Muster::detect_urls
-	    && ( |target| > Muster::max_target_length || "%%" in target || ( needs_a_look in unescaped && ( |target| > 2 * max_piece || |unindexed| > 0 || needs_resolving in unescaped || |paraglob_match(needle_index, to_lower(unescaped))| > 0 ) ) );
+	    && ( |target| > Muster::max_target_length || "%%" in target || ( needs_a_look in unescaped && ( |target| > 2 * max_piece || |index$unindexed| > 0 || needs_resolving in unescaped || |paraglob_match(index$needles, to_lower(unescaped))| > 0 ) ) );
 	}
 
 hook Muster::Web::request_seen(c: connection, target: string)
@@ -120,7 +116,7 @@ hook Muster::Web::request_logged(c: connection)
 	{
 	local info = c$http;
 	local target = info$muster_target;
-	local has_host_rule = needs_hosts && info?$muster_host;
+	local has_host_rule = index$needs_hosts && info?$muster_host;
 
 	if ( ! Muster::detect_urls
 	    || ! ( has_host_rule || needs_matching(target, info$uri) ) )
@@ -138,49 +134,6 @@ hook Muster::Web::request_logged(c: connection)
 	finish_request(request, info$status_code);
 	}
 
-function activate_rules(contents: Muster::Files::Contents)
-	{
-	local rules: vector of Rule = vector();
-
-	needs_hosts = F;
-
-	for ( _, rule in default_rules )
-		if ( ! rule?$needles )
-			choose_needles(rule, table());
-
-	for ( _, source in vector(default_rules, contents$url_rules) )
-		for ( _, rule in source )
-			if ( rule$name !in contents$rules_off )
-				{
-				rules += rule;
-				needs_hosts = needs_hosts || rule?$host || rule$part == "host";
-				}
-
-	install_rules(rules);
-	Muster::Web::notable_targets = needs_a_look;
-
-	Muster::Runtime::switch_events(host_events, needs_hosts);
-	}
-
-hook Muster::Files::activated(contents: Muster::Files::Contents)
-	{
-	# Otherwise only exemptions have changed.
-	if ( |contents$url_rules| + |contents$rules_off| + |from_files$url_rules| +
-	    |from_files$rules_off| > 0 )
-		activate_rules(contents);
-
-	from_files = contents;
-	}
-
-# The alarm may have been raised before the files arrived.
-hook Muster::alarm_policy(alarm: Muster::Alarm) &priority=100
-	{
-	if ( alarm$note == Muster::Sensitive_URL
-	    && alarm?$rule
-	    && alarm$rule in from_files$rules_off )
-		break;
-	}
-
 event zeek_init()
 	{
 	Muster::Runtime::follow_options(vector("Muster::max_target_length",
@@ -189,5 +142,4 @@ event zeek_init()
 		Muster::Runtime::switch_events("Muster::urls", Muster::detect_urls);
 		Muster::Web::max_plain_target = Muster::max_target_length;
 		});
-	activate_rules(from_files);
 	}

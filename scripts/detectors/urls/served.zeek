@@ -18,8 +18,8 @@ const max_reported_at_once = 100;
 global answered: vector of Answered;
 
 # By local server and kind: the hashes of what was sampled this hour.
-global sampled: table[addr, string] of set[count] &default_insert=set()
-    &create_expire=1hr;
+global sampled: table[addr, string] of set[count] &create_expire=1hr
+    &default_insert=set();
 # By local server: some replies of the hour, which go with any report of that server.
 global pages: table[addr] of vector of HTTP::Info &default_insert=vector()
     &create_expire=1hr;
