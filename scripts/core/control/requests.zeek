@@ -77,10 +77,14 @@ event Muster::Control::request_read(description: Input::EventDescription,
 		Muster::Runtime::replace_file(reply_file, to_json(reply));
 	}
 
-hook Muster::Runtime::tick()
+event zeek_init()
 	{
-	if ( Muster::status_file != ""
-	    && ! zeek_is_terminating()
+	Muster::Runtime::switch_events("Muster::commands", Muster::status_file != "");
+	}
+
+hook Muster::Runtime::tick() &group="Muster::commands"
+	{
+	if ( ! zeek_is_terminating()
 	    && file_size(request_file) > 0
 	    && rename(request_file, taken_file) )
 		Input::add_event(Input::EventDescription($source=taken_file,

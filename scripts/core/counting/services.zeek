@@ -5,7 +5,14 @@
 module Muster::Counting;
 
 export {
-	## Says that a local service has answered.
+	## On a worker: counts the connections that local services have answered.
+	global connections = 0;
+
+	## On a worker: the services that it has told the proxies of. It tells of each again after
+	## an hour, so that they hear which are still there.
+	global told: set[addr, port] &create_expire=1hr;
+
+	## Says that a local service which is not in *told* has answered.
 	global learn_service: function(id: conn_id);
 
 	## Returns: On a proxy, whether enough traffic has been seen, over at least this
@@ -35,10 +42,7 @@ export {
 	    &expire_func=forget_service;
 }
 
-# On a worker. It tells of each again after an hour, so that the proxies hear which are still there.
-global told: set[addr, port] &create_expire=1hr;
 global untold_services = Batch($sample=Sample());
-global connections = 0;
 
 # On a proxy.
 global sample = Sample();
@@ -50,9 +54,7 @@ const min_connections_per_service = 2;
 
 function learn_service(id: conn_id)
 	{
-	if ( ++connections > 0
-	    && [id$resp_h, id$resp_p] !in told
-	    && |told| <= Muster::max_learned_services )
+	if ( |told| <= Muster::max_learned_services )
 		{
 		add told[id$resp_h, id$resp_p];
 		untold_services$services += Service($host=id$resp_h, $p=id$resp_p,

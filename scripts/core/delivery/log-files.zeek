@@ -174,10 +174,10 @@ function check_write(log: LogFile)
 		Input::force_update(log$reader);
 	}
 
-# A writer's error has no place in a script, and begins with the path that it writes.
+# A writer's error begins with the path that it writes.
 event reporter_error(t: time, msg: string, location: string)
 	{
-	local path = location == "" ? split_string1(msg, /\/[^\/]*: /)[0] : "";
+	local path = split_string1(msg, /\/[^\/]*: /)[0];
 
 	for ( id, log in log_files )
 		{

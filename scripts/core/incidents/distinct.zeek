@@ -100,6 +100,10 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 		    && ! is_sampled )
 			return;
 
+		# A sample would not give an exact number of local ones.
+		if ( ! is_sampled )
+			counted(targets);
+
 		exact$at_least = max_count(exact$at_least, |values|);
 		charge(targets, 0);
 		targets$sketches = Sketches($inside=new_sketch(), $outside=new_sketch());

@@ -133,6 +133,7 @@ function start_follower()
 	is_following = |Muster::access_logs| > 0 && ! reading_traces() &&
 	    ! Muster::Runtime::is_guest();
 	progress = vector();
+	Muster::Runtime::switch_events("Muster::following", is_following);
 
 	if ( ! is_following )
 		return;
@@ -156,11 +157,8 @@ function start_follower()
 	    $fields=Line, $want_record=F, $ev=follower_said));
 	}
 
-hook Muster::Runtime::tick()
+hook Muster::Runtime::tick() &group="Muster::following"
 	{
-	if ( ! is_following )
-		return;
-
 	read_batch();
 
 	if ( current_time() - follower$heard > follower_patience

@@ -36,6 +36,9 @@ event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 		counted_uid = Muster::count_probe(probes, c$id, c$start_time) ? c$uid : "";
 	else if ( c$history != used )
 		examine(c);
-	else if ( c$id$resp_h in Site::local_nets && ! c?$muster_sender )
+	else if ( c$id$resp_h in Site::local_nets
+	    && ! c?$muster_sender
+	    && ++Muster::Counting::connections > 0
+	    && [c$id$resp_h, c$id$resp_p] !in Muster::Counting::told )
 		Muster::Counting::learn_service(c$id);
 	}

@@ -273,7 +273,10 @@ function screen(tally: Muster::Tally): double
 function decide(tally: Muster::Tally): Muster::Decision
 	{
 	local is_local = Muster::Runtime::is_local(tally$src);
-	local context = Context($is_first_visit=tally$first >= tally$visit);
+
+	# Failures do not come in order, so a visit may have begun a little earlier than it seemed.
+	local context = Context(
+	    $is_first_visit=tally$visit - tally$first < Muster::scan_idle_timeout / 2);
 
 	# A client with far more successes than failures need not be looked through.
 	if ( |tally$successes| >= Muster::successes_per_failure * |tally$failures|

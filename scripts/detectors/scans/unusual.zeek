@@ -204,10 +204,12 @@ function examine_udp(c: connection)
 		{
 		Muster::count_reached(probes, id, c$start_time);
 
-		if ( id$resp_h in Site::local_nets )
+		if ( id$resp_h in Site::local_nets
+		    && ++Muster::Counting::connections > 0
+		    && [id$resp_h, id$resp_p] !in Muster::Counting::told )
 			Muster::Counting::learn_service(id);
 		# If a request is not captured, the ports do not show that this server's packet is a reply.
-		else if ( id$resp_p >= 1024/udp )
+		else if ( id$resp_p >= 1024/udp && id$resp_h !in Site::local_nets )
 			Muster::count_reached(probes, reversed(id), c$start_time);
 		}
 	}

@@ -9,7 +9,7 @@ module Muster::URLs;
 global to_index: vector of Rule;
 global coming: Index;
 
-# Even freeing the old index takes a step of its own.
+# Even freeing the old index takes two steps of its own.
 global retired: vector of Index;
 
 function index_next(): bool
@@ -28,6 +28,8 @@ function index_next(): bool
 		Muster::Web::notable_targets = needs_a_look;
 		Muster::Runtime::switch_events("Muster::hosts", index$needs_hosts);
 		}
+	else if ( |retired| > 0 && retired[0]?$needles )
+		delete retired[0]$needles;
 	else
 		retired = vector();
 
