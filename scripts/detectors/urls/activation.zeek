@@ -75,5 +75,5 @@ event zeek_init()
 	for ( _, rule in default_rules )
 		choose_needles(rule, table());
 
-	activate_rules(from_files);
+	activate_rules(Muster::Files::Contents());
 	}
