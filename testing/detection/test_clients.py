@@ -134,7 +134,9 @@ def test_health_notices_name_unlisted_proxies_and_the_proxy_protocol(zeek, tmp_p
     for peer, header in ((PROXY, version_1), (OUTER, version_2), (REMOTE, version_1)):
         connection = trace.connection(70, peer, SERVER, 80).open().request(header)
         connection.request(http_request(b"/.env")).reply(http_reply(404)).close()
-    logs = standalone(zeek, tmp_path, trace, TRUST)
+    # At each tick, the manager then hears which connections Zeek cannot follow.
+    script = TRUST + "redef Muster::Runtime::heartbeat_interval = 0sec;"
+    logs = standalone(zeek, tmp_path, trace, script)
     assert sorted((n["note"], n["src"]) for n in logs.notices()) == [
         ("Muster::Unlisted_Proxy", "203.0.113.77"),
         ("Muster::Unseen_Proxy_Protocol", PROXY),

@@ -2,7 +2,7 @@
 ##! that header, and no script can start it further into the connection.
 
 @load ./health
-@load ./tunnels
+@load ./unseen
 @load-sigs ./proxy-protocol.sig
 
 module Muster::Clients;
@@ -13,6 +13,8 @@ function uses_proxy_protocol(state: signature_state, data: string): bool
     &is_used
 	{
 	local id = state$conn$id;
+
+	state$conn$muster_has_proxy_header = T;
 
 	# A stranger's header is a probe, and says nothing about the site.
 	if ( id$orig_h !in reported_lately

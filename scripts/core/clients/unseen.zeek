@@ -7,6 +7,11 @@
 
 module Muster::Clients;
 
+redef record connection += {
+	# It uses the PROXY protocol, which has a notice of its own.
+	muster_has_proxy_header: bool &optional;
+};
+
 # By uid.
 global unseen: table[string] of conn_id;
 const max_unseen = 10000;
@@ -41,7 +46,7 @@ function watch_packets(c: connection)
 event conn_packets_threshold_crossed(c: connection, threshold: count,
     is_orig: bool)
 	{
-	if ( ! is_orig || c$uid !in packets_left )
+	if ( ! is_orig || c$uid !in packets_left || c?$muster_has_proxy_header )
 		return;
 
 	local payload = Muster::Runtime::tcp_payload(c$id);
