@@ -76,6 +76,7 @@ def listed(site, name):
     return json.loads(zeekctl(site, f"muster.{name}", "--json").splitlines()[-1])[name]
 
 
+@pytest.mark.soak
 def test_an_exemption_lifts_a_block_in_haproxy_for_good(site, need, tmp_path_factory):
     need("haproxy", "socat", "curl", "ethtool")
     home = tmp_path_factory.mktemp("ha")
@@ -144,6 +145,7 @@ def test_nginx_denies_a_client_behind_a_cdn(namespaces, need, tmp_path):
 
 
 @pytest.mark.parametrize("rounds", sizes(1, 25))
+@pytest.mark.soak
 def test_a_reader_of_the_list_always_gets_a_whole_one(site, tmp_path, rounds):
     path, wanted, lasting = tmp_path / "list.txt", tmp_path / "wanted.txt", "203.0.113.0/24"
     site.install("--skiptests")
@@ -187,6 +189,7 @@ def test_a_reader_of_the_list_always_gets_a_whole_one(site, tmp_path, rounds):
 
 
 @pytest.mark.parametrize("seconds_down", sizes(0, 60))
+@pytest.mark.soak
 def test_urgent_incidents_reach_a_webhook_that_was_down(site, need, tmp_path, seconds_down):
     need("curl")
     posts, mails, sendmail = tmp_path / "posts", tmp_path / "mails", tmp_path / "sendmail"
