@@ -223,7 +223,7 @@ function upgrade_tally(old: Tally1, proxy: string)
 
 	# These may be URLs with their queries.
 	for ( [dst, p, item], ts in old$successes )
-		tally$successes[dst, p, item == plain_item ? item : sha256_hash(item)[:32], 0] = ts;
+		tally$successes[dst, p, plain_item(item), 0] = ts;
 
 	if ( old?$alarm )
 		tally$alarm = old$alarm;

@@ -8,8 +8,10 @@ module Muster::Clients;
 export {
 	## Like :zeek:see:`Muster::alarm_for`, for a request that may no longer be the
 	## connection's current one.
+	##
+	## is_brief: Leaves out the Community ID, which takes longer than all the rest.
 	global alarm_for_request: function(note: Notice::Type, c: connection,
-	    request: HTTP::Info): Muster::Alarm;
+	    request: HTTP::Info, is_brief: bool &default=F): Muster::Alarm;
 
 	## Sets the *evidence* of an alarm whose *src* is one end of a connection.
 	global attribute: function(alarm: Muster::Alarm, c: connection);
@@ -160,14 +162,16 @@ function attribute(alarm: Muster::Alarm, c: connection)
 		alarm$evidence = has_shaken_hands(c) ? "handshake" : "unconfirmed";
 	}
 
-function alarm_about(note: Notice::Type, c: connection): Muster::Alarm
+function alarm_about(note: Notice::Type, c: connection, is_brief: bool)
+    : Muster::Alarm
 	{
 	local id = c$id;
 
 	if ( ! c?$http || ! c$http?$muster_log )
-		return Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p,
-		    $uid=c$uid, $community_id=Muster::Runtime::community_id(
-		    id));
+		return is_brief ? Muster::Alarm($note=note, $src=id$orig_h, $dst=id$resp_h,
+		    $p=id$resp_p, $uid=c$uid) : Muster::Alarm($note=note,
+		    $src=id$orig_h, $dst=id$resp_h, $p=id$resp_p, $uid=c$uid,
+		    $community_id=Muster::Runtime::community_id(id));
 
 	return id$resp_p == 0/tcp ? Muster::Alarm($ts=c$http$ts, $note=note,
 	    $src=id$orig_h, $log=c$http$muster_log) : Muster::Alarm(
@@ -176,9 +180,9 @@ function alarm_about(note: Notice::Type, c: connection): Muster::Alarm
 	}
 
 function alarm_for_request(note: Notice::Type, c: connection,
-    request: HTTP::Info): Muster::Alarm
+    request: HTTP::Info, is_brief: bool): Muster::Alarm
 	{
-	local alarm = alarm_about(note, c);
+	local alarm = alarm_about(note, c, is_brief);
 
 	attribute_request(alarm, c, request);
 	return alarm;
@@ -186,7 +190,7 @@ function alarm_for_request(note: Notice::Type, c: connection,
 
 function Muster::alarm_for(note: Notice::Type, c: connection): Muster::Alarm
 	{
-	local alarm = alarm_about(note, c);
+	local alarm = alarm_about(note, c, F);
 
 	attribute(alarm, c);
 	return alarm;

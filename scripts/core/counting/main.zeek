@@ -46,6 +46,8 @@ export {
 		## Set once it has so many hosts that only a sample is kept; see :zeek:see:`Muster::Activity`.
 		is_sampled: bool &default=F;
 		ports: set[port] &default=set();
+		## On a worker: the port that was added last.
+		latest_port: port &default=0/unknown;
 		answered: set[addr, port] &default=set();
 		## On a worker: whether an exemption may apply.
 		is_checked: bool &default=F;

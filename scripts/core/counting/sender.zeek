@@ -11,7 +11,7 @@ module Muster::Counting;
 # Repeats are numbered from a random start, so that those of two nodes differ.
 global serial = fnv1a32(Muster::Runtime::this_run) * 0x100000;
 
-# Stands for a source that is not reported.
+# Stands for a source that is not reported. As a table's default, Zeek would copy it each time.
 global not_reported = Muster::Counts($first=Muster::Runtime::time_zero,
     $last=Muster::Runtime::time_zero);
 
@@ -23,7 +23,7 @@ function start_generation(state: Muster::CounterState)
 	{
 	state$older = state?$successes ? state$successes : table();
 	state$successes = table() &default_insert=Muster::Items();
-	state$inserts = 0;
+	state$room = Muster::max_counted_items / 2;
 	state$swapped = Muster::Runtime::now();
 	}
 
@@ -43,7 +43,7 @@ function Muster::register_counter(name: string, counter: Muster::Counter)
 		{
 		counters[name] = Muster::CounterState($name=name, $counter=counter,
 		    $batch=Batch($name=name));
-		counters[name]$reported = table() &default=not_reported;
+
 		start_generation(counters[name]);
 		counters[name]$tallies = table() &default=no_tally;
 		hook registered(name);
@@ -108,12 +108,15 @@ function pass_on_or_swap(state: Muster::CounterState, key: addr)
 	if ( ! Muster::Runtime::clustered && key in state$reported )
 		flush(state);
 
-	if ( state$inserts * 2 >= Muster::max_counted_items )
+	if ( state$room == 0 )
 		start_generation(state);
 	}
 
 # Short, and the same after it has been stored as JSON. A URL's query may hold a secret.
-const plain_item = /[ !#->@-\[\]-~]{0,200}/;
+function plain_item(item: string): string
+	{
+	return |item| <= 200 && item == /[ !#->@-\[\]-~]*/ ? item : sha256_hash(item)[:32];
+	}
 
 function Muster::count_success(name: string, src: addr, item: string, dst: addr,
     p: port, ts: time)
@@ -121,11 +124,10 @@ function Muster::count_success(name: string, src: addr, item: string, dst: addr,
 	local state = counters[name];
 	local key = |src| == 32 ? src : Muster::Runtime::source_key(src);
 
-	state$successes[key][dst, p, item == plain_item ? item : sha256_hash(item)[:32],
-	    item == "" || state$counter$max_repeats > 1 ? ++serial : 0] = ts;
+	state$successes[key][dst, p, plain_item(item), item == "" ||
+	    state$counter$max_repeats > 1 ? ++serial : 0] = ts;
 
-	if ( ++state$inserts * 2 >= Muster::max_counted_items
-	    || key in state$reported )
+	if ( --state$room == 0 || key in state$reported )
 		pass_on_or_swap(state, key);
 	}
 
@@ -135,9 +137,7 @@ function Muster::count_reached(state: Muster::CounterState, id: conn_id,
 	state$successes[|id$orig_h| == 32 ? id$orig_h : Muster::Runtime::source_key(
 	    id$orig_h)][id$resp_h, id$resp_p, "", variant] = ts;
 
-	if ( ++state$inserts * 2 >= Muster::max_counted_items
-	    || |id$orig_h| > 32
-	    || id$orig_h in state$reported )
+	if ( --state$room == 0 || |id$orig_h| > 32 || id$orig_h in state$reported )
 		pass_on_or_swap(state, Muster::Runtime::source_key(id$orig_h));
 	}
 
@@ -203,9 +203,8 @@ function Muster::count_attempt(name: string, alarm: Muster::Alarm, item: string,
 	    $ts=alarm?$ts ? alarm$ts : Muster::Runtime::timestamp(),
 	    $dst=alarm?$dst ? alarm$dst : [::],
 	    $p=alarm?$p ? alarm$p : 0/unknown, $item=item == "" ? cat("#",
-	    ++serial) : item == plain_item ? item : sha256_hash(item)[:32],
-	    $weight=weight, $evidence=alarm?$evidence ? alarm$evidence : "",
-	    $about=alarm);
+	    ++serial) : plain_item(item), $weight=weight,
+	    $evidence=alarm?$evidence ? alarm$evidence : "", $about=alarm);
 
 	Muster::count_failed(counters[name], attempt);
 	return attempt;
@@ -218,30 +217,37 @@ function Muster::count_failure(name: string, src: addr, item: string,
 	    $src=src), item, weight);
 	}
 
-# For a reported source that an exemption may name.
-function is_counted_here(state: Muster::CounterState, id: conn_id, ts: time)
-    : bool
+function counts_of(state: Muster::CounterState, src: addr): Muster::Counts
 	{
-	return ts < state$reported[Muster::Runtime::source_key(id$orig_h)]$until
-	    && id$orig_h !in state$filter$sources
-	    && id$resp_h !in state$filter$targets
-	    && id$resp_p !in state$filter$ports;
+	local key = Muster::Runtime::source_key(src);
+
+	return key in state$reported ? state$reported[key] : not_reported;
+	}
+
+function may_be_exempt(state: Muster::CounterState, id: conn_id): bool
+	{
+	return id$orig_h in state$filter$sources
+	    || id$resp_h in state$filter$targets
+	    || id$resp_p in state$filter$ports;
 	}
 
 function Muster::count_probe(state: Muster::CounterState, id: conn_id, ts: time)
     : bool
 	{
-	local counts = state$reported[|id$orig_h| == 32 ? id$orig_h :
-	    Muster::Runtime::source_key(id$orig_h)];
+	local counts = id$orig_h in state$reported ? state$reported[id$orig_h] :
+	    |id$orig_h| == 32 ? not_reported : counts_of(state, id$orig_h);
 
 	if ( ts < counts$until
-	    && ( ! counts$is_checked || is_counted_here(state, id, ts) ) )
+	    && ! ( counts$is_checked && may_be_exempt(state, id) ) )
 		{
 		if ( ! counts$is_sampled
 		    || addr_to_counts(id$resp_h)[-1] % Muster::host_sample_step == 0 )
 			add counts$hosts[id$resp_h];
 
-		add counts$ports[id$resp_p];
+		# Most scanners keep to one port.
+		if ( id$resp_p != counts$latest_port )
+			add counts$ports[counts$latest_port = id$resp_p];
+
 		counts$last = ts;
 		return ++counts$n % Muster::max_exact_targets > 0
 		    || check_size(state, Muster::Runtime::source_key(id$orig_h));

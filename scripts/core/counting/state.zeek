@@ -76,9 +76,10 @@ redef record Muster::CounterState += {
 	# On a sender. The successes are in two generations, so that none needs a timer.
 	successes: SuccessesOf &optional;
 	older: SuccessesOf &default=table();
-	inserts: count &default=0;
+	# The successes that this generation has room for.
+	room: count &default=0;
 	swapped: time &default=Muster::Runtime::time_zero;
-	reported: CountsOf &optional;
+	reported: CountsOf &default=table();
 	filter: Muster::Files::Prefilter &default=Muster::Files::Prefilter();
 	# Whether the filter names any target.
 	checks_targets: bool &default=F;

@@ -135,11 +135,12 @@ function new_tally(state: Muster::CounterState, key: addr, ts: time)
 	if ( state?$kept_out && is_kept_out(state, key) )
 		return no_tally;
 
-	state$cap$entries[|state$cap$entries|] = state$tallies[key] = Muster::Tally(
-	    $name=state$name, $key=key, $src=key, $first=ts, $visit=ts,
-	    $last=ts, $plain_until=ts + state$lead, $gap=|key
+	local tally = Muster::Tally($name=state$name, $key=key, $src=key, $first=ts,
+	    $visit=ts, $last=ts, $plain_until=ts + state$lead, $gap=|key
 	    | > 32 ? state$first_look_v6 : state$first_look);
-	return state$tallies[key];
+
+	state$cap$entries[|state$cap$entries|] = state$tallies[key] = tally;
+	return tally;
 	}
 
 # For a failure that may follow a pause, of a reported source, or one too many. True if it is to be kept.
@@ -206,10 +207,11 @@ function look_if_enough(state: Muster::CounterState, tally: Muster::Tally)
 function take(state: Muster::CounterState, key: addr, dst: addr, p: port,
     item: string, ts: time, weight: double)
 	{
-	local tally = state$tallies[key];
+	local tally = key in state$tallies ? state$tallies[key] : new_tally(state, key,
+	    ts);
 
 	if ( ts > tally$plain_until
-	    && ! ( tally$name == "" ? ( tally = new_tally(state, key, ts) )$name != "" : is_kept(state, tally, dst, p, ts) ) )
+	    && ( tally$name == "" || ! is_kept(state, tally, dst, p, ts) ) )
 		return;
 
 	tally$failures[dst, p, item, 0] = ts;

@@ -41,9 +41,10 @@ global suspects: set[addr] &write_expire=1day;
 const max_suspects = 10000;
 
 # A server's first replies of the hour are all sampled, and then one in so many.
-const first_samples = 12;
+const first_samples = 8;
 const sample_step = 32;
-global replies: table[addr] of count &default=0 &create_expire=1hr;
+global samples: table[addr] of count &default=0 &create_expire=1hr;
+global replies = 0;
 
 function suspect(client: addr)
 	{
@@ -51,6 +52,12 @@ function suspect(client: addr)
 		clear_table(suspects);
 
 	add suspects[client];
+	}
+
+function sample_page(info: HTTP::Info)
+	{
+	++samples[info$id$resp_h];
+	hook page_sampled(info);
 	}
 
 # Zeek's decoding drops the first of two percent signs, and it mixes up the replies of a long pipeline.
@@ -91,8 +98,8 @@ event http_reply(c: connection, version: string, code: count, reason: string)
 			Muster::count_reached(page_counter, c$id, info$ts, fnv1a32(info$uri));
 
 		if ( c$id$resp_h in Site::local_nets
-		    && ( ++replies[c$id$resp_h] % sample_step == 0 || replies[c$id$resp_h] <= first_samples || info$uri == "/" ) )
-			hook page_sampled(info);
+		    && ( samples[c$id$resp_h] < first_samples || ++replies % sample_step == 0 || info$uri == "/" ) )
+			sample_page(info);
 		}
 	else if ( code / 100 != 3 || ! info?$referrer )
 		hook reply_seen(c, code);
@@ -111,8 +118,8 @@ hook reply_seen(c: connection, code: count) &priority=-5
 	    && c$http?$uri
 	    && ! c?$muster_sender
 	    && Muster::Clients::is_local_server(c$http)
-	    && ( ++replies[c$id$resp_h] % sample_step == 0 || replies[c$id$resp_h] <= first_samples || c$http$uri == "/" ) )
-		hook page_sampled(c$http);
+	    && ( samples[c$id$resp_h] < first_samples || ++replies % sample_step == 0 || c$http$uri == "/" ) )
+		sample_page(c$http);
 	}
 
 hook request_logged(c: connection) &priority=-5

@@ -69,7 +69,8 @@ function take_miss(c: connection, info: HTTP::Info, status: count)
 		Muster::Web::suspect(client);
 		}
 
-	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info);
+	local alarm = Muster::Clients::alarm_for_request(Muster::Web_Probing, c, info,
+	    weight < 0.5);
 
 	alarm$uri = uri[:max_example];
 

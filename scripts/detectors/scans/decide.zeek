@@ -37,10 +37,12 @@ type Sums: record {
 	dropped: Muster::Items &default=table();
 };
 
-function knows_site(): bool
+global knows_site = F;
+
+hook Muster::Runtime::expire() &priority=5
 	{
-	return Muster::early_scan_detection
-	    && Muster::Counting::services_are_known(Muster::scan_learning_period);
+	knows_site = Muster::early_scan_detection &&
+	    Muster::Counting::services_are_known(Muster::scan_learning_period);
 	}
 
 # Desktops fail at hundreds of remote hosts in a day, but at few local ones.
@@ -118,7 +120,7 @@ function decide_remote(tally: Muster::Tally, context: Context): Muster::Decision
 	# A slow scanner's incident closes between its probes, and it would soon be found again.
 	local is_remembered = ! Muster::is_amid_flood(tally)
 	    && ! ( tally?$alarm && tally$alarm$rule == /early|slow-.*/ && tally$last - tally$alarm$ts < Muster::incident_renotice_interval );
-	local tests_early = is_remembered && ! has_own && knows_site();
+	local tests_early = is_remembered && ! has_own && knows_site;
 	local sums = sum_up(tally, context, is_remembered, tests_early);
 	local is_dark = sums$dark_hosts >= Muster::dark_host_threshold;
 	local limit = has_own ? own_thresholds[tally$src] : is_dark ? min_count(
@@ -253,9 +255,8 @@ function screen(tally: Muster::Tally): double
 	local least = |own_thresholds| > 0 && ( |tally$key| > 32 || tally$key in
 	    own_thresholds ) ? min_probes : is_local ? min_double(
 	    local_sweep_limit(), Muster::dark_local_scan_threshold) :
-	    |Muster::dark_nets| > 0 ? min_probes : knows_site() ?
-	    early_threshold : min_count(Muster::sweep_threshold,
-	    Muster::scan_threshold);
+	    |Muster::dark_nets| > 0 ? min_probes : knows_site ? early_threshold :
+	    min_count(Muster::sweep_threshold, Muster::scan_threshold);
 
 	if ( is_local )
 		tally$keep = Muster::scan_idle_timeout;

@@ -34,6 +34,11 @@ function samples_of(server: addr, kind: string): Samples
 	    Samples;
 	}
 
+function miss_key(server: addr, directory: count): string
+	{
+	return samples_key(server, cat("miss/", directory));
+	}
+
 function learn_from(server: addr, sample: Sample)
 	{
 	local samples = samples_of(server, sample$kind);
@@ -51,19 +56,11 @@ function is_near(a: count, b: count): bool
 	return |+0 + a - b| <= 8 + max_count(a, b) / 20;
 	}
 
-function says_missing(server: addr, directory: string): bool
-	{
-	for ( _, miss in samples_of(server, directory == "" ? "root" : "miss") )
-		if ( miss$path == fnv1a32(directory) )
-			return T;
-
-	return F;
-	}
-
 function contrast_of(server: addr, report: Served, own: Sample): Contrast
 	{
 	local directory = directory_of(path_in(report$alarm$uri));
-	local has_misses = says_missing(server, directory);
+	local has_misses = Muster::State::get(miss_key(server, fnv1a32(directory)),
+	    bool)$valid;
 
 	if ( report$is_file && has_misses )
 		return DIFFERENT;
@@ -119,6 +116,11 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( ! activity?$reply_sample )
 		return;
 
-	learn_from(activity$src, activity$reply_sample);
+	if ( activity$reply_sample$kind == "front" )
+		learn_from(activity$src, activity$reply_sample);
+	else if ( Muster::State::fullness() < 0.75 )
+		Muster::State::put(miss_key(activity$src, activity$reply_sample$path), T,
+		    sample_memory);
+
 	break;
 	}

@@ -33,6 +33,7 @@ global index = Index();
 # a pattern is much quicker than paraglob, and being literals they bound its size.
 global needs_a_look = /.?/;
 const max_needles_in_pattern = 1000;
+const tree_depth = 3;
 
 # Zeek's patterns grow with the input that they see and never shrink, so they are
 # compiled afresh once they have been given this much of it, each or together.
@@ -77,6 +78,23 @@ function index_rule(into: Index, rule: Rule)
 			}
 	}
 
+# A regular expression for any of the texts, grouped by their first few bytes. What Zeek
+# takes to learn a pattern goes with the alternatives that are open at once.
+function as_tree(texts: set[string], depth: count): string
+	{
+	local endings: table[string] of set[string] &default_insert=set();
+	local alternatives: vector of string = vector();
+
+	for ( text in texts )
+		add endings[depth > 0 ? text[0] : text][depth > 0 ? text[1:] : ""];
+
+	for ( start, rests in endings )
+		alternatives += convert_for_pattern(start) + ( "" in rests ? "" : as_tree(
+		    rests, depth - 1) );
+
+	return "(" + join_string_vec(alternatives, "|") + ")";
+	}
+
 function install(whole: Index)
 	{
 	local globs = whole$globs;
@@ -91,20 +109,12 @@ function install(whole: Index)
 	    || |globs| > max_needles_in_pattern )
 		return;
 
-	# By first byte, since a pattern's size goes with the alternatives that can begin anywhere.
-	local endings: table[string] of vector of string &default_insert=vector();
-	local alternatives: vector of string = vector();
+	local needles: set[string];
 
 	for ( _, glob in globs )
-		endings[glob[1]] += convert_for_pattern(glob[2 : -1]);
+		add needles[glob[1 : -1]];
 
-	for ( first, rests in endings )
-		alternatives += convert_for_pattern(first) + ( "||" in fmt("|%s|",
-		    join_string_vec(rests, "|")) ? "" : fmt("(%s)",
-		    join_string_vec(rests, "|")) );
-
-	needs_a_look = needs_resolving | compile_regex(join_string_vec(alternatives,
-	    "|"));
+	needs_a_look = needs_resolving | compile_regex(as_tree(needles, tree_depth));
 	}
 
 function compile_matcher(matcher: Matcher)
