@@ -170,8 +170,6 @@ hook Muster::Runtime::stop_link()
 		return;
 
 	Storage::Sync::close_backend(backend);
-	unlink(path + ".lock");
-
 	Storage::Sync::close_backend(lock);
 	is_kept = F;
 	}
