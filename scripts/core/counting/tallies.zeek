@@ -340,6 +340,14 @@ function take_copy(state: Muster::CounterState, saved: Muster::Tally)
 		look_if_enough(state, tally);
 	}
 
+# What is sent again may be in a copy that has come first.
+function is_news(state: Muster::CounterState, key: addr, dst: addr, p: port,
+    item: string): bool
+	{
+	return key !in state$tallies
+	    || ! ( state$tallies[key]$is_reported || [dst, p, item, 0] in state$tallies[key]$failures );
+	}
+
 hook reached_proxy(batch: Batch)
 	{
 	if ( batch$name !in counters )
@@ -348,11 +356,13 @@ hook reached_proxy(batch: Batch)
 	local state = counters[batch$name];
 
 	for ( _, probe in batch$probes )
-		if ( ! batch$is_resent || ! state$tallies[probe$src]$is_reported )
+		if ( ! batch$is_resent || is_news(state, probe$src, probe$dst, probe$p, "") )
 			take(state, probe$src, probe$dst, probe$p, "", probe$ts, 1.0);
 
 	for ( _, attempt in batch$failures )
-		if ( ! batch$is_resent || ! state$tallies[attempt$key]$is_reported )
+		if ( ! batch$is_resent
+		    || attempt$weight == 0
+		    || is_news(state, attempt$key, attempt$dst, attempt$p, attempt$item) )
 			take_attempt(state, attempt);
 
 	for ( key, successes in batch$successes )
