@@ -63,17 +63,18 @@ redef record Muster::State::Commit += {
 	closed_incidents: vector of string &optional;
 };
 
+# Format 1 counted local and remote hosts apart, and brought *at_least* up to date only now and then.
+function values_of(part: Distinct): set[addr]
+	{
+	return part?$values ? part$values : part?$only ? set(part$only) : addr_set();
+	}
+
 function joined(inside: Distinct, outside: Distinct): Distinct
 	{
-	local all = Distinct($values=set(), $inside=counted(Targets(
-	    $exact=inside))$at_least, $at_least=inside$at_least + counted(
-	    Targets($exact=outside))$at_least);
+	local here = max_count(inside$at_least, |values_of(inside)|);
 
-	for ( _, part in vector(inside, outside) )
-		if ( part?$values || part?$only )
-			all$values = all$values | ( part?$values ? part$values : set(part$only) );
-
-	return all;
+	return Distinct($values=values_of(inside) | values_of(outside), $inside=here,
+	    $at_least=here + max_count(outside$at_least, |values_of(outside)|));
 	}
 
 # Empty if its script is no longer loaded.
@@ -102,8 +103,8 @@ function migrated(old: Incident1): string
 
 	local saved = SavedIncident($info=row$v as Muster::IncidentInfo,
 	    $detector=old$detector, $written=old$written, $hosts=joined(
-	    old$local_hosts, old$remote_hosts), $ports=old$ports,
-	    $changed=old$changed, $is_serious=is_serious);
+	    old$local_hosts, old$remote_hosts), $ports=joined(Distinct(),
+	    old$ports), $changed=old$changed, $is_serious=is_serious);
 
 	if ( old?$noticed )
 		saved$noticed = old$noticed;

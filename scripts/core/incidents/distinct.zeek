@@ -50,34 +50,20 @@ function new_sketch(): opaque of cardinality
 	    hll_cardinality_init(0.05, 0.8);
 	}
 
-# Brings *at_least* and *inside* up to date.
+# Brings *at_least* and *inside* up to date with the sketches.
 function counted(targets: Targets): Distinct
 	{
+	if ( ! targets?$sketches )
+		return targets$exact;
+
 	local exact = targets$exact;
-	local inside = 0;
+	local here = hll_cardinality_estimate(targets$sketches$inside);
+	local all = here + hll_cardinality_estimate(targets$sketches$outside);
 
-	if ( targets?$sketches )
-		{
-		local here = hll_cardinality_estimate(targets$sketches$inside);
-		local all = here + hll_cardinality_estimate(targets$sketches$outside);
-
-		exact$at_least = max_count(exact$at_least, double_to_count(all *
-		    targets$step));
-		inside = double_to_count(exact$at_least * here / max_double(all, 1));
-		}
-	else
-		{
-		local values = exact?$values ? exact$values : exact?$only ? set(exact$only) :
-		    addr_set();
-
-		if ( |values| != exact$at_least )
-			for ( value in values )
-				inside += value in Site::local_nets ? 1 : 0;
-
-		exact$at_least = max_count(exact$at_least, |values|);
-		}
-
-	exact$inside = max_count(exact$inside, inside);
+	exact$at_least = max_count(exact$at_least, double_to_count(all *
+	    targets$step));
+	exact$inside = max_count(exact$inside, double_to_count(exact$at_least * here /
+	    max_double(all, 1)));
 	return exact;
 	}
 
@@ -89,10 +75,17 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 
 	if ( ! targets?$sketches )
 		{
-		if ( exact?$values || exact?$only )
-			values += exact?$values ? exact$values : set(exact$only);
+		local known = exact?$values ? exact$values : exact?$only ? set(exact$only) :
+		    addr_set();
 
+		# Only a count that is whole can go on, and a sample would not give an exact number.
+		if ( |known| == exact$at_least && ! is_sampled )
+			for ( value in |known| == 0 ? values : values - known )
+				exact$inside += value in Site::local_nets ? 1 : 0;
+
+		values += known;
 		exact$values = values;
+		exact$at_least = max_count(exact$at_least, |values|);
 		charge(targets, |values| * value_bytes);
 
 		if ( |values| <= Muster::max_exact_targets
@@ -100,11 +93,6 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 		    && ! is_sampled )
 			return;
 
-		# A sample would not give an exact number of local ones.
-		if ( ! is_sampled )
-			counted(targets);
-
-		exact$at_least = max_count(exact$at_least, |values|);
 		charge(targets, 0);
 		targets$sketches = Sketches($inside=new_sketch(), $outside=new_sketch());
 		charge(targets, distinct_bytes < distinct_budget ? 2 * sketch_bytes : 0);
@@ -119,10 +107,11 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 
 function count_one(targets: Targets, value: addr)
 	{
-	if ( ! targets$exact?$only && ! targets$exact?$values && ! targets?$sketches )
-		targets$exact$only = value;
+	if ( targets$exact$at_least == 0 )
+		targets$exact = Distinct($only=value, $at_least=1,
+		    $inside=value in Site::local_nets ? 1 : 0);
 	else if ( targets$exact?$values ? value !in targets$exact$values :
-	    targets?$sketches || value != targets$exact$only )
+	    ! targets$exact?$only || value != targets$exact$only )
 		count_all(targets, set(value));
 	}
 

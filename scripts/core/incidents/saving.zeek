@@ -88,5 +88,4 @@ hook Muster::State::restored()
 			restore_incident(saved as SavedIncident);
 
 	is_restoring = F;
-	hook reschedule_all();
 	}
