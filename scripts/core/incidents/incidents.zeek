@@ -58,6 +58,8 @@ type Incident: record {
 
 	# The gate has taken one of its alarms seriously.
 	is_serious: bool &default=F;
+	# When it is next looked at; see timers.zeek.
+	slot: count &default=0;
 };
 
 global incidents: table[string, addr] of Incident;
@@ -67,6 +69,11 @@ global detectors: set[string];
 global unsaved: table[string] of Incident;
 
 global closing: hook(incident: Incident);
+
+# timers.zeek handles these.
+global reschedule: hook(incident: Incident);
+global unschedule: hook(incident: Incident);
+global reschedule_all: hook();
 
 global open_gauge = Telemetry::register_gauge_family(Telemetry::MetricOpts(
     $prefix="zeek", $name="muster_incidents_open", $unit="",
@@ -218,6 +225,7 @@ function close_incident(incident: Incident, reason: string)
 	hook closing(incident);
 	delete open_ids[incident$info$id];
 	delete incidents[incident$detector, incident$key];
+	hook unschedule(incident);
 	}
 
 function worth_of(entry: any): double
@@ -309,22 +317,39 @@ function incident_for(note: Notice::Type, src: addr, first: time, last: time)
 
 	# After an outage, a node's backlog must not close and reopen its incidents.
 	local heard = Muster::Runtime::clustered ? Muster::Runtime::now() : last;
+	local incident: Incident;
 
-	if ( ! is_open(detector, key, first) )
-		add_incident(Incident($detector=detector, $key=key, $noticed=last,
+	if ( is_open(detector, key, first) )
+		{
+		incident = incidents[detector, key];
+
+		incident$info$first = first < incident$info$first ? first :
+		    incident$info$first;
+
+		if ( last > incident$info$last )
+			{
+			incident$info$last = last;
+			incident$heard = heard;
+			}
+
+		mark_unsaved(incident);
+
+		if ( incident$changed )
+			return incident;
+
+		incident$changed = T;
+		}
+	else
+		{
+		incident = Incident($detector=detector, $key=key, $noticed=last,
 		    $written=last, $heard=heard, $info=Muster::IncidentInfo(
 		    $ts=last, $id=Muster::Runtime::new_id(), $note=note,
 		    $src=src, $state="", $first=first, $last=last,
-		    $side=side_of(src))));
+		    $side=side_of(src)));
+		add_incident(incident);
+		}
 
-	local incident = incidents[detector, key];
-
-	incident$heard = last > incident$info$last ? heard : incident$heard;
-	incident$info$first = first < incident$info$first ? first :
-	    incident$info$first;
-	incident$info$last = last > incident$info$last ? last : incident$info$last;
-	incident$changed = T;
-	mark_unsaved(incident);
+	hook reschedule(incident);
 	return incident;
 	}
 

@@ -88,4 +88,5 @@ hook Muster::State::restored()
 			restore_incident(saved as SavedIncident);
 
 	is_restoring = F;
+	hook reschedule_all();
 	}

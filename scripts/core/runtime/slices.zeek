@@ -8,10 +8,6 @@ export {
 	## step: Does a little, and returns true while there is more to do.
 	global in_slices: function(name: string, step: function(): bool);
 
-	## The same for a job that visits each of many items.
-	global for_each: function(name: string, items: vector of any, visit: function(
-	    item: any));
-
 	## The jobs that wait for their next slice.
 	global jobs: table[string] of function(): bool;
 }
@@ -37,20 +33,6 @@ function in_slices(name: string, step: function(): bool)
 			schedule slice_length { slice_due(name) };
 			return;
 			}
-	}
-
-function for_each(name: string, items: vector of any, visit: function(
-    item: any))
-	{
-	local done = vector(0);
-
-	in_slices(name, function[items, visit, done](): bool
-		{
-		if ( done[0] < |items| )
-			visit(items[done[0]]);
-
-		return ++done[0] < |items|;
-		});
 	}
 
 event slice_due(name: string)
