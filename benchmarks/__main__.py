@@ -20,6 +20,7 @@ BENCHMARKS = (
     "flood",
     "stalls",
     "access_logs",
+    "auth_logs",
     "long_requests",
     "amplify",
     "incidents",

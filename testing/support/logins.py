@@ -60,10 +60,10 @@ def sip(trace, at, client, account, password, ok=False, server=SERVER):
     trace.datagram(at + 0.01, server, client, ports[::-1], reply.encode())
 
 
-def rdp(trace, at, client, server=SERVER, size=2000):
+def rdp(trace, at, client, server=SERVER, size=2000, name="user"):
     """An attempt whose result is hidden."""
     request = bytes.fromhex("03000013 0ee00000000000 0100080003000000")
-    cookie = b"Cookie: mstshash=user\r\n"
+    cookie = f"Cookie: mstshash={name}\r\n".encode()
     request = request[:3] + bytes([19 + len(cookie), 14 + len(cookie)]) + request[5:11]
     request += cookie + bytes.fromhex("0100080003000000")
     connection = trace.connection(at, client, server, 3389).open().request(request)

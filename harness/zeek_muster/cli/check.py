@@ -86,6 +86,7 @@ def _check_named_files(options: Namespace, zeek: Path) -> _Result:
     rules, exemptions = named_files(options.rules), named_files(options.exemptions)
     site, _ = site_findings(zeek, *read_leniently(_directory(options, zeek)))
     site = replace(site, rules=(*site.rules, *rules), exemptions=exemptions, config_files=())
+    site = replace(site, patterns=named_files(options.patterns))
     others = {str(path) for path in site.rules if path not in rules}
     return _Result([each for each in file_findings(zeek, site) if each.place.file not in others])
 
@@ -100,7 +101,7 @@ def _print_result(result: _Result, errors: int) -> None:
 
 def main(options: Namespace) -> int:
     zeek = options.zeek.absolute() if options.zeek else zeek_binary()
-    if options.rules or options.exemptions:
+    if options.rules or options.exemptions or options.patterns:
         result = _check_named_files(options, zeek or find_zeek().binary)
     else:
         result = _check_set_up(options, zeek)

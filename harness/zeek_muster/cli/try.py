@@ -15,6 +15,7 @@ from typing import Any
 
 from ..cluster.zeek import Zeek, find_zeek
 from ..config.findings import as_json, printable
+from ..config.rule_files import named_files
 from ..errors import InputError
 from ..tuning.detector import Alarm, Outcome, detect, detect_scans
 from ..tuning.flow import Flow
@@ -23,6 +24,7 @@ from ..tuning.log_file import LogFile
 from ..tuning.setup import Setup
 from ..tuning.summary import only_in, scan_totals, totals_by_rule
 from ..tuning.timeline import Timeline
+from ..weblogs.patterns import Pattern, read_patterns
 from ..weblogs.request import Request
 from .display import ProgressLines, aligned, print_lines
 from .tuning import scratch_timeline, setup_from, with_files
@@ -47,18 +49,24 @@ def _requests_among(
 
 
 def _read(
-    paths: list[Path], timeline: Timeline, flows: FlowTimeline, progress: ProgressLines
+    paths: list[Path],
+    patterns: list[Pattern],
+    timeline: Timeline,
+    flows: FlowTimeline,
+    progress: ProgressLines,
 ) -> list[LogFile]:
     """A file that is named twice is read once."""
     logs = []
     for path in {path.resolve(): path for path in paths}.values():
-        log, size = LogFile(path), path.stat().st_size if path.is_file() else 0
+        log, size = LogFile(path, patterns), path.stat().st_size if path.is_file() else 0
         stage = printable(f"reading {log.name[-60:]}")
         entries = log.entries(partial(progress.show, stage, total=size))
         timeline.add(log.name, _requests_among(entries, flows))
         logs.append(log)
     if not timeline.requests and not flows.connections:
-        raise InputError(f"{paths[0]}: no request or connection was found; name a log with some")
+        raise InputError(
+            f"{paths[0]}: no request, login or connection was found; name a log with some"
+        )
     return logs
 
 
@@ -214,11 +222,15 @@ def main(options: Namespace) -> int:
     setups = {"current": setup_from(options, zeek)}
     if options.new_rules or options.new_exemptions:
         setups["new"] = with_files(setups["current"], options.new_rules, options.new_exemptions)
+    files = named_files(options.patterns) if options.patterns else setups["current"].site.patterns
+    patterns, problems = read_patterns(map(str, files))
+    for place, problem in problems.items():
+        raise InputError(f"{place}: {problem}")
     with ExitStack() as stack:
         scratch, timeline = stack.enter_context(scratch_timeline(options))
         flows = stack.enter_context(closing(FlowTimeline(scratch)))
         progress = stack.enter_context(closing(ProgressLines()))
-        logs = _read(options.logs, timeline, flows, progress)
+        logs = _read(options.logs, patterns, timeline, flows, progress)
         if flows.connections:
             setups = {n: _with_local_nets(s, flows, options.logs[0]) for n, s in setups.items()}
         runs = [

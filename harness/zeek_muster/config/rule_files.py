@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..weblogs.patterns import read_patterns
 from .findings import Finding, Place
 from .installation import packaged
 from .scripts import EXEMPTIONS_OPTION, RULES_OPTION, ask_zeek, redef_set
@@ -24,16 +25,22 @@ def named_files(paths: Sequence[Path]) -> tuple[Path, ...]:
     for path in paths:
         if not path.is_file():
             state = "is not a plain file" if path.exists() else "does not exist"
-            raise InputError(f"{path}: {state}; name a rule or exemption file")
+            raise InputError(f"{path}: {state}; name a rule, exemption or pattern file")
     return tuple(path.absolute() for path in paths)
 
 
+def _place_in(text: str) -> Place:
+    line = re.fullmatch(r"(.*):(\d+)", text, re.DOTALL)
+    return Place(line[1], int(line[2])) if line else Place(text)
+
+
+def pattern_findings(paths: Sequence[Path]) -> list[Finding]:
+    _, problems = read_patterns(map(str, paths))
+    return [Finding(_place_in(place), text) for place, text in problems.items()]
+
+
 def findings_in(answer: Any) -> list[Finding]:
-    findings = []
-    for problem in answer["listed"]:
-        line = re.fullmatch(r"(.*):(\d+)", problem["place"], re.DOTALL)
-        place = Place(line[1], int(line[2])) if line else Place(problem["place"])
-        findings.append(Finding(place, problem["text"], problem["advice"]))
+    findings = [Finding(_place_in(p["place"]), p["text"], p["advice"]) for p in answer["listed"]]
     if answer["more"]:
         message = f"{answer['more']:,} more findings are left out; fix these and check again"
         findings.append(replace(findings[-1], message=message, advice=True))
@@ -53,13 +60,14 @@ def site_settings(site: SiteScripts) -> str:
 def file_findings(zeek: Path, site: SiteScripts) -> list[Finding]:
     files = (*site.rules, *site.exemptions, *site.config_files)
     if not files:
-        return []
+        return pattern_findings(site.patterns)
     settings = "redef exit_only_after_terminate = T;\n" + site_settings(site)
     settings += redef_set("Config::config_files", site.config_files)
     scripts = packaged("scripts")
     arguments: list[str | Path] = ["-b", scripts, scripts / "respond", ANSWERING, "./settings.zeek"]
     try:
-        return findings_in(ask_zeek(zeek, arguments, {"settings.zeek": settings}))
+        answer = ask_zeek(zeek, arguments, {"settings.zeek": settings})
+        return findings_in(answer) + pattern_findings(site.patterns)
     except InputError as error:
         # Raising it would take the other findings away, and the plugin's refusal with them.
         place = Place(str(files[0]))

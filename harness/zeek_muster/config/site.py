@@ -34,6 +34,7 @@ class SiteScripts:
     config_files: tuple[Path, ...] = ()
     # Options that the scripts set wrongly, each with what is wrong.
     problems: tuple[tuple[str, str], ...] = ()
+    patterns: tuple[Path, ...] = ()
 
 
 def installed_directory(zeek: Path) -> Path:
@@ -75,6 +76,7 @@ def _with_config_files(zeek: Path, site: SiteScripts) -> SiteScripts:
     settings = "redef exit_only_after_terminate = T;\n"
     settings += redef_set("Config::config_files", site.config_files)
     settings += redef_set(RULES_OPTION, site.rules) + redef_set(EXEMPTIONS_OPTION, site.exemptions)
+    settings += redef_set("Muster::login_pattern_files", site.patterns)
     arguments: list[str | Path] = [
         "-b",
         packaged("scripts"),
@@ -83,7 +85,10 @@ def _with_config_files(zeek: Path, site: SiteScripts) -> SiteScripts:
         _ANSWERING,
     ]
     answer = ask_zeek(zeek, arguments, {"settings.zeek": settings})
-    return replace(site, rules=_paths(answer, "rules"), exemptions=_paths(answer, "exemptions"))
+    rules, exemptions, patterns = (
+        _paths(answer, each) for each in ("rules", "exemptions", "patterns")
+    )
+    return replace(site, rules=rules, exemptions=exemptions, patterns=patterns)
 
 
 def _parse_as(
@@ -123,5 +128,6 @@ def read_site(zeek: Path, settings: Settings, sections: list[Section]) -> SiteSc
         (*answer["notices"], *_detectors(site_directories(zeek, settings))),
         tuple(path for path in _paths(answer, "config_files") if path.is_file()),
         tuple(answer["problems"].items()),
+        _paths(answer, "patterns"),
     )
     return _with_config_files(zeek, site) if site.config_files else site

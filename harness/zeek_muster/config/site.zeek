@@ -11,6 +11,7 @@ type Answer: record {
 	## Unset without Muster. Paths are in hex, since they need not be UTF-8.
 	rules: vector of string &optional;
 	exemptions: vector of string &optional;
+	patterns: vector of string &optional;
 	config_files: vector of string;
 	notices: set[string];
 	has_muster: bool &default=F;
@@ -43,6 +44,10 @@ function describe_site(): bool
 @endif
 @ifdef ( Muster::url_rule_files )
 	found$rules = in_hex(Muster::url_rule_files);
+@endif
+
+@ifdef ( Muster::login_pattern_files )
+	found$patterns = in_hex(Muster::login_pattern_files);
 @endif
 
 	answer(found);

@@ -14,13 +14,18 @@ from typing import BinaryIO
 from ..archives import DamageError, pieces
 from ..errors import InputError
 from ..weblogs.formats import MAX_LINE_BYTES, TOO_LONG, Format, decide, fault_in, text_of
+from ..weblogs.logins import Logins
+from ..weblogs.patterns import Pattern
 from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
 from ..zeek_logs import Reader
 from . import conn_log, firewall_log, http_log
 from .flow import Flow
 from .zeek_log import row_in
 
-_FORMATS = "name an access log, http.log, conn.log or iptables log, plain or compressed"
+_FORMATS = (
+    "name an access log, authentication log, http.log, conn.log or iptables log,"
+    " plain or compressed"
+)
 
 
 @dataclass
@@ -36,14 +41,15 @@ class Skipped:
 class LogFile:
     """`-` is standard input."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patterns: Sequence[Pattern] = ()) -> None:
         self.name, self._path = str(path), path
         self.skipped: dict[str, Skipped] = {}
         # The last line that could be read, if a compressed file ends too early.
         self.cut_off_after: int | None = None
         self._is_cut_off = False
-        self._reader = Reader()
+        self._reader, self._logins = Reader(), Logins(patterns)
         self.format: Format | None = None
+        self.has_logins = False
         self._written = time.time()
 
     def _open(self) -> BinaryIO:
@@ -77,30 +83,44 @@ class LogFile:
         if len(line) >= MAX_LINE_BYTES:
             raise UnusableLineError(TOO_LONG)
         if not self.format:
-            entry = self._entry_in(line.strip(" "))
-            return [entry] if entry else []
+            return self._entries_without_format(line)
         request, repeats = self.format.read(line)
         return [request] * repeats
 
-    def _entry_in(self, line: str) -> Request | Flow | None:
+    def _entries_without_format(self, line: str) -> Sequence[Request | Flow]:
         """Of a log that no web server has written."""
-        if not line or line.startswith("#"):
-            self._reader.row(line)
-            return None
+        text = line.strip(" ")
+        if not text or text.startswith("#"):
+            self._reader.row(text)
+            return []
         fields = self._reader.header.fields
-        if fields or (line.startswith("{") and re.search(r'[{,] ?"id[._]orig_h"', line)):
-            row = row_in(line, self._reader)
+        entry: Request | Flow | None
+        if fields or (text.startswith("{") and re.search(r'[{,] ?"id[._]orig_h"', text)):
+            row = row_in(text, self._reader)
             if conn_log.OWN_COLUMN in row or conn_log.OWN_COLUMN in fields:
-                return conn_log.read_row(row)
-            # Zeek's other logs have no such column, and are refused.
-            return http_log.read_row(row if "uri" in fields or line[0] == "{" else {})
-        if firewall_log.is_from_kernel(line):
-            return firewall_log.read_line(line, self._written)
-        raise UnusableLineError(fault_in(line))
+                entry = conn_log.read_row(row)
+            else:
+                # Zeek's other logs have no such column, and are refused.
+                entry = http_log.read_row(row if "uri" in fields or text[0] == "{" else {})
+        elif firewall_log.is_from_kernel(text):
+            entry = firewall_log.read_line(text, self._written)
+        else:
+            return self._logins_in(line)
+        return [entry] if entry else []
+
+    def _logins_in(self, line: str) -> Sequence[Request]:
+        try:
+            login, repeats = self._logins.read(line, self._written)
+        except UnusableLineError as error:
+            if self.has_logins and str(error) == NO_REQUEST:
+                return []
+            raise UnusableLineError(str(error) if self.has_logins else fault_in(line)) from None
+        self.has_logins = True
+        return [login] * repeats
 
     def entries(self, progress: Callable[[int], None]) -> Iterator[tuple[int, Request | Flow]]:
         """With their line numbers. `progress` gets the bytes of the file that have been read."""
-        found, number = False, 0
+        found, number, first_login = False, 0, 0
         with self._open() as raw:
             if raw.seekable():
                 self._written = os.fstat(raw.fileno()).st_mtime
@@ -116,8 +136,12 @@ class LogFile:
                         if line and not line.startswith("#"):
                             self._skip(number, str(error))
                         continue
-                    found = found or bool(entries)
+                    found, first_login = found or bool(entries), first_login if found else number
                     yield from ((number, entry) for entry in entries)
+        # Most lines of an authentication log are about other things.
+        for reason, each in [*self.skipped.items()] * self.has_logins:
+            if each.first_line < first_login:
+                del self.skipped[reason]
         self.cut_off_after = number if self._is_cut_off else None
         if not found and self.skipped and NO_REQUEST not in self.skipped:
             most = max(self.skipped.values(), key=lambda each: each.lines)

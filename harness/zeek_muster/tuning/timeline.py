@@ -28,6 +28,8 @@ class Server:
     host: str | None = None
 
     def complete(self, request: Request) -> None:
+        if request.login:
+            return
         if self.host and "host" not in request.headers:
             request.headers = {**request.headers, "host": self.host}
         if request.server is None and (self.addresses or self.port):

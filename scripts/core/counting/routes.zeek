@@ -328,7 +328,7 @@ event Muster::Counting::announced(proxy: string, news: Announcement)
 	}
 
 @if ( Muster::Runtime::is_proxy )
-hook announce(news: Announcement)
+hook announce(news: Announcement) &priority=5
 	{
 	Cluster::publish(Cluster::worker_topic, announced, Muster::Runtime::this_node,
 	    news);
@@ -336,12 +336,6 @@ hook announce(news: Announcement)
 	if ( Muster::Runtime::has_proxies )
 		Cluster::publish(Cluster::node_topic(Muster::Runtime::manager), announced,
 		    Muster::Runtime::this_node, news);
-	else
-		for ( _, batch in answer(news, function(key: addr): bool
-			{
-			return T;
-			}) )
-			hook reached_proxy(batch);
 	}
 
 # By sender: the run that has been told of all reported sources.

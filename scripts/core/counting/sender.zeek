@@ -324,7 +324,8 @@ function answer(news: Announcement, owns: function(key: addr): bool): table[
 	return batches;
 	}
 
-@if ( ! Muster::Runtime::clustered )
+# With no proxies, the manager counts too.
+@if ( Muster::Runtime::is_manager && ! Muster::Runtime::has_proxies )
 hook announce(news: Announcement)
 	{
 	for ( _, batch in answer(news, function(key: addr): bool

@@ -70,21 +70,26 @@ type Lines: vector of Exemption;
 type Index: record {
 	lines: Lines &default=Lines();
 	# Places in *lines*: by src, dst, port and rule, and of those with an until.
-	by_key: table[subnet, subnet, port, string] of vector of count
-	    &default=table();
+	by_key: table[subnet, subnet, port, string] of vector of count;
 	ending: vector of count &default=vector();
 	sources: set[subnet] &default=set();
 	targets: set[subnet] &default=set();
 	rules: set[string] &default=set();
 	# The IPv6 sources that are narrower than a /64, by their /64.
-	narrow_sources: table[subnet] of vector of subnet &default=table();
+	narrow_sources: table[subnet] of vector of subnet;
 	# By detector.
 	filters: table[string] of Prefilter &default=table();
 };
 
+function new_index(): Index
+	{
+	return Index($by_key=table() &default_insert=vector(),
+	    $narrow_sources=table() &default_insert=vector());
+	}
+
 # The next one is built line by line, and takes over when it is whole.
-global index = Index();
-global coming = Index();
+global index = new_index();
+global coming = new_index();
 
 # The parts of earlier ones. Even freeing them all at once would hold a node up.
 global discarded: vector of any;
@@ -150,7 +155,7 @@ function start_index()
 	};
 
 	discarded += parts;
-	coming = Index();
+	coming = new_index();
 	Muster::Runtime::in_slices("old exemptions", free_some);
 	}
 
@@ -192,19 +197,11 @@ function add_line(line: Exemption)
 	if ( line?$until )
 		coming$ending += number;
 
-	local holder = subnet_width(line$src) > 64 ? mask_addr(subnet_to_addr(
-	    line$src), 64) : any_address;
-
-	if ( holder in coming$narrow_sources )
-		coming$narrow_sources[holder] += line$src;
-	else if ( holder != any_address )
-		coming$narrow_sources[holder] = vector(line$src);
+	if ( subnet_width(line$src) > 64 )
+		coming$narrow_sources[mask_addr(subnet_to_addr(line$src), 64)] += line$src;
 
 	for ( p in line$ports )
-		if ( [line$src, line$dst, p, line$rule] in coming$by_key )
-			coming$by_key[line$src, line$dst, p, line$rule] += number;
-		else
-			coming$by_key[line$src, line$dst, p, line$rule] = vector(number);
+		coming$by_key[line$src, line$dst, p, line$rule] += number;
 	}
 
 hook activated(contents: Contents) &priority=10

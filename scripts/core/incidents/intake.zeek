@@ -61,12 +61,10 @@ hook Muster::Delivery::alarms_arrived(alarm: Muster::Alarm, n: count,
 	if ( has_risen )
 		info$severity = alarm$severity;
 
-	if ( alarm?$rule )
-		info$rules = with_added(info?$rules ? info$rules : vector(), vector(
-		    alarm$rule));
-
-	if ( |other_rules| > 0 )
-		info$rules = with_added(info?$rules ? info$rules : vector(), other_rules);
+	if ( alarm?$rule || |other_rules| > 0 )
+		info$rules = with_added(with_added(info?$rules ? info$rules : vector(),
+		    alarm?$rule ? vector(alarm$rule) : other_rules),
+		    other_rules);
 
 	if ( alarm?$dst )
 		count_one(incident$hosts, alarm$dst);

@@ -7,7 +7,8 @@ export {
 	global follow_options: function(names: vector of string, apply: function());
 }
 
-global followers: table[string] of vector of function();
+global followers: table[string] of vector of function()
+    &default_insert=vector();
 
 # A change handler runs before the option has its new value.
 event Muster::Runtime::option_changed(name: string)
@@ -27,10 +28,7 @@ function follow_options(names: vector of string, apply: function())
 	for ( _, name in names )
 		{
 		if ( name !in followers )
-			{
-			followers[name] = vector();
 			Option::set_change_handler(name, option_changing);
-			}
 
 		followers[name] += apply;
 		}

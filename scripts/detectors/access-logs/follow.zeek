@@ -39,6 +39,8 @@ type Line: record {
 
 const package_directory = @DIR;
 const places_key = "Muster/access-logs/places";
+const path_options = vector("Muster::access_logs", "Muster::auth_logs",
+    "Muster::login_pattern_files");
 const follower_patience = 20sec;
 
 global follower: Follower;
@@ -130,8 +132,8 @@ function start_follower()
 	if ( is_following )
 		Input::remove(follower$directory);
 
-	is_following = |Muster::access_logs| > 0 && ! reading_traces() &&
-	    ! Muster::Runtime::is_guest();
+	is_following = |Muster::access_logs| + |Muster::auth_logs| > 0 &&
+	    ! reading_traces() && ! Muster::Runtime::is_guest();
 	progress = vector();
 	Muster::Runtime::switch_events("Muster::following", is_following);
 
@@ -143,8 +145,9 @@ function start_follower()
 	local command = fmt("pwd; PYTHONPATH=%s exec python3 -B -m weblogs %s %d",
 	    safe_shell_quote(package_directory), directory, getpid());
 
-	for ( path in Muster::access_logs )
-		command += " " + safe_shell_quote(path);
+	for ( _, kind in path_options )
+		for ( path in lookup_ID(kind) as set[string] )
+			command += " " + safe_shell_quote(kind[|"Muster::"| :] + "=" + path);
 
 	for ( _, key in Muster::State::keys(places_key) )
 		places += Muster::State::get(key, string)$v as string + "\n";
@@ -171,5 +174,5 @@ hook Muster::Runtime::tick() &group="Muster::following"
 
 event zeek_init() &priority=-10
 	{
-	Muster::Runtime::follow_options(vector("Muster::access_logs"), start_follower);
+	Muster::Runtime::follow_options(path_options, start_follower);
 	}

@@ -1,5 +1,6 @@
-##! Turns a line into the record that Zeek would have made of its request.
+##! Turns a line into a login, or into the record that Zeek would have made of its request.
 
+@load ../logins/main
 @load ./main
 
 module Muster::AccessLogs;
@@ -25,10 +26,12 @@ export {
 		headers: vector of string &optional;
 		evidence: string &optional;
 		shows_browsers: bool &optional;
+		## Set for a login in an authentication log, whose *method* is its service.
+		login: string &optional;
 		state: string &optional;
 	};
 
-	## Gives one request to the web detectors.
+	## Gives one line to the detectors.
 	global take_row: function(row: Row);
 
 	## Keeps a site's own settings for the input framework from applying to batches.
@@ -47,13 +50,25 @@ global stand_ins: table[string] of addr &default_insert=stand_in_for
 
 const no_endpoint = endpoint($size=0, $state=0, $flow_label=0);
 
-function take_row(row: Row)
+# A key is never guessed, so a login with one is in a realm where no source has failed.
+function take_login(row: Row)
+	{
+	hook Muster::login_seen(Muster::Login($protocol=row$method,
+	    $succeeded=row$login == /succeeded|key/,
+	    $account=row?$user ? row$user : "",
+	    $realm=row$login == "key" ? "key" : "",
+	    $is_real=row$login == "real", $about=Muster::Alarm($ts=row$ts,
+	    $note=Muster::Password_Guessing, $src=row$peer, $log=row$log,
+	    $host=row?$host ? row$host : row$log, $evidence="handshake")));
+	}
+
+function take_request(row: Row)
 	{
 	local id = conn_id($orig_h=row$peer, $orig_p=0/tcp,
 	    $resp_h=row?$server ? row$server : stand_ins[row$log],
 	    $resp_p=row?$p ? count_to_port(row$p, tcp) : 0/tcp);
-	local info = HTTP::Info($ts=row$ts < current_time() ? row$ts : current_time(),
-	    $uid="", $id=id, $trans_depth=1, $tags=set(), $method=row$method,
+	local info = HTTP::Info($ts=row$ts, $uid="", $id=id, $trans_depth=1,
+	    $tags=set(), $method=row$method,
 	    $uri="%" in row$target ? unescape_URI(row$target) : row$target,
 	    $status_code=row$status, $response_body_len=row$size,
 	    $muster_log=row$log, $muster_target=row$target,
@@ -82,4 +97,14 @@ function take_row(row: Row)
 	hook Muster::Web::request_logged(connection($id=id, $orig=no_endpoint,
 	    $resp=no_endpoint, $start_time=info$ts, $duration=0sec,
 	    $service=set(), $history="", $uid="", $http=info));
+	}
+
+function take_row(row: Row)
+	{
+	row$ts = row$ts < current_time() ? row$ts : current_time();
+
+	if ( row?$login )
+		take_login(row);
+	else
+		take_request(row);
 	}

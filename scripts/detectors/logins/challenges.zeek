@@ -16,11 +16,13 @@ const smb_logon_failure = 0xc000006d;
 const gssapi_accepted = 0;
 const gssapi_rejected = 2;
 
+# Zeek's events for these protocols also fire for a result that the client has sent itself.
 function report(c: connection, protocol: string, account: string,
     succeeded: bool)
 	{
-	hook Muster::login_seen(Muster::Login($c=c, $protocol=protocol,
-	    $account=account, $succeeded=succeeded));
+	if ( Muster::Runtime::transport_bytes(c$id) == "" )
+		hook Muster::login_seen(Muster::Login($c=c, $protocol=protocol,
+		    $account=account, $succeeded=succeeded));
 	}
 
 # Of Digest authentication, in SIP and in HTTP.
@@ -71,6 +73,14 @@ event gssapi_neg_result(c: connection, state: count) &group="Muster::logins"
 		report_ntlm(c, state == gssapi_accepted);
 	}
 
+# NTLM may come without GSSAPI around it. A server may let in as a guest whomever it does not know.
+event smb2_session_setup_response(c: connection, hdr: SMB2::Header,
+    response: SMB2::SessionSetupResponse) &group="Muster::logins"
+	{
+	if ( hdr$status == 0 && ! response$flags$guest )
+		report_ntlm(c, T);
+	}
+
 event smb2_message(c: connection, hdr: SMB2::Header, is_orig: bool)
     &group="Muster::logins"
 	{
@@ -99,14 +109,19 @@ event sip_header(c: connection, is_orig: bool, name: string, value: string)
 		c$muster_sip_account = digest_account(value);
 	}
 
-event sip_reply(c: connection, version: string, code: count, reason: string)
+event sip_all_headers(c: connection, is_orig: bool, hlist: mime_header_list)
     &group="Muster::logins"
 	{
-	if ( code < 200 || ! c?$muster_sip_account )
+	if ( is_orig
+	    || ! c?$muster_sip_account
+	    || ! c$sip?$status_code
+	    || c$sip$status_code < 200 )
 		return;
 
-	if ( code == 200 || code == 401 || code == 403 || code == 407 )
-		report(c, "sip", c$muster_sip_account, code == 200);
+	# A stale nonce is no wrong password.
+	if ( c$sip$status_code in set(200, 401, 403, 407)
+	    && /stale *= *\"?true/i !in cat(hlist) )
+		report(c, "sip", c$muster_sip_account, c$sip$status_code == 200);
 
 	delete c$muster_sip_account;
 	}

@@ -1,4 +1,4 @@
-##! On workers: login forms, and WordPress's two ways in.
+##! On workers: login forms, WordPress's two ways in, and phpMyAdmin's.
 
 @load ./http
 
@@ -6,9 +6,17 @@ module Muster::Logins;
 
 const wordpress_path = /\/(wp-login|xmlrpc)\.php/i;
 const account_field =
-    /(^|&)(log|login|(j_)?user(_?name)?|name|e?mail|account)=[^&]*/i;
-const password_field = /(^|&)(pwd|(j_)?pass(w(or)?d)?)=[^&]*/i;
+    /(^|&)(log|login|(j_|pma_)?user(_?name)?|name|e?mail|account)=[^&]*/i;
+const password_field = /(^|&)(pwd|(j_|pma_)?pass(w(or)?d)?)=[^&]*/i;
 const xmlrpc_string = /<value>(<string>)?[^<]+/;
+
+# phpMyAdmin takes them from the query too.
+const query_login = /[?&]pma_password=/;
+
+# WordPress redirects after other actions too. One for a second factor shows that the password,
+# which was answered with a page, was right.
+const other_action = /[?&]action=/;
+const second_factor = /[?&]action=[a-z_-]*(2fa|two[_-]factor)/;
 
 # By path: the status of a failure, or 0 for the usual ones.
 global failure_statuses: table[string] of count;
@@ -32,33 +40,59 @@ function as_form(body: string): string
 hook Muster::Web::request_seen(c: connection, target: string)
     &group="Muster::logins"
 	{
-	local path = c$http$method == "POST" ? split_string1(c$http$uri[:1024],
-	    /\?/)[0] : "";
+	local path = split_string1(c$http$uri[:1024], /\?/)[0];
 
-	if ( wordpress_path in path || path in failure_statuses )
+	if ( query_login in c$http$uri
+	    || ( c$http$method == "POST" && ( wordpress_path in path || path in failure_statuses ) ) )
 		{
 		Muster::Web::watch(c, T);
 		request_of(c)$form = path;
 		}
 	}
 
-# This and the next are false if the reply tells nothing.
-function read_status(path: string, status: count, login: Muster::Login): bool
+function read_fields(fields: string, login: Muster::Login)
 	{
-	local failure = path in failure_statuses ? failure_statuses[path] : 0;
+	if ( account_field in fields )
+		login$account = field_in(fields, account_field);
 
-	login$succeeded = failure > 0 ? status != failure && status < 400 : status == 302 ||
-	    status == 303;
-	return login$succeeded
-	    || ( failure > 0 ? status == failure : status in usual_failures );
+	if ( password_field in fields )
+		login$password = field_in(fields, password_field);
 	}
 
-function read_result(request: Request, status: count, answer: string,
+# This and the next are false if the reply tells nothing. A redirect back to the form is a failure.
+function read_status(info: HTTP::Info, location: string, login: Muster::Login)
+    : bool
+	{
+	local parts = split_string1(info$uri[:4096], /\?/);
+	local status = info$status_code;
+	local failure = parts[0] in failure_statuses ? failure_statuses[parts[0]] : 0;
+	local next_path = sub(split_string1(location, /[?#;]/)[0],
+	    /^(https?:)?\/\/[^\/]*/, "");
+	local is_back = query_login !in info$uri
+	    && next_path != ""
+	    && ( parts[0] == next_path || ends_with(parts[0], "/" + next_path) );
+
+	if ( query_login in info$uri )
+		read_fields(parts[1], login);
+
+	if ( second_factor in info$uri )
+		login$realm = "second factor";
+
+	login$succeeded = ! is_back && ( failure > 0 ? status != failure && status >= 200 &&
+	    status < 400 : status == 302 || status == 303 );
+
+	return parts[0] !in failure_statuses && other_action in info$uri &&
+	    ! login?$password ? login$succeeded && login?$realm :
+	    login$succeeded || is_back || ( failure > 0 ? status == failure :
+	    status in usual_failures );
+	}
+
+function read_result(request: Request, info: HTTP::Info, answer: string,
     login: Muster::Login): bool
 	{
 	if ( request$form in failure_statuses || /xmlrpc/i !in request$form )
-		return ( request$form in failure_statuses || login?$password )
-		    && read_status(request$form, status, login);
+		return read_status(info, request$location, login)
+		    && ( request$form in failure_statuses || login?$password || login?$realm );
 
 	local values = find_all_ordered(request$body, xmlrpc_string);
 
@@ -80,34 +114,40 @@ function read_result(request: Request, status: count, answer: string,
 function take_form(c: connection, answer: string)
 	{
 	local request = request_of(c);
-	local info = c$http;
 
-	delete requests[c$uid, info$trans_depth];
+	delete requests[c$uid, c$http$trans_depth];
 
-	local fields = /xmlrpc/i in request$form ? "" : as_form(request$body);
 	local login = Muster::Login($protocol="web", $succeeded=F,
 	    $about=Muster::alarm_for(Muster::Password_Guessing, c));
 
-	if ( account_field in fields )
-		login$account = field_in(fields, account_field);
+	read_fields(/xmlrpc/i in request$form ? "" : as_form(request$body), login);
 
-	if ( password_field in fields )
-		login$password = field_in(fields, password_field);
-
-	if ( read_result(request, info$status_code, answer, login) )
+	if ( read_result(request, c$http, answer, login) )
 		hook Muster::login_seen(login);
 	}
 
-# XML-RPC answers 200 either way, so its body is awaited.
+# XML-RPC answers 200 either way, so its body is awaited. So is the target of a redirect.
 hook Muster::Web::reply_seen(c: connection, code: count) &priority=-1
 	{
 	if ( ! c$http?$muster_login || code < 200 || ! request_of(c)?$form )
 		return;
 
-	if ( /xmlrpc/i in request_of(c)$form
-	    && request_of(c)$form !in failure_statuses )
+	if ( code / 100 == 3
+	    || ( /xmlrpc/i in request_of(c)$form && request_of(c)$form !in failure_statuses ) )
 		Muster::Web::watch(c, F);
 	else
+		take_form(c, "");
+	}
+
+event http_message_done(c: connection, is_orig: bool, stat: http_message_stat)
+    &group="Muster::watched"
+	{
+	if ( ! is_orig
+	    && c?$http
+	    && [c$uid, c$http$trans_depth] in requests
+	    && request_of(c)?$form
+	    && c$http?$status_code
+	    && c$http$status_code / 100 == 3 )
 		take_form(c, "");
 	}
 

@@ -1,4 +1,4 @@
-##! On workers: HTTP authentication. Headers are read only for a client that has had a 401.
+##! On workers: HTTP authentication. Headers are read only for a client that has had a 401 or a 407.
 
 @load ./challenges
 
@@ -7,9 +7,12 @@ module Muster::Logins;
 # What a request has said that its reply will need. It is not kept in the connection's
 # record, which other scripts send to other nodes.
 type Request: record {
-	authorization: string &default="";
+	# By the name of its header.
+	authorization: table[string] of string &default=table();
 	form: string &optional;
 	body: string &default="";
+	# Of its reply.
+	location: string &default="";
 };
 
 global requests: table[string, count] of Request &create_expire=1min;
@@ -47,24 +50,42 @@ function request_of(c: connection): Request
 event http_header(c: connection, is_orig: bool, name: string, value: string)
     &group="Muster::watched"
 	{
-	if ( name == "AUTHORIZATION"
-	    && is_orig
+	if ( is_orig
+	    && name == /(PROXY-)?AUTHORIZATION/
 	    && ( /^(Basic|Digest) /i in value || ntlm_answer in value ) )
-		request_of(c)$authorization = value[:1024];
+		request_of(c)$authorization[name] = value[:1024];
+	else if ( ! is_orig && name == "LOCATION" && c$http?$muster_login )
+		request_of(c)$location = value[:1024];
 	}
 
+# Its first directory. A path that climbs may leave that, so it is a realm of its own.
 function realm_of(info: HTTP::Info): string
 	{
-	return info?$uri ? split_string_n(info$uri[:100] + "/", /[\/?]/, F, 2)[1] : "";
+	return ! info?$uri ? "" : /^[^?]*(\.\.|%)/ in info$uri ? info$uri[:200] :
+	    split_string_n(info$uri[:100] + "/", /[\/?]/, F, 2)[1];
+	}
+
+# A server may redirect before it has looked at the password.
+function is_accepted(code: count): bool
+	{
+	return code / 100 == 2 || code == 304;
 	}
 
 function take_authentication(c: connection, code: count)
 	{
-	local header = c$http?$muster_login ? request_of(c)$authorization : "";
-	local login = Muster::Login($c=c, $protocol="http", $succeeded=code != 401,
-	    $realm=realm_of(c$http));
+	local headers: table[string] of string = c$http?$muster_login ? request_of(
+	    c)$authorization : table();
+	local is_proxys = code == 407
+	    || ( "AUTHORIZATION" !in headers && "PROXY-AUTHORIZATION" in headers );
+	local name = is_proxys ? "PROXY-AUTHORIZATION" : "AUTHORIZATION";
+	local header = name in headers ? headers[name] : "";
+	local login = Muster::Login($c=c, $protocol="http", $succeeded=code != (
+	    is_proxys ? 407 : 401 ), $realm=is_proxys ? "proxy" : realm_of(
+	    c$http));
 
-	if ( c$http?$username )
+	if ( /^Digest /i in header )
+		login$account = digest_account(header);
+	else if ( c$http?$username && ( header != "" || |headers| == 0 ) )
 		{
 		# Zeek's word for what it cannot decode goes on with the header.
 		login$account = starts_with(c$http$username, "<problem-decoding>") ? "" :
@@ -76,35 +97,32 @@ function take_authentication(c: connection, code: count)
 		else
 			login$gap = 0sec;
 		}
-	else if ( /^Digest /i in header )
-		login$account = digest_account(header);
 	else if ( ntlm_answer !in header )
 		return;
 
 	login$about = Muster::alarm_for(Muster::Password_Guessing, c);
 
-	local state = c$http_state;
-	local user = fmt("%s %s", login$about$src, login?$account ? login$account :
-	    "");
+	local user = fmt("%s %s %s", login$about$src, login$realm, login?$account ?
+	    login$account : "");
 
 	if ( login$succeeded
-	    && state?$muster_logged_in
-	    && state$muster_logged_in == user )
+	    && c$http_state?$muster_logged_in
+	    && c$http_state$muster_logged_in == user )
 		return;
 
 	if ( login$succeeded )
-		state$muster_logged_in = user;
+		c$http_state$muster_logged_in = user;
 
 	hook Muster::login_seen(login);
 	}
 
 hook Muster::Web::reply_seen(c: connection, code: count) &group="Muster::logins"
 	{
-	if ( code == 401 )
+	if ( code == 401 || code == 407 )
 		Muster::Web::suspect(c$id$orig_h);
 
 	if ( ( c$http?$username || c$http?$muster_login )
-	    && ( code == 401 || ( code >= 200 && code < 400 ) )
+	    && ( code == 401 || code == 407 || is_accepted(code) )
 	    && c?$http_state )
 		take_authentication(c, code);
 	}

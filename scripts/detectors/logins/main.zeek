@@ -10,19 +10,23 @@ export {
 		Password_Guessing,
 		## Such a source has then logged in.
 		Login_After_Guessing,
+		## Many sources of one prefix guess together, or many guess at one real account.
+		Password_Spraying,
 	};
 
 	## Turns the detector of password guessing on or off.
 	option detect_logins = T;
 
-	## The failed guesses at which a source is reported, if it has fewer than a third
-	## as many logins.
+	## The failed guesses at which a source is reported.
 	option guessing_threshold = 10;
+
+	## The remote sources that make a spray: in one IPv4 /24 or IPv6 /48, or at one real account.
+	option spraying_threshold = 10;
 
 	## How long a source's failed logins add up.
 	option guessing_window = 1day;
 
-	## The paths that login forms post to. A redirect is a login, and 200, 401, 403 and 422 are
+	## The paths that login forms post to. A redirect elsewhere is a login, and 200, 401, 403 and 422 are
 	## failures. A path can name the only status of a failure instead, as in "/api/login 401".
 	option login_forms: set[string] = {};
 
@@ -37,9 +41,9 @@ export {
 		account: string &optional;
 		## It only tells a new guess from a repeat, and never leaves this node.
 		password: string &optional;
-		## With no password, a failure is a new guess if it comes this soon after the last
-		## one at that account, or at that server if the account is not visible either.
-		gap: interval &default=1sec;
+		## With no password, ten failures at one account are guesses if each comes this soon
+		## after the last. Devices that retry wait longer.
+		gap: interval &default=10sec;
 		## With no password, a number that is the same for each repeat, such as a size.
 		shape: count &default=0;
 		## Set where a server may want no password, and then ignores a wrong one. A success
@@ -47,6 +51,8 @@ export {
 		realm: string &optional;
 		## The result was not seen, but concluded from the sizes of packets.
 		is_inferred: bool &default=F;
+		## The server has said that the account exists.
+		is_real: bool &default=F;
 	};
 
 	## Call it, on any node, to have a login's result counted. A handler with a priority
@@ -61,7 +67,11 @@ redef Notice::emailed_types += {Login_After_Guessing};
 
 redef Muster::Files::limits += {
 	["Muster::guessing_threshold"] = vector(3.0, 200.0),
+	["Muster::spraying_threshold"] = vector(3.0, 500.0),
 	["Muster::guessing_window"] = vector(10.0, 1e9),
 };
 
-redef Muster::Runtime::part_of += {["muster::login_after_guessing"] = "logins"};
+redef Muster::Runtime::part_of += {
+	["muster::login_after_guessing"] = "logins",
+	["muster::password_spraying"] = "logins"
+};

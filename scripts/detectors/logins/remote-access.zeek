@@ -8,6 +8,8 @@ redef record connection += {
 	# Of the last result that Zeek has inferred: the bytes that the client had sent, and its time.
 	muster_ssh_sent: count &optional;
 	muster_ssh_time: time &optional;
+	# Its first failure, until it is known not to be the first of an agent's keys.
+	muster_ssh_first: Muster::Login &optional;
 };
 
 # A request with a public key is larger than this. So is one with a password, if OpenSSH has padded it.
@@ -27,29 +29,35 @@ event ssh_auth_attempted(c: connection, authenticated: bool)
 		return;
 
 	local is_first = ! c?$muster_ssh_sent;
-	local is_small = ! is_first
-	    && c$orig$size - c$muster_ssh_sent <= max_password_bytes;
 	local is_key = ! is_first
-	    && ! is_small
+	    && c$orig$size - c$muster_ssh_sent > max_password_bytes
 	    && network_time() - c$muster_ssh_time < 1sec;
+	local login = Muster::Login($about=Muster::alarm_for(Muster::Password_Guessing, c),
+	    $protocol="ssh", $succeeded=authenticated, $is_inferred=T,
+	    $shape=c$orig$size);
 
+	login$about$ts = c$muster_ssh_time = network_time();
 	c$muster_ssh_sent = c$orig$size;
-	c$muster_ssh_time = network_time();
 
-	# An agent offers one key after another, and tries that overlap are not those of one device.
-	if ( authenticated || ! is_key )
-		hook Muster::login_seen(Muster::Login($c=c, $protocol="ssh",
-		    $succeeded=authenticated, $is_inferred=T,
-		    $shape=c$orig$size,
-		    $gap=is_first || is_small ? network_time() -
-		    c$start_time : 0sec));
+	if ( c?$muster_ssh_first && ! is_key && ! authenticated )
+		hook Muster::login_seen(c$muster_ssh_first);
+
+	delete c$muster_ssh_first;
+
+	if ( is_first && ! authenticated )
+		c$muster_ssh_first = login;
+	else if ( authenticated || ! is_key )
+		hook Muster::login_seen(login);
 	}
 
 hook count_if_short(c: connection)
 	{
+	if ( c?$muster_ssh_first )
+		hook Muster::login_seen(c$muster_ssh_first);
+
 	# ssh-keyscan hangs up once it has the host's key.
 	if ( c?$muster_ssh_sent
-	    || ( c?$ssh && c$orig$num_pkts < min_ssh_packets )
+	    || ( c?$ssh && c$resp$num_pkts < min_ssh_packets )
 	    || c$duration > max_guess_duration
 	    || c$orig$size < min_guess_bytes
 	    || c$orig$size + c$resp$size > max_guess_bytes )
@@ -57,6 +65,7 @@ hook count_if_short(c: connection)
 
 	hook Muster::login_seen(Muster::Login($c=c,
 	    $protocol=c?$rdp ? "short-rdp" : "short-ssh", $succeeded=F,
+	    $account=c?$rdp && c$rdp?$cookie ? c$rdp$cookie : "",
 	    $gap=c$duration + short_connection_gap));
 	}
 

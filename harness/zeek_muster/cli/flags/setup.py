@@ -105,7 +105,7 @@ def add_check(parser: argparse.ArgumentParser) -> None:
     )
     add("--files-only", action="store_true", help="resolve no name and ask nothing of this host")
     add("--fix", action="store_true", help="correct what has one fix, keeping backups")
-    for kind in ("rules", "exemptions"):
+    for kind in ("rules", "exemptions", "patterns"):
         text = f"check only this file of {kind}, before it goes live; may be repeated"
         add(f"--{kind}", metavar="FILE", type=Path, action="append", default=[], help=text)
     add("--node-cfg", metavar="FILE", type=Path, help="if it is not in DIR")

@@ -1,4 +1,4 @@
-"""Follows logs for the manager: python3 -m weblogs DIRECTORY PID PATH...
+"""Follows logs for the manager: python3 -m weblogs DIRECTORY PID OPTION=PATH...
 
 It hands over numbered batches as files in DIRECTORY, and waits while the manager has not taken
 them. The last row of each says which places have changed with it. The manager saves those with
@@ -20,7 +20,7 @@ from itertools import cycle
 from pathlib import Path
 
 from .files import Logs
-from .follower import Follower
+from .follower import Follower, LoginFollower
 from .places import Place
 from .rows import write_batch
 
@@ -29,16 +29,18 @@ _BATCH_LINES, _BATCH_BYTES, _WAITING_BATCHES = 200, 1 << 20, 8
 _POLL_SECONDS, _STATUS_SECONDS = 0.2, 2
 
 
-def restored(path: str, saved: list[str]) -> Logs:
+def restored(path: str, saved: list[str], kind: str = "") -> Logs:
+    """`kind` keeps the places apart where one file has both requests and logins."""
     logs = Logs(path, {}, None)
+    logs.name = name = kind + path
     for value in (json.loads(b64decode(each)) for each in saved):
         # The first store had one value for all paths, whose places named no log.
         if isinstance(value, dict):
-            logs.caught_up, places = value.get(path, (None, {}))
+            logs.caught_up, places = value.get(name, (None, {}))
             logs.places[""] = [Place(first, *each[:2]) for first, each in places.items()]
-        elif value[:2] == [path, None]:
+        elif value[:2] == [name, None]:
             logs.caught_up = value[2]
-        elif value[0] == path:
+        elif value[0] == name:
             logs.places[value[1]] = [*map(Place.from_json, value[2])]
     return logs
 
@@ -47,10 +49,10 @@ def changes(logs: Logs) -> Iterator[tuple[str, str]]:
     """Each is the end of a key and its value. An empty value erases it."""
     for log in (None, *logs.changed):
         kept = logs.caught_up if log is None else [*map(Place.as_json, logs.places.get(log, ()))]
-        key = sha256(json.dumps([logs.path, log]).encode()).hexdigest()[:16]
+        key = sha256(json.dumps([logs.name, log]).encode()).hexdigest()[:16]
         yield (
             f"/{key}",
-            b64encode(json.dumps([logs.path, log, kept]).encode()).decode() * bool(kept),
+            b64encode(json.dumps([logs.name, log, kept]).encode()).decode() * bool(kept),
         )
     logs.changed = set()
 
@@ -75,9 +77,16 @@ def _batches(followers: list[Follower]) -> Iterator[tuple[list[str], bool]]:
             at_end = set()
 
 
-def follow(directory: Path, manager: int, paths: list[str]) -> None:
+def follow(directory: Path, manager: int, arguments: list[str]) -> None:
+    def paths(option: str) -> list[str]:
+        return [each.partition("=")[2] for each in arguments if each.startswith(option + "=")]
+
     saved = (directory / "places").read_text().split()
-    followers = [Follower(restored(path, saved)) for path in paths]
+    followers = [Follower(restored(path, saved)) for path in paths("access_logs")]
+    for path in paths("auth_logs"):
+        followers.append(
+            LoginFollower(restored(path, saved, "auth "), paths("login_pattern_files"))
+        )
     number, reported, woke = 0, 0.0, time.process_time()
     for rows, is_idle in _batches(followers):
         if rows or abs(time.time() - reported) >= _STATUS_SECONDS:

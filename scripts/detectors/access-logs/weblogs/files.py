@@ -52,6 +52,8 @@ class Logs:
         """With no time, what the files hold by now is left out."""
         # By log, the latest last. Those under "" are of a store that named no log.
         self.path, self.places, self.caught_up = path, places, caught_up
+        # What the store calls it.
+        self.name = path
         # By file or path: why it is not read.
         self.problems: dict[str, str] = {}
         # The logs whose places have changed since the owner last emptied this.
@@ -77,7 +79,7 @@ class Logs:
                 if os.path.lexists(path):
                     problems[path] = f"cannot be read ({error.strerror}); correct the link"
         if not problems and not any(fnmatchcase(each.path, self.path) for each in files):
-            problems[self.path] = "does not exist; correct Muster::access_logs"
+            problems[self.path] = "does not exist; correct its path"
         return sorted(files, key=lambda each: (each.is_live, each.status.st_mtime))
 
     def _known_place(self, file: File, opened: Opened) -> Place | None:

@@ -1,4 +1,4 @@
-"""One HTTP request, as a log or the command line gives it."""
+"""One HTTP request or login, as a log or the command line gives it."""
 
 from __future__ import annotations
 
@@ -57,6 +57,8 @@ class Request:
     evidence: str = ""
     # Whether the log would have the headers that tell a browser.
     shows_browsers: bool = False
+    # The result of a login in an authentication log, whose `method` is its service.
+    login: str = ""
 
 
 def address_in(text: str) -> bytes | None:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
 import socket
 from collections.abc import Iterable
+from hashlib import sha256
 from pathlib import Path
 
 from .request import MAX_TEXT, Request
 
 _COLUMNS = (
     "ts log peer method target status size mime_type server p host referrer agent user headers"
-    " evidence shows_browsers state"
+    " evidence shows_browsers login state"
 ).split()
 _MAX_HEADER = 512
 _SPECIAL = re.compile(r"[^ -+\--\[\]-~]|^[-(]")
 
+_PASSWORD, _SALT = re.compile(r"(?<=pma_password=)[^&]*"), os.urandom(16)
 _OWN_COLUMNS = "host", "referer", "user-agent"
 
 # Zeek is given these headers too, and any other that ends in an address, which may name the client.
@@ -27,6 +30,13 @@ _NAMES_A_CLIENT = re.compile(
 
 def cell(text: str) -> str:
     return _SPECIAL.sub(lambda found: f"\\x{ord(found[0]):02x}", text) or "-"
+
+
+def _without_password(text: str) -> str:
+    """A salted hash tells a new guess from a repeat as well."""
+    if "pma_password=" not in text:
+        return text
+    return _PASSWORD.sub(lambda found: sha256(_SALT + found[0].encode()).hexdigest()[:16], text)
 
 
 def _address(packed: bytes | None) -> str:
@@ -48,13 +58,16 @@ def row(log: str, request: Request) -> str:
     """`log` is a cell already."""
     r = request
     headers = ",".join(list(_headers(r))[:40]) or "(empty)"
-    texts = (*(r.headers.get(name, "") for name in _OWN_COLUMNS), r.user)
-    cells = "\t".join(cell(text[:_MAX_HEADER]) for text in texts)
+    # Caddy shows that a refused request had credentials, but not whose.
+    user = r.user or "?" * (r.status == 401 and "authorization" in r.headers)
+    texts = (*(r.headers.get(name, "") for name in _OWN_COLUMNS), user)
+    cells = "\t".join(cell(_without_password(text[:_MAX_HEADER])) for text in texts)
     return (
         f"{r.microseconds / 1e6:.6f}\t{log}\t{_address(r.client)}\t{r.method}"
-        f"\t{cell(r.target[:MAX_TEXT])}\t{r.status}\t{r.body_bytes}\t{r.body_type or '-'}"
+        f"\t{cell(_without_password(r.target[:MAX_TEXT]))}\t{r.status}"
+        f"\t{r.body_bytes}\t{r.body_type or '-'}"
         f"\t{_address(r.server)}\t{r.port or '-'}\t{cells}\t{headers}"
-        f"\t{r.evidence or '-'}\t{'T' if r.shows_browsers else 'F'}\t-"
+        f"\t{r.evidence or '-'}\t{'T' if r.shows_browsers else 'F'}\t{r.login or '-'}\t-"
     )
 
 
