@@ -98,7 +98,7 @@ def test_hydra_and_sprays(hosts, tmp_path, services):
         lag = f"{blocks_in(logs)[source] - bans[source]:+.1f} s" if source in bans else "no ban"
         print(kind, "block after fail2ban's ban:", lag, logins.get(source, ""))
         # Postfix names no account unless a mail follows, and hydra sends none.
-        assert " as ann after " in logins.get(source, " as ann after ") or kind[0] == "smtps"
+        assert " as ann after " in logins.get(source, " as ann after ") or "smtp" in kind[0]
     written = b"".join(p.read_bytes() for p in live.cluster.directory.rglob("*") if p.is_file())
     assert b"-pw-" not in written
 

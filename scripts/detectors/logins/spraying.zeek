@@ -127,11 +127,16 @@ function tell_members(tally: Muster::Tally, activity: Muster::Activity)
 		if ( attempt$item != is_real && ! attempt$guess$is_passed )
 			{
 			attempt$guess$is_passed = T;
-			Muster::raise(attempt$about = Muster::Alarm($note=Muster::Password_Spraying,
+			attempt$about = Muster::Alarm($note=Muster::Password_Spraying,
 			    $src=attempt$src, $rule="member", $severity="low",
 			    $technique="T1110.003", $evidence=tries[attempt$guess$account] > 1 ? attempt$evidence : "unconfirmed",
 			    $msg=fmt("%s took part in a spray: %s", attempt$src,
-			    tally$alarm$msg)));
+			    tally$alarm$msg));
+
+			# Its incident has the spray's own alarm, beside which no lesser one would be raised.
+			if ( attempt$src == tally$alarm$src )
+				Muster::raise(attempt$about);
+
 			Muster::count_failed(members, Muster::Attempt($src=attempt$src,
 			    $ts=tally$last, $item=took_part, $weight=1e6,
 			    $guess=attempt$guess, $about=attempt$about));

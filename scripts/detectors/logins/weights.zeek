@@ -54,7 +54,8 @@ function is_like(a: interval, b: interval): bool
 	}
 
 # A worker's view of a failure is left out where a server's log has it too. Nothing ties the two
-# together but their source and protocol, so each line stands for one.
+# together but their source and protocol, and Zeek infers more failures of SSH than there are. So
+# each line stands for two.
 function distinct_failures(tally: Muster::Tally): vector of Muster::Attempt
 	{
 	local lines: table[string] of int &default=+0;
@@ -66,7 +67,7 @@ function distinct_failures(tally: Muster::Tally): vector of Muster::Attempt
 			failure$guess = Guess($account="", $protocol="login", $server=cat(
 			    failure$dst), $place="", $is_inferred=T);
 		else if ( failure$guess$log != "" )
-			++lines[failure$guess$protocol];
+			lines[failure$guess$protocol] += 2;
 
 	for ( _, failure in Muster::attempts_in_order(tally) )
 		if ( failure$guess$log != ""
@@ -82,17 +83,17 @@ function weigh_repeat(failure: Muster::Attempt, series: Series)
 	{
 	local pause = failure$ts - series$run[-1]$ts;
 
+	failure$weight = pause <= failure$guess$gap || series$pause == 0sec || is_like(
+	    pause, series$pause) ? 0.0 : untimed_weight;
+
 	if ( pause <= failure$guess$gap )
 		{
 		series$even_steps = pause >= shortest_timer && is_like(pause, series$step) ?
 		    series$even_steps + 1 : 0;
 		series$step = pause;
-		failure$weight = 0;
 		}
 	else
 		{
-		failure$weight = series$pause == 0sec || is_like(pause, series$pause) ? 0.0 :
-		    untimed_weight;
 		series$pause = pause;
 		series$run = vector();
 		}

@@ -53,7 +53,8 @@ _SASL_UNUSED = re.compile(rf"disconnect from {_CLIENT} (?!.* rcpt=[1-9])(?:\S+ )
 # Dovecot sums up a connection as it ends.
 _DOVECOT = re.compile(
     r"(?P<service>imap|pop3|submission|managesieve)-login: (?:Info: )?"
-    r"(?:Login|Logged in|[^<]*\(auth failed, (?P<attempts>\d+) attempts[^<]*\)): "
+    r"(?:Login|Logged in|[^<]*\(auth failed, (?P<attempts>\d+) attempts"
+    r"(?: in (?P<seconds>\d{1,3}) secs)?[^<]*\)): "
     r"(?:user=<(?P<user>.*)>, )?(?:method=[\w-]+, )?rip=(?P<host>[^,]+)"
     r"(?!.*rip=)(?:, lip=(?P<own>[^,]+))?.*"
 )
@@ -130,5 +131,6 @@ class Logins:
             raise UnusableLineError(NO_REQUEST)
         seconds = seconds_of(fields.get("time") or message.stamp, written)
         request = Request(microseconds_of(seconds), client, service, "/", 0, {"host": message.host})
+        request.body_bytes = int(fields.get("seconds") or 0)
         request.user, request.login = fields.get("user") or "", result
         return request, min(times * message.repeats, _MAX_ATTEMPTS)

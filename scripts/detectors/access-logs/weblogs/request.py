@@ -47,7 +47,7 @@ class Request:
     # None where the log does not say.
     server: bytes | None = None
     port: int | None = None
-    # Of the reply's body.
+    # Of the reply's body. For a login, the seconds that its connection took.
     body_bytes: int = 0
     body_type: str = ""
     # The name that HTTP authentication gave.
