@@ -91,6 +91,8 @@ export {
 		is_inferred: bool &optional;
 		## Paths that answered it.
 		found: vector of string &optional;
+		## What it got, in a sentence that holds no secret. It becomes the incident's *summary*.
+		msg: string &optional;
 		## For a finding that several nodes can make: the manager raises
 		## this alarm, unless the incident has one that is as severe.
 		alarm: Alarm &optional;
@@ -134,6 +136,12 @@ export {
 		priority: string &log &default="background";
 		## What has raised it above "background", in words.
 		why: string &log &optional;
+		## Who did what to which server, port, path or account, in one sentence.
+		summary: string &log &optional;
+		## Its ports, such as "445/tcp", while they are at most 10.
+		port_list: vector of string &log &optional;
+		## The *msg* of an activity, which no later alarm replaces as the *summary*.
+		outcome: string &optional;
 	};
 
 	## A row of muster_operator.log.

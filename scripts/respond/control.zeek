@@ -16,6 +16,8 @@ type Listed: record {
 redef record Muster::Control::Reply += {
 	blocks: vector of Listed &optional;
 	is_dry_run: bool &optional;
+	# Why some prefixes of a file are left out.
+	skipped: vector of string &optional;
 };
 
 const protections = table(["never-block"] =
@@ -110,33 +112,36 @@ function block_prefix(request: Muster::Control::Request, asked: subnet,
 	    "block");
 	}
 
-# All of them, or none.
 function block_by_request(request: Muster::Control::Request,
     reply: Muster::Control::Reply)
 	{
 	local duration = request?$duration ? request$duration : Muster::block_duration;
-	local asked = request?$prefixes ? request$prefixes : vector(request$prefix);
+	local allowed: vector of subnet = vector();
 	local added: set[string];
 
-	for ( _, each in asked )
+	reply$skipped = vector();
+
+	for ( _, each in request?$prefixes ? request$prefixes : vector(
+	    request$prefix) )
 		{
 		local objection = objection_to(prefix_for(each), duration);
 
 		if ( objection != "" )
-			{
-			reply$error = objection;
-			return;
-			}
+			reply$skipped += objection;
+		else
+			allowed += each;
 
-		if ( cat(prefix_for(each)) !in blocks )
+		if ( objection == "" && cat(prefix_for(each)) !in blocks )
 			add added[cat(prefix_for(each))];
 		}
 
-	if ( |blocks| + |added| > Muster::max_blocks )
-		reply$error = fmt("there are %d blocks already; lift one, or raise Muster::max_blocks",
-		    |blocks|);
+	if ( |allowed| == 0 )
+		reply$error = reply$skipped[0];
+	else if ( |blocks| + |added| > Muster::max_blocks )
+		reply$error = fmt("that would make %d blocks, and Muster::max_blocks is %d; raise it, or put a long list in Muster::block_feeds",
+		    |blocks| + |added|, Muster::max_blocks);
 	else
-		for ( _, each in asked )
+		for ( _, each in allowed )
 			block_prefix(request, each, duration);
 	}
 

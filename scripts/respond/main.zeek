@@ -59,11 +59,18 @@ export {
 
 	## A shell command that makes many changes at once, and is tried before those two. Its further
 	## arguments are "add PREFIX SECONDS" and "delete PREFIX", or one "check PREFIX", at which it
-	## ends with 3 if the firewall has lost that block. With *nft_block* it need not be set.
+	## ends with 3 if the firewall has lost that block, or "feed FILE" with all entries of *block_feeds*.
+	## With *nft_block* it need not be set.
 	const batch_command = "" &redef;
 
 	## A file that the manager keeps equal to the active blocks, with a prefix on each line.
 	const block_list_file = "" &redef;
+
+	## Files with prefixes to block, such as Spamhaus's DROP. They are read again when they change.
+	option block_feeds: set[string] = {};
+
+	## The most entries that are taken from all of them together.
+	option max_feed_entries = 100000;
 
 	## The shortest IPv4 prefix that muster.block takes. One of IPv6 may have twice the bits.
 	option widest_block = 24;
@@ -114,6 +121,9 @@ hook Muster::Files::checking_options(found: vector of Muster::Files::Problem)
 	{
 	if ( ( block_command == "" ) != ( unblock_command == "" ) )
 		found += Muster::Files::Problem($place="Muster::block_command", $text="set both Muster::block_command and Muster::unblock_command; neither is run until then");
+
+	if ( |block_feeds| > 0 && block_command == "" && block_list_file == "" )
+		found += Muster::Files::Problem($place="Muster::block_feeds", $text="Muster::block_feeds reaches no NetControl plugin; set Muster::block_command or Muster::block_list_file");
 
 	if ( "sudo " in block_command && nft_block in block_command )
 		found += Muster::Files::Problem($place="Muster::block_command", $text="Muster::block_command gives sudo a script that Zeek's user can change, which makes that user root; run a copy that only root can write");

@@ -127,7 +127,8 @@ def _change_blocks(request: dict[str, Any], reply: Any, directory: Path) -> tupl
         raise CommandError(f"{request['prefix']} is not blocked; see zeekctl muster.blocks")
     listed = _await_firewall(request, directory, prefixes)
     if request["command"] == "block":
-        return listed, _block_lines(listed)
+        skipped = reply.get("skipped", ())
+        return listed, [*_block_lines(listed), *(f"left out: {each}" for each in skipped)]
     lines = [f"unblocked {prefix}" for prefix in sorted(prefixes)]
     return sorted(prefixes), lines or ["nothing was blocked"]
 

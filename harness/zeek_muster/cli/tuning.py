@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -33,9 +34,10 @@ def setup_from(options: Namespace, zeek: Zeek) -> Setup:
     setup = site_setup(zeek, directory) if has_site else Setup()
     if options.local:
         setup = setup.with_only_local(options.local)
-    return with_files(
-        replace(setup, scripts=tuple(options.load)), options.rules, options.exemptions
-    )
+    # As zeekctl does it, for every Zeek that this process starts.
+    os.environ["ZEEKPATH"] = ":".join([*map(str, setup.search_path), zeek.search_path])
+    setup = replace(setup, scripts=(*setup.scripts, *options.load))
+    return with_files(setup, options.rules, options.exemptions)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import json
 import sys
 from argparse import Namespace
 
+from ..config.rule_files import named_files
 from ..incidents.networks import network_of
 from ..incidents.report import printable
 from ..incidents.source import gather, source_report
@@ -13,14 +14,15 @@ from .incidents import print_report, reading
 
 
 def main(options: Namespace) -> int:
-    address = str(options.address)
+    subject = options.address
+    address = str(subject[0] if subject.num_addresses == 1 else subject)
     warnings: list[str] = []
-    network = network_of(address, options.geoip, warnings)
+    network = network_of(str(subject[0]), options.geoip, warnings)
     for warning in warnings:
         print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
     with reading(options.logs) as (database, progress):
         result = {"address": address, "network": network}
-        result.update(gather(database, options.address, progress))
+        result.update(gather(database, subject, [*named_files(options.exemptions)], progress))
     if options.json:
         print(json.dumps({"format": 1, "warnings": warnings + database.warnings, **result}))
     else:

@@ -39,6 +39,7 @@ _REQUIRED = {
     "muster_block": ("ts", "action"),
     "notice": ("ts", "note"),
     "muster_operator": ("ts", "action", "target"),
+    "muster_exemption": ("line",),
     "conn": ("ts", "id.orig_h", "id.resp_h"),
 }
 
@@ -47,6 +48,10 @@ _GROUP_ALARMS = """
     select file, incident, note, src, min(ts), max(ts),
         list((hash(id), ts, severity_rank(severity)::utinyint, is_success(status)))
     from rows group by all"""
+
+
+_DELETE_REPEATS = """delete from muster_alarm
+    where rowid not in (select min(rowid) from muster_alarm group by hash(id), ts)"""
 
 
 def _literal(text: str) -> str:
@@ -171,6 +176,12 @@ class Database:
         for number, count in lines.items():
             self._warn(number, f"skipped lines that are not whole rows of {log}.log: {count:,}")
 
+    def load_alarms_with_needle(self, progress: Progress) -> None:
+        """Fills muster_alarm with whole rows, whatever their incidents."""
+        numbers = [number for number, file in enumerate(self.files) if file.log == "muster_alarm"]
+        self._load("muster_alarm", numbers, "insert into muster_alarm from rows", progress)
+        self.run(_DELETE_REPEATS)
+
     def load_whole_alarms(self, progress: Progress) -> None:
         """Fills muster_alarm with the selected incidents' whole rows."""
         self.run(
@@ -185,10 +196,7 @@ class Database:
             on (firsts.key, firsts.ts, firsts.file) = (hash(rows.id), rows.ts, rows.file)"""
         numbers = [row["file"] for row in self.rows("select distinct file from firsts")]
         self._load("muster_alarm", numbers, insert, progress)
-        self.run(
-            """delete from muster_alarm
-               where rowid not in (select min(rowid) from muster_alarm group by hash(id), ts)"""
-        )
+        self.run(_DELETE_REPEATS)
 
 
 @contextmanager

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import datetime, timedelta
+from ipaddress import ip_network
 
 from . import queries
 from .database import Database, Progress, Row
-from .report import Report, background_table, counted, printable, section, short_time, urgent_table
+from .report import (
+    Report,
+    background_table,
+    counted,
+    incident_table,
+    printable,
+    section,
+    short_time,
+)
 
 _IN_PERIOD = "ts >= $since and ts < $until"
 
@@ -18,11 +28,38 @@ _SERVED_BY_NOTICE = """
         and n.ts between i.first and i.last + interval 1 minute"""
 
 _LISTS = {
+    # A leak has one notice a day, and none under log_only, so its incidents are listed too.
     "succeeded": f"""
-        select coalesce(dst, '(access log)') as server, iso(min(ts)) as ts, src, msg from notice
-        where note in ('Muster::Sensitive_URL_Served', 'Muster::Login_After_Guessing')
-            and {_IN_PERIOD}
-        group by dst, src, msg order by all""",
+        with told as (
+            select coalesce(dst, '(access log)') as server, min(ts) as ts, src, msg from notice
+            where note in ('Muster::Sensitive_URL_Served', 'Muster::Login_After_Guessing')
+                and {_IN_PERIOD}
+            group by dst, src, msg)
+        select * replace (iso(ts) as ts) from (from told union all
+            select coalesce(nullif(regexp_extract(summary, '^([0-9a-f.:]+) answered', 1), ''),
+                nullif(regexp_extract(summary, 'logged in to (\\S+)', 1), ''), '(access log)'),
+                last, src, summary
+            from selected where (served > 0 or summary like '% logged in to %')
+                and summary is not null and src not in (select src from told))
+        order by all""",
+    "blocks": f"""
+        select iso(b.ts) as ts, prefix, if(action = 'block', 'blocked', 'dry run') as state,
+            coalesce(b.why, summary, note) as why
+        from (select distinct * exclude (file) from muster_block) b
+            left join incidents on id = incident
+        where (action = 'block' or (action = 'dry-run' and b.reason = 'block')) and {_IN_PERIOD}
+        order by all""",
+    # Against the earlier days in the logs, of which there must be some.
+    "rising_ports": """
+        with scans as (select unnest(port_list) as port, src, first, last from incidents
+                       where kind_of(note) = 'scans' and first < $until),
+            earlier as (select greatest(epoch($since - min(first)) / 86400, 1) as days from scans
+                        having min(first) < $since)
+        select port, count(distinct src) filter (last >= $since) as sources,
+            (count(distinct (src, first::date)) filter (first < $since) / days)::bigint as usual
+        from scans, earlier group by port, days
+        having sources >= 3 and sources / greatest(epoch($until - $since) / 86400, 1) > 2 * usual
+        order by sources - usual desc, port""",
     "local": """
         select src, list_sort(list(distinct note)) as notes, sum(alarms)::bigint as alarms,
             sum(probes)::bigint as probes
@@ -54,6 +91,10 @@ _HEALTH_NOTES = (
 ).split()
 
 
+# An operator who exempts a source has dealt with its incidents.
+_EXEMPTED = "select distinct target, ts from muster_operator where action = 'exempt'"
+
+
 def gather(
     database: Database, since: datetime | None, until: datetime | None, progress: Progress
 ) -> Row:
@@ -61,6 +102,16 @@ def gather(
     queries.summarise(database, progress, with_alarms=False)
     database.load("notice", progress)
     database.run(_SERVED_BY_NOTICE)
+    for row in list(database.rows(_EXEMPTED)):
+        with suppress(ValueError):
+            low, high, *_ = queries.address_range(ip_network(row["target"]))
+            database.run(
+                """update incidents set acked = true where priority != 'background'
+                   and first <= $ts and address_digits(src) between $low and $high""",
+                low=low,
+                high=high,
+                ts=row["ts"],
+            )
     if until is None:
         newest = database.row("select max(ts) as ts from newest")["ts"] or since or datetime.min
         until = max(newest, since or newest) + timedelta(seconds=1)
@@ -99,16 +150,20 @@ def digest_report(result: Row, limit: int | None) -> Report:
     )
     notes = [f"From {short_time(result['since'])} to {short_time(result['until'])} UTC."]
     if len(waiting) < len(incidents):
-        notes.append(f"{counted(len(incidents) - len(waiting), 'incident')} acknowledged.")
+        notes.append(
+            f"{counted(len(incidents) - len(waiting), 'incident')} acknowledged or exempted."
+        )
     if not result["ledger"]:
         notes.append("These logs have no ledger, so Muster may not have run.")
     elif result["ledger"]["shed"]:
         notes.append(f"The ledger shows {counted(result['ledger']['shed'], 'lost alarm')}.")
     elif not result["health"] and not result["failed_blocks"]:
         notes.append("Muster has reported no fault of its own.")
-    sections = [*urgent_table(waiting[:limit], len(waiting))]
+    sections = [*incident_table("Look at these", waiting[:limit], len(waiting))]
     for name, title, header in (
         ("succeeded", "What succeeded, by server", "server time source what"),
+        ("blocks", "Blocks", "time prefix state why"),
+        ("rising_ports", "Ports with more scanners than on earlier days", "port sources usual"),
         ("local", "Local offenders", "source kinds alarms probes"),
         ("new", "Not in the earlier logs", "what name sources example"),
         ("failed_blocks", "Blocks that failed", "first prefix reason times"),

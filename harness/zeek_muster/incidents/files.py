@@ -14,7 +14,8 @@ from ..zeek_logs import Header
 
 # Rotation puts a date or a number after the name, and json-streaming-logs a prefix before it.
 _NAME = re.compile(
-    r"(?:json_streaming_)?(muster_(?:alarm|incident|ledger|block|operator)|notice|conn(?!-summary))(?:[.-]|__)"
+    r"(?:json_streaming_)?(muster_(?:alarm|incident|ledger|block|operator|exemption)"
+    r"|notice|conn(?!-summary))(?:[.-]|__)"
 )
 
 # A # that begins a line. With the # in front, re searches for it quickly.

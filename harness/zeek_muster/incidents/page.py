@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from html import escape, unescape
+from itertools import cycle
 from shlex import quote
 
 import matplotlib
@@ -21,7 +22,7 @@ from .database import Database, Row
 from .report import Report, Section, facts, printable
 
 _RED, _ORANGE, _BLUE, _GREY = "#d55e00", "#f2c14e", "#0072b2", "#8a94a0"
-_SEVERITIES = {3: ("high", _RED), 2: ("medium", _ORANGE), 1: ("low", _BLUE), 0: ("none", _GREY)}
+_PRIORITIES = {2: ("urgent", _RED), 1: ("review", _ORANGE), 0: ("background", _GREY)}
 
 # The browser runs and fetches nothing, even if some text were to get through unescaped.
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
@@ -39,8 +40,11 @@ th, td { padding: .25rem .6rem; text-align: left; vertical-align: top; white-spa
          border-bottom: 1px solid #dde2e8 }
 td:last-child:not(.number) { white-space: pre-wrap; min-width: 14rem } .number { text-align: right }
 @media (max-width: 40rem) {
-  .worded tr:has(th) { display: none } .worded td { border: 0; padding: 0 .6rem 0 0 }
-  .worded tr { display: flex; flex-wrap: wrap; padding: .4rem 0; border-bottom: 1px solid #dde2e8 }
+  tr:has(th) { display: none } td { border: 0; padding: 0 .8rem 0 0; white-space: normal }
+  tr { display: flex; flex-wrap: wrap; padding: .4rem 0; border-bottom: 1px solid #dde2e8 }
+  td:last-child:not(.number) { min-width: 0 }
+    td::before { content: attr(data-column) " "; color: #667085 }
+
 }
 </style>"""
 
@@ -87,7 +91,7 @@ def _bars(
 
 
 def list_plots(database: Database) -> list[str]:
-    return [*_bars("New incidents", queries.activity(database), _SEVERITIES)]
+    return [*_bars("New incidents", queries.activity(database), _PRIORITIES)]
 
 
 def incident_plots(database: Database) -> list[str]:
@@ -109,9 +113,10 @@ def _table(each: Section, targets: Collection[str]) -> str:
 
     table = Table(each.title, each.header, each.rows).html()
     table = re.sub("<td>([^<]*)</td>", linked, table)
-    # On a phone these rows wrap, since their last column matters most.
-    if re.search(">(what|why)</th></tr>", table) and 'class="number"' not in table:
-        table = f'<div class="worded">{table}</div>'
+    # On a phone the rows wrap, and each cell is then labelled with its column.
+    names = cycle(each.header)
+    table = re.sub("<td", lambda _: f'<td data-column="{escape(next(names))}"', table)
+
     return f"<h2>{escape(each.title)}</h2>{table}"
 
 

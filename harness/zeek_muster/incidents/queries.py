@@ -19,7 +19,8 @@ _MAX_BUCKETS = 200
 _INCIDENT = """
     id, note, src, side, [null, 'low', 'medium', 'high'][rank + 1] as severity, state, reason,
     iso(first) as first, iso(last) as last, alarms, logged, served, probes, hosts, local_hosts,
-    ports, campaign, list_sort(rules) as rules, answered, found, priority, why, block, acked"""
+    ports, campaign, list_sort(rules) as rules, answered, found, priority, why, block, acked,
+    summary, port_list"""
 
 # An alarm's row is written before its reply's body has come, so only the incident knows.
 _SERVED = """(is_success(status) and severity is distinct from 'low'
@@ -48,7 +49,7 @@ class Selection:
     block: str | None = None
 
 
-def _address_range(network: IPv4Network | IPv6Network) -> list[str]:
+def address_range(network: IPv4Network | IPv6Network) -> list[str]:
     """Its ends, and those of the /64 that holds it, which most IPv6 incidents stand for."""
     wider = network.supernet(max(0, network.prefixlen - 64))
     ends = (network[0], network[-1], wider[0], wider[-1])
@@ -88,7 +89,7 @@ def narrow(database: Database, selection: Selection) -> None:
     given = {
         **vars(selection),
         "priorities": [*selection.priorities] or None,
-        "sources": [*map(_address_range, selection.sources)] or None,
+        "sources": [*map(address_range, selection.sources)] or None,
         "kinds": [*kinds, *["probing"] * ("urls" in kinds)] or None,
     }
     given = {name: value for name, value in given.items() if value is not None}
@@ -127,7 +128,7 @@ def contents(database: Database) -> Row:
                count(*) filter (state = 'unknown') as incidents_without_rows,
                list_sort(coalesce(list(distinct note), [])) as notes
            from incidents""",
-        files=sum(file.log != "conn" for file in database.files),
+        files=sum(file.log not in ("conn", "muster_exemption") for file in database.files),
     )
 
 
@@ -145,9 +146,11 @@ def ledger(database: Database) -> Row | None:
     )
 
 
-def incidents(database: Database, limit: int | None, condition: str = "true") -> Iterator[Row]:
+def incidents(
+    database: Database, limit: int | None, condition: str = "true", table: str = "selected"
+) -> Iterator[Row]:
     return database.rows(
-        f"""select {_INCIDENT} from selected i where {condition}
+        f"""select {_INCIDENT} from {table} i where {condition}
             order by acked, priority_rank(priority) desc, rank desc, served desc,
                 alarms + probes desc, i.first, id
             limit $limit""",
@@ -166,10 +169,10 @@ def background(database: Database) -> Iterator[Row]:
 
 
 def activity(database: Database) -> tuple[int, list[Row]]:
-    """A bucket's seconds, and for each the selected incidents that began in it, by severity."""
+    """A bucket's seconds, and for each the selected incidents that began in it, by priority."""
     seconds = _bucket_seconds(database, "select first as ts from selected")
-    query = """select time_bucket(to_seconds($seconds), first) as ts, rank as series, count(*) as n
-               from selected group by all"""
+    query = """select time_bucket(to_seconds($seconds), first) as ts,
+                   priority_rank(priority) as series, count(*) as n from selected group by all"""
     return seconds, list(database.rows(query, seconds=seconds))
 
 

@@ -86,12 +86,13 @@ def _accounting(database: Database, selected: int) -> Iterator[str]:
     if held["incidents"] and not selected:
         yield f"Their kinds are {', '.join(held['notes'])}."
     if ledger:
-        parts = ", ".join(f"{number:,} {name}" for name, number in ledger.items())
-        yield f"The ledger has {parts}."
+        lost = f", and {ledger['shed']:,} were lost" * bool(ledger["shed"])
+        yield f"The nodes raised {ledger['raised']:,}; {ledger['delivered']:,} arrived{lost}."
+
     if ledger and ledger["delivered"] > held["alarm_rows"]:
         missing = counted(ledger["delivered"] - held["alarm_rows"], "more alarm")
         yield (
-            f"It counts from each node's start, and has {missing} than these files. "
+            f"They count from their start, and have {missing} than these files. "
             "Look for them in earlier or damaged files."
         )
     if unlisted := held["incidents_without_rows"]:
@@ -101,27 +102,24 @@ def _accounting(database: Database, selected: int) -> Iterator[str]:
         )
 
 
+def sentence(row: Row) -> str:
+    """Logs of earlier releases have no summary."""
+    said = row["summary"] or f"{row['src']} had {_counts(row)}"
+    has_more = (
+        row["why"] and row["why"] != said and (row["priority"] == "review" or not row["summary"])
+    )
+    return f"{said}; {row['why']}" if has_more else said
+
+
 def incident_table(title: str, rows: Iterable[Row], total: int) -> Iterator[Section]:
     return section(
         title,
-        "id severity kind source first last state alarms served probes hosts ports priority why",
+        "priority id kind source last what",
         rows,
         lambda row: (
-            *(row["id"], row["severity"], _kind(row), row["src"]),
-            *(short_time(row["first"]), short_time(row["last"])),
-            *(row[name] for name in "state alarms served probes hosts ports".split()),
-            *(row["priority"] + " (acked)" * row["acked"], row["why"]),
+            *(row["priority"] + " (acked)" * row["acked"], row["id"], _kind(row), row["src"]),
+            *(short_time(row["last"]), sentence(row)),
         ),
-        total,
-    )
-
-
-def urgent_table(rows: Iterable[Row], total: int) -> Iterator[Section]:
-    return section(
-        "Look at these",
-        "priority id kind source why",
-        rows,
-        lambda row: (row["priority"], row["id"], _kind(row), row["src"], row["why"]),
         total,
     )
 
@@ -154,6 +152,8 @@ def list_report(database: Database, limit: int | None, may_fold: bool) -> Report
 def facts(row: Row) -> Iterator[str]:
     state = row["state"] + (f" ({row['reason']})" if row["reason"] else "")
     first, last = short_time(row["first"]), short_time(row["last"])
+    if row["summary"]:
+        yield f"{row['summary']}."
     yield f"Active from {first} to {last} UTC. State: {state}."
     if row["why"]:
         yield f"Priority: {row['priority']}; {row['why']}."
@@ -161,8 +161,9 @@ def facts(row: Row) -> Iterator[str]:
         yield f"Found: {', '.join(row['found'])}."
     if row["hosts"] is not None:
         hosts, ports = counted(row["hosts"], "host"), counted(row["ports"] or 0, "port")
+        ports = ", ".join(row["port_list"]) or ports
         yield f"Targets: {hosts} ({row['local_hosts'] or 0:,} local) on {ports}."
-    if row["rules"]:
+    if row["rules"] and not row["note"].endswith("_Scan"):
         yield f"Rules: {', '.join(row['rules'])}."
     if row["campaign"]:
         yield f"Campaign: {row['campaign']}."
@@ -234,5 +235,5 @@ def incident_report(database: Database, limit: int | None) -> Report:
     )
     notes = [*map(printable, facts(incident))]
     if absent := incident["alarms"] - incident["logged"]:
-        notes.append(f"Alarms that were folded into counts, or are in other files: {absent:,}.")
+        notes.append(f"Alarms that were only counted, or are in other files: {absent:,}.")
     return Report(printable(f"Incident {incident['id']}"), printable(summary), notes, sections)

@@ -11,7 +11,9 @@ create table muster_incident (
     first timestamp, last timestamp, alarms bigint, probes bigint, hosts bigint, ports bigint,
     local_hosts bigint, side varchar, reason varchar, answered varchar[], severity varchar,
     campaign varchar, rules varchar[], served bigint, found varchar[], priority varchar,
-    why varchar);
+    why varchar, summary varchar, port_list varchar[]);
+
+create table muster_exemption (file integer, ts timestamp, line varchar);
 
 create table muster_ledger (
     file integer, ts timestamp, run varchar, raised bigint, delivered bigint, pending bigint,

@@ -5,6 +5,12 @@ select * from muster_incident where rowid in (
     select arg_max(rowid, (state = 'closed', last, served, priority_rank(priority), ts, alarms, probes))
     from muster_incident group by id);
 
+-- After a restart, an incident's rows may have no summary until its next alarm.
+update latest set summary = told from (
+    select id as told_id, arg_max(summary, ts) as told from muster_incident
+    where summary is not null and id in (select id from latest where summary is null) group by id)
+where id = told_id;
+
 -- A row from the future is a clock's mistake, and says nothing of how far the logs go.
 create view newest as
 select max(ts) as ts from (select ts from muster_ledger union all select ts from muster_incident)
@@ -61,7 +67,9 @@ select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side
     greatest(i.alarms, a.alarms, 0) as alarms, coalesce(a.alarms, 0) as logged,
     coalesce(i.served, if(i.id is not null or id like 'unlisted-%', a.served, 0), 0) as served, coalesce(probes, 0) as probes,
     hosts, local_hosts, ports, campaign, coalesce(rules, []) as rules,
-    coalesce(answered, []) as answered, coalesce(found, []) as found, priority, why
+    coalesce(answered, []) as answered, coalesce(found, []) as found, priority, why, summary,
+    coalesce(port_list, []) as port_list
+
 from latest i full join logged a using (id);
 
 create table last_blocks as

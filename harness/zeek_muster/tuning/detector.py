@@ -1,4 +1,4 @@
-"""One standalone Zeek that reads a timeline's requests or connections."""
+"""One standalone Zeek that reads a timeline's requests and connections."""
 
 from __future__ import annotations
 
@@ -66,16 +66,6 @@ class Outcome:
     # What the scripts told the harness.
     answers: dict[str, Any]
 
-    def __add__(self, other: Outcome) -> Outcome:
-        """Of two runs with the same setup."""
-        return replace(
-            self,
-            requests=self.requests + other.requests,
-            alarms=sorted(self.alarms + other.alarms, key=lambda alarm: (alarm.ts, alarm.src)),
-            notices=dict(sorted((Counter(self.notices) + Counter(other.notices)).items())),
-            exempted=dict((Counter(self.exempted) + Counter(other.exempted)).most_common()),
-        )
-
 
 def _microseconds(row: dict[str, str]) -> int:
     return int(row["ts"].replace(".", ""))
@@ -93,25 +83,22 @@ def _alarm(row: dict[str, str], place: Place | None) -> Alarm:
     )
 
 
-def _request_alarms(directory: Path, timeline: Timeline) -> list[Alarm]:
-    rows = sorted(read_log(directory / ALARM_LOG), key=_microseconds)
-    places = timeline.places(set(map(_microseconds, rows)))
-    return [_alarm(row, places.get(_microseconds(row))) for row in rows]
-
-
-def _scan_alarms(directory: Path) -> Iterator[Alarm]:
+def _alarms(directory: Path, timeline: Timeline) -> Iterator[Alarm]:
     incidents = {row["id"]: row for row in read_log(directory / "muster_incident.log")}
-    rows = read_log(directory / ALARM_LOG)
-    for row in sorted(rows, key=lambda row: (_microseconds(row), row["src"])):
-        alarm = _alarm(row, None)
+    rows = sorted(read_log(directory / ALARM_LOG), key=lambda row: (_microseconds(row), row["src"]))
+    places = timeline.places(set(map(_microseconds, rows)))
+    for row in rows:
         # A detector that --load adds may alarm without an incident.
-        if incident := incidents.get(row["incident"]):
+        incident = incidents.get(row["incident"])
+        if incident and (row["note"].endswith("_Scan") or not timeline.requests):
             probes, hosts, ports = (int(incident[name]) for name in ("probes", "hosts", "ports"))
-            alarm = replace(alarm, side=incident["side"], probes=probes, hosts=hosts, ports=ports)
-        yield alarm
+            alarm = _alarm(row, None)
+            yield replace(alarm, side=incident["side"], probes=probes, hosts=hosts, ports=ports)
+        else:
+            yield _alarm(row, places.get(_microseconds(row)))
 
 
-def _outcome(directory: Path, alarms: list[Alarm], requests: int = 0) -> Outcome:
+def _outcome(directory: Path, alarms: list[Alarm], requests: int) -> Outcome:
     notes = (row["note"] for row in read_log(directory / "notice.log"))
     exempted: Counter[str] = Counter()
     for row in read_log(directory / "muster_exemption.log"):
@@ -130,26 +117,14 @@ def _outcome(directory: Path, alarms: list[Alarm], requests: int = 0) -> Outcome
 
 
 def _run(
-    zeek: Zeek,
-    setup: Setup,
-    settings: str,
+    command: list[str | Path],
+    env: dict[str, str],
     packets: Iterable[Packet],
     directory: Path,
-    bare: bool,
-    more: tuple[Path, ...] = (),
-    waiting: Callable[[], None] = lambda: None,
+    waiting: Callable[[], None],
 ) -> None:
-    (directory / "setup.zeek").write_text(settings + setup.script())
-    command: list[str | Path] = [zeek.binary, "-r", "-", *(("-b",) if bare else ())]
-    command += [
-        *script_arguments(zeek, setup.scripts),
-        write_settings(directory / "run.zeek", None),
-    ]
-    command += [Path(__file__).with_suffix(".zeek"), rule_files.ANSWERING, *more, "./setup.zeek"]
-    output = directory / "output.txt"
-    with Child(
-        command, output, {"CLUSTER_NODE": "", "ZEEK_LOG_SUFFIX": "log"}, subprocess.PIPE
-    ) as child:
+    env = {**env, "CLUSTER_NODE": "", "ZEEK_LOG_SUFFIX": "log"}
+    with Child(command, directory / "output.txt", env, subprocess.PIPE) as child:
         # If Zeek ends early, its status says why.
         with suppress(BrokenPipeError), child.stdin as stream:
             write_pcap(cast(BinaryIO, stream), packets)
@@ -157,7 +132,8 @@ def _run(
             waiting()
         check_room(directory, "set TMPDIR to another disk")
         if status != 0:
-            raise InputError(f"Zeek failed ({child.last_words()}); check any --load script")
+            message = f"Zeek failed ({child.last_words()}); check any --load script"
+            raise InputError(f"{message} and the site's scripts, or add --no-site")
 
 
 def detect(
@@ -167,33 +143,40 @@ def detect(
     directory: Path,
     progress: Callable[[int], None] = lambda _: None,
     more: tuple[Path, ...] = (),
+    flows: FlowTimeline | None = None,
 ) -> Outcome:
-    """Works in the new `directory`. `progress` gets the requests sent, and `more` are scripts."""
+    """Works in the new `directory`. `progress` gets the rows sent, and `more` are scripts."""
     (batches := directory / "batches").mkdir(parents=True)
-    total = timeline.write_batches(batches)
+    total, connections = timeline.write_batches(batches), flows.connections if flows else 0
     # A site's own access log is about a local server.
     servers = subnets(tuple(map(ip_network, timeline.server.addresses)))
-    settings = (
+    (directory / "setup.zeek").write_text(
         f"redef MusterHarness::directory = {zeek_string(batches.resolve())};\n"
         f"redef MusterHarness::batches = {total};\nredef Site::local_nets += {{ {servers} }};\n"
+        + setup.script()
     )
+    begun = 0
 
-    def show_progress() -> None:
-        progress(timeline.requests * (total - len([*batches.iterdir()])) // (total + 1))
+    def show_progress(connections_begun: int = 0) -> None:
+        nonlocal begun
+        begun = connections_begun or begun
+        progress(begun + timeline.requests * (total - len([*batches.iterdir()])) // (total + 1))
 
-    progress(0)
-    scripts = Path(__file__).with_name("batches.zeek"), *more
-    _run(zeek, setup, settings, (), directory, not setup.scripts, scripts, show_progress)
-    progress(timeline.requests)
-    return _outcome(directory, _request_alarms(directory, timeline), timeline.requests)
-
-
-def detect_scans(
-    zeek: Zeek, setup: Setup, flows: FlowTimeline, directory: Path, progress: Callable[[int], None]
-) -> Outcome:
-    """The same for connections."""
-    directory.mkdir()
+    muster, *scripts = script_arguments(zeek, setup.scripts)
     # A bare Zeek knows few servers' ports, and would guess the direction of stray packets wrong.
-    _run(zeek, setup, "", flows.packets(progress), directory, bare=False)
-    progress(flows.connections)
-    return _outcome(directory, list(_scan_alarms(directory)))
+    command: list[str | Path] = [
+        zeek.binary,
+        "-r",
+        "-",
+        *["-b"] * (not scripts and not connections),
+    ]
+    command += [muster, f"{muster}/respond", *scripts, write_settings(directory / "run.zeek", None)]
+    command += [Path(__file__).with_suffix(".zeek"), rule_files.ANSWERING]
+    command += [Path(__file__).with_name("batches.zeek"), *more, "./setup.zeek"]
+    packets = flows.packets(show_progress, timeline.times()) if flows and connections else ()
+    progress(0)
+    _run(
+        command, {"MUSTER_HAS_PACKETS": "T" * bool(connections)}, packets, directory, show_progress
+    )
+    progress(timeline.requests + connections)
+    return _outcome(directory, list(_alarms(directory, timeline)), timeline.requests)

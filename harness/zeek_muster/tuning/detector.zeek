@@ -7,6 +7,9 @@ module MusterHarness;
 # The connections are made up, so they say nothing of the capture.
 redef Muster::check_health = F;
 
+# A trial's logs would not show what it would mail.
+redef Muster::log_only = F;
+
 redef LogAscii::enable_utf_8 = F;
 
 type Summary: record {
@@ -15,7 +18,7 @@ type Summary: record {
 };
 
 const wanted_logs = set(Muster::ALARM_LOG, Muster::INCIDENT_LOG,
-    Muster::EXEMPTION_LOG, Notice::LOG);
+    Muster::EXEMPTION_LOG, Muster::BLOCK_LOG, Muster::LEDGER_LOG, Notice::LOG);
 
 event zeek_init() &priority=-1000
 	{

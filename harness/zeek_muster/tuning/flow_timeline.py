@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from ipaddress import IPv4Network, IPv6Network, collapse_addresses
@@ -82,10 +82,13 @@ class FlowTimeline:
                     heapq.heappush(waiting, (time, next(order), frame))
         yield from sorted(waiting)
 
-    def packets(self, progress: Callable[[int], None] = lambda _: None) -> Iterator[Packet]:
-        """`progress` gets the connections begun."""
+    def packets(
+        self, progress: Callable[[int], None] = lambda _: None, times: Iterable[int] = ()
+    ) -> Iterator[Packet]:
+        """`progress` gets the connections begun. The clock is also moved to each of `times`."""
         latest = 0
-        for time, _, frame in self._frames(progress):
+        beats = ((time, -1, _IDLE_FRAME) for time in times)
+        for time, _, frame in heapq.merge(self._frames(progress), beats):
             if latest:
                 yield from _idle(latest, time - latest)
             latest = time

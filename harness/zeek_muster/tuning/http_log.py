@@ -18,10 +18,15 @@ from .zeek_log import time_in
 
 _HEADERS = {"host": "host", "referrer": "referer", "user_agent": "user-agent", "origin": "origin"}
 _MIME_TYPE = re.compile(r"[\w./+-]{1,100}", re.ASCII)
-_NOT_HTTP_LOG = "lack http.log's ts, id.orig_h, id.resp_h or uri"
+NOT_HTTP_LOG = "lack http.log's ts, id.orig_h, id.resp_h or uri"
 
 # Zeek logs a target with one layer of encoding undone. This puts back what must have had it.
 _WAS_ENCODED = re.compile(r"[%\x00-\x20\x7f-\xff]")
+
+
+def has_columns(names: set[str]) -> bool:
+    """sip.log and smtp.log have some of them too."""
+    return bool(names & {"uri", "response_body_len"}) and not names & {"call_id", "request_from"}
 
 
 def _items(value: str | list[str]) -> list[str]:
@@ -33,7 +38,7 @@ def _request(row: dict[str, Any]) -> Request:
     client, server = address_in(row["id.orig_h"]), address_in(row["id.resp_h"])
     port, status = int(row.get("id.resp_p", 80)), int(row.get("status_code", 0))
     if not client or not server or len(client) != len(server) or not 0 <= port < 65536:
-        raise UnusableLineError(_NOT_HTTP_LOG)
+        raise UnusableLineError(NOT_HTTP_LOG)
     time = time_in(row)
     if not METHOD.fullmatch(row.get("method", "")) or not row.get("uri"):
         raise UnusableLineError(NO_REQUEST)
@@ -53,4 +58,4 @@ def read_row(row: dict[str, Any]) -> Request:
     try:
         return _request(row)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-        raise UnusableLineError(_NOT_HTTP_LOG) from None
+        raise UnusableLineError(NOT_HTTP_LOG) from None

@@ -18,14 +18,22 @@ from ..weblogs.logins import Logins
 from ..weblogs.patterns import Pattern
 from ..weblogs.request import NO_REQUEST, Request, UnusableLineError
 from ..zeek_logs import Reader
-from . import conn_log, firewall_log, http_log
+from . import conn_log, firewall_log, http_log, ssh_log
 from .flow import Flow
 from .zeek_log import row_in
 
 _FORMATS = (
-    "name an access log, authentication log, http.log, conn.log or iptables log,"
+    "name an access log, authentication log, http.log, conn.log, ssh.log or iptables log,"
     " plain or compressed"
 )
+
+
+class UnknownLogError(InputError):
+    """A file cannot be opened, or none of its lines can be used."""
+
+    def __init__(self, place: str, reason: str) -> None:
+        super().__init__(f"{place}: {reason}; {_FORMATS}")
+        self.reason = reason
 
 
 @dataclass
@@ -57,7 +65,7 @@ class LogFile:
             source = sys.stdin.fileno() if self.name == "-" else self._path
             return open(source, "rb", closefd=self.name != "-")
         except OSError as error:
-            raise InputError(f"{self.name}: {error.strerror}; {_FORMATS}") from None
+            raise UnknownLogError(self.name, str(error.strerror)) from None
 
     def _pieces(self, stream: BinaryIO) -> Iterator[list[bytes]]:
         """Whole lines, and enough of them to hold the longest entry that a server writes."""
@@ -99,9 +107,10 @@ class LogFile:
             row = row_in(text, self._reader)
             if conn_log.OWN_COLUMN in row or conn_log.OWN_COLUMN in fields:
                 entry = conn_log.read_row(row)
+            elif ssh_log.OWN_COLUMN in row or ssh_log.OWN_COLUMN in fields:
+                return ssh_log.read_row(row)
             else:
-                # Zeek's other logs have no such column, and are refused.
-                entry = http_log.read_row(row if "uri" in fields or text[0] == "{" else {})
+                entry = http_log.read_row(row if http_log.has_columns({*fields, *row}) else {})
         elif firewall_log.is_from_kernel(text):
             entry = firewall_log.read_line(text, self._written)
         else:
@@ -138,6 +147,10 @@ class LogFile:
                         continue
                     found, first_login = found or bool(entries), first_login if found else number
                     yield from ((number, entry) for entry in entries)
+                # Zeek's other logs are large, and their first rows tell.
+                if not found and set(self.skipped) == {http_log.NOT_HTTP_LOG}:
+                    break
+
         # Most lines of an authentication log are about other things.
         for reason, each in [*self.skipped.items()] * self.has_logins:
             if each.first_line < first_login:
@@ -145,4 +158,4 @@ class LogFile:
         self.cut_off_after = number if self._is_cut_off else None
         if not found and self.skipped and NO_REQUEST not in self.skipped:
             most = max(self.skipped.values(), key=lambda each: each.lines)
-            raise InputError(f"{self.name}:{most.first_line}: the lines {most.reason}; {_FORMATS}")
+            raise UnknownLogError(f"{self.name}:{most.first_line}", f"the lines {most.reason}")

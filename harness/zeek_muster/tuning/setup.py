@@ -11,7 +11,7 @@ from ..config.check import read_leniently
 from ..config.networks import Network, listed_networks
 from ..config.rule_files import site_settings
 from ..config.scripts import EXEMPTIONS_OPTION, RULES_OPTION, redef_set
-from ..config.site import SiteScripts, read_site
+from ..config.site import SiteScripts, policy_scripts, read_site, site_directories
 from ..errors import InputError
 
 
@@ -24,6 +24,8 @@ class Setup:
     exemptions: tuple[Path, ...] = ()
     local_nets: tuple[Network, ...] = ()
     private_is_local: bool = True
+    # Where the site's scripts are.
+    search_path: tuple[Path, ...] = ()
 
     def with_only_local(self, networks: Iterable[Network]) -> Setup:
         return replace(self, local_nets=tuple(networks), private_is_local=False)
@@ -49,6 +51,8 @@ def site_setup(zeek: Zeek, directory: Path) -> Setup:
     networks = directory / "networks.cfg"
     return Setup(
         site if site.has_muster else SiteScripts(),
+        tuple(policy_scripts(settings)) if site.has_muster else (),
+        search_path=tuple(site_directories(zeek.binary, settings)),
         local_nets=listed_networks(networks) if networks.exists() else (),
         private_is_local=settings.get("PrivateAddressSpaceIsLocal").lower() not in ("0", "false"),
     )

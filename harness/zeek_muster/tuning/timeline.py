@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..weblogs.files import log_of
 from ..weblogs.request import Request
 
 _BATCH_ROWS = 2000
+_TICK = 250_000
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,11 @@ class Timeline:
                 break
             rows.write_batch(directory / f"{number}.log", batch)
         return number
+
+    def times(self) -> Iterator[int]:
+        """Enough of the requests' times that each request has one within a tick after it."""
+        ticks = groupby(self._in_order("file"), lambda each: each[0] // _TICK)
+        return ((tick + 1) * _TICK for tick, _ in ticks)
 
     def places(self, times: Collection[int]) -> dict[int, Place]:
         found = self._in_order("file, line") if times else ()

@@ -8,6 +8,14 @@
 
 module Muster::Delivery;
 
+export {
+	## Says whether an incident's source is blocked, or why not.
+	const block_text = function(src: addr, incident: string): string
+		{
+		return "no, since muster/respond is not loaded";
+		} &redef;
+}
+
 redef record Notice::Info += {
 	hidden_email_dest: set[string] &optional;
 };
@@ -82,11 +90,39 @@ hook Muster::State::restored()
 	unmailed$keys = Muster::State::keys(unmailed$prefix);
 	}
 
+# Zeek's own mail has only the type for a subject. This is an event, so that the source's block has been
+# decided by then. Only the manager's own words go into a header.
+event send_mail(n: Notice::Info)
+	{
+	local text = fmt("\nMessage: %s\n%s\nAddress: %s\nIncident: %s\nPriority: %s\nBlocked: %s\n",
+	    n$msg, n?$sub ? fmt("Sub-message: %s\n", n$sub) : "", n$src,
+	    n$incident, n$priority, block_text(n$src, n$incident));
+
+	if ( n?$uid )
+		text += fmt("Connection uid: %s\n", n$uid);
+
+	text += fmt("\nSee more:     zeek-muster who %s LOGS\nDealt with:   zeekctl muster.ack %s\nInnocent:     zeekctl muster.exempt %s 30d REASON\n\n%s\n",
+	    n$src, n$incident, n$src, join_string_vec(n$email_body_sections,
+	    "\n"));
+
+	for ( dest in n$hidden_email_dest - set("") )
+		piped_exec(Notice::sendmail + " -t -oi", Notice::email_headers(fmt(
+		    "%s from %s", n$note, n$src), dest) + text);
+	}
+
+hook Notice::log_policy(rec: Notice::Info, id: Log::ID, filter: Log::Filter)
+	{
+	if ( rec?$hidden_email_dest )
+		rec$email_dest = rec$hidden_email_dest;
+	}
+
 # After the handlers that name the recipients, and before the one that mails.
 hook Notice::notice(n: Notice::Info) &priority=-4
 	{
 	if ( n?$hidden_email_dest )
 		n$email_dest += n$hidden_email_dest;
+
+	delete n$hidden_email_dest;
 
 	if ( ! n$from_muster || |n$email_dest| == 0 )
 		return;
@@ -109,4 +145,15 @@ hook Notice::notice(n: Notice::Info) &priority=-4
 	else if ( number == Muster::max_mails_per_hour )
 		n$email_body_sections += fmt("This makes %d mails for %s within an hour. Any more in that time come in summaries if they are urgent, and are otherwise only in notice.log.",
 		    number, n$note);
+
+	if ( number == 0
+	    || ! n?$incident
+	    || ! n?$src
+	    || ! n?$priority
+	    || reading_traces() )
+		return;
+
+	n$hidden_email_dest = n$email_dest;
+	n$email_dest = set();
+	event send_mail(n);
 	}

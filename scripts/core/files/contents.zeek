@@ -33,6 +33,8 @@ export {
 		## These may follow them, in this order.
 		optional_columns: vector of string &default=vector();
 		required_columns: set[string];
+		## If set, a file may be JSON. Each address or prefix in it is then a row with only this cell.
+		json_column: string &optional;
 		## Runs on the manager for each row of the files, and adds it to the
 		## contents. It calls *warn* if it cannot use the row.
 		parse: function(row: Row, contents: Contents);

@@ -8,6 +8,12 @@ export {
 	## Runs on the manager before exemptions are parsed. A detector adds the
 	## names of its rules, so that a misspelt one is reported.
 	global naming_rules: hook(contents: Contents, names: set[string]);
+
+	## Returns: The prefix, or nothing if the text is no address or prefix.
+	global prefix_in: function(text: string): vector of subnet;
+
+	## For a text that is a prefix.
+	global has_host_bits: function(text: string): bool;
 }
 
 # What the column "rule" may hold.
@@ -17,7 +23,6 @@ global named_version = 0;
 const iso_date = /[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])/;
 const iso_time = /[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?Z?/;
 
-# Empty if the text is no address or prefix.
 function prefix_in(text: string): vector of subnet
 	{
 	local parts = split_string1(gsub(text, /[\]\[]/, ""), /\//);
@@ -224,7 +229,7 @@ function parse_exemption(row: Row, contents: Contents)
 
 global exemption_format = Format($paths_option="Muster::exemption_files",
     $parse=parse_exemption, $columns=vector("src", "dst", "port", "rule",
-    "until", "comment"), $required_columns=set("src"));
+    "until", "comment"), $required_columns=set("src"), $json_column="src");
 
 event zeek_init() &priority=-5
 	{

@@ -44,6 +44,9 @@ export {
 
 	## The same for the lines within a wider prefix. It looks at every source.
 	global holds_exempt: function(prefix: subnet): bool;
+
+	## The *src* of every line, whatever it exempts from.
+	global exempt_sources: function(): set[subnet];
 }
 
 const any_address = [::]/0;
@@ -296,6 +299,11 @@ function is_exempt_from_blocks(prefix: subnet): bool
 			return T;
 
 	return F;
+	}
+
+function exempt_sources(): set[subnet]
+	{
+	return index$sources;
 	}
 
 function holds_exempt(prefix: subnet): bool

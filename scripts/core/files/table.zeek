@@ -179,6 +179,22 @@ function read_line(reading: Reading, line: string)
 		read_row(reading, place, line);
 	}
 
+# Publishers nest their ranges under names of their own, so any string that looks like one is taken.
+function read_json_string(reading: Reading, text: string)
+	{
+	reading$lines += count_substr(text, "\n");
+
+	if ( text == /(([0-9]+\.){3}[0-9]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)(\\?\/[0-9]*)?/ )
+		{
+		++reading$rows;
+		reading$format$parse(Row($place=fmt("%s:%d", reading$path, reading$lines + 1),
+		    $cells=table([reading$format$json_column] = subst_string(
+		    text, "\\", "")) &default=""), reading$contents);
+		}
+	}
+
+const json_start = /^(\xef\xbb\xbf)?[ \t\r\n]*(\{|\[[ \t\r\n]*[\"{\]])/;
+
 # Parses the next few lines. False once there are none.
 function read_some(reading: Reading): bool
 	{
@@ -199,13 +215,22 @@ function read_some(reading: Reading): bool
 	if ( reading$offset == 0 )
 		piece = remove_prefix(piece, "\xef\xbb\xbf");
 
-	local lines = split_string(subst_string(piece, "\xc2\xa0", " "), /\r\n|\r|\n/);
+	local is_json = reading$format?$json_column
+	    && json_start in reading$text[:100];
+	local lines = split_string(subst_string(piece, "\xc2\xa0", " "), is_json ? /\"/ :
+	    /\r\n|\r|\n/);
 
 	reading$offset = stop;
 	reading$rest = lines[-1];
 
 	for ( _, line in has_more ? lines[: -1] : lines )
-		read_line(reading, line);
+		( is_json ? read_json_string : read_line )(reading, line);
+
+	if ( is_json
+	    && ! has_more
+	    && ( reading$rows == 0 || /[\]}][ \t\r\n]*$/ !in lines[-1] ) )
+		warn(reading$path,
+		    "this JSON is cut off, or lists no address; fetch it again");
 
 	return has_more;
 	}

@@ -26,7 +26,7 @@ export {
 	## Returns: True if it has looked at one more.
 	global go_on: function(search: Search): bool;
 
-	## Brings an open incident's counts of distinct targets up to date.
+	## Brings an open incident's counts of distinct targets, and its summary, up to date.
 	global with_counts: function(info: Muster::IncidentInfo): Muster::IncidentInfo;
 
 	## The ids of the open incidents.
@@ -37,6 +37,9 @@ export {
 
 	## Gives the open incident of this alarm a further notice, which describes it.
 	global notice_again: function(alarm: Muster::Alarm);
+
+	## For a detector whose alarms have no *msg*, or too old a one: sets the *summary*, and breaks.
+	global describing: hook(info: Muster::IncidentInfo, alarm: Muster::Alarm);
 }
 
 type Incident: record {
@@ -84,6 +87,22 @@ hook Telemetry::sync()
 	Telemetry::gauge_family_set(open_gauge, vector(), |incidents|);
 	}
 
+const max_listed_ports = 10;
+const protocols = vector(unknown_transport, tcp, udp, icmp);
+
+# Ports are counted as addresses, with their protocol above the number.
+function port_names(ports: Distinct): vector of string
+	{
+	local names: vector of string = vector();
+
+	for ( value in ports?$values ? ports$values : ports?$only ? set(ports$only) :
+	    addr_set() )
+		names += cat(count_to_port(addr_to_counts(value)[0] % 0x10000,
+		    protocols[addr_to_counts(value)[0] / 0x10000]));
+
+	return sort(names, strcmp);
+	}
+
 function update_counts(incident: Incident)
 	{
 	local info = incident$info;
@@ -92,8 +111,27 @@ function update_counts(incident: Incident)
 	info$local_hosts = incident$hosts$exact$inside;
 	info$ports = counted(incident$ports)$at_least;
 
+	if ( info$ports > max_listed_ports )
+		delete info$port_list;
+	else if ( info$ports > ( info?$port_list ? |info$port_list| : 0 ) )
+		info$port_list = port_names(incident$ports$exact);
+
 	if ( incident?$answered )
 		info$answered = sort(incident$answered as vector of string, strcmp);
+	}
+
+function describe(incident: Incident)
+	{
+	local info = incident$info;
+
+	update_counts(incident);
+
+	if ( info?$outcome )
+		info$summary = info$outcome;
+	else if ( incident?$alarm
+	    && hook describing(info, incident$alarm)
+	    && incident$alarm?$msg )
+		info$summary = escape_string(incident$alarm$msg[:500]);
 	}
 
 # Empty if the source has no open incident of this kind.
@@ -107,7 +145,7 @@ function open_incident(note: Notice::Type, src: addr): vector of Incident
 function with_counts(info: Muster::IncidentInfo): Muster::IncidentInfo
 	{
 	for ( _, incident in open_incident(info$note, info$src) )
-		update_counts(incident);
+		describe(incident);
 
 	return info;
 	}
@@ -125,7 +163,7 @@ function mark_unsaved(incident: Incident)
 
 function write_row(incident: Incident, state: string, ts: time)
 	{
-	update_counts(incident);
+	describe(incident);
 	incident$info$ts = ts;
 	incident$info$state = state;
 	incident$written = ts;

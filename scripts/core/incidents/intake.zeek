@@ -156,6 +156,10 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	else
 		delete activity$served;
 
+	if ( activity?$msg
+	    && ( ! info?$outcome || ( activity?$served && activity$served == info$served ) ) )
+		info$outcome = activity$msg;
+
 	if ( activity?$found )
 		info$found = with_added(info?$found ? info$found : vector(), activity$found);
 

@@ -29,6 +29,7 @@ const restart_grace = 1min;
 function save(incident: Incident)
 	{
 	update_counts(incident);
+	delete incident$info$summary;
 
 	local saved = SavedIncident($info=incident$info, $detector=incident$detector,
 	    $written=incident$written, $hosts=incident$hosts$exact,

@@ -14,6 +14,7 @@ type Post: record {
 	priority: string;
 	why: string;
 	ts: time;
+	summary: string &optional;
 };
 
 type Posts: vector of Post;
@@ -40,18 +41,22 @@ function has_webhook(): bool
 # As code, in which a chat neither links nor pings, whatever a packet has said.
 function as_chat_code(text: string): string
 	{
-	return fmt("`%s`", gsub(escape_string(text), /[`<>&]/, "_"));
+	return fmt("`%s`", gsub(text, /[`<>&]/, "_"));
 	}
 
 hook priority_raised(info: Muster::IncidentInfo)
 	{
-	if ( info$priority == "urgent" && has_webhook() )
+	if ( info$priority != "urgent" || ! has_webhook() )
+		return;
 
-		Muster::State::push(posts, to_json(Post($text=fmt(
-		    "Muster: urgent %s from %s: %s", info$note, info$src,
-		    as_chat_code(info$why)), $incident=info$id, $note=cat(
-		    info$note), $src=info$src, $priority=info$priority,
-		    $why=escape_string(info$why), $ts=info$last)));
+	local why = escape_string(info$why);
+	local summary = with_counts(info)?$summary ? info$summary : why;
+
+	Muster::State::push(posts, to_json(Post($text=fmt(
+	    "Muster: urgent %s from %s: %s", info$note, info$src, as_chat_code(
+	    summary)), $incident=info$id, $note=cat(info$note), $src=info$src,
+	    $priority=info$priority, $why=why, $ts=info$last,
+	    $summary=summary)));
 	}
 
 # The first one's fields, with the texts of all, and each of them whole under "incidents".

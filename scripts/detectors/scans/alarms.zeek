@@ -13,15 +13,36 @@ const scan_notes = set(Muster::Address_Scan, Muster::Port_Scan,
 const finds_memory = 7days;
 
 const max_listed = 100;
+const max_named_ports = 3;
 
 const threshold_entry = /[0-9a-fA-F:.\[\]]+\/[0-9]{1,3} *= *[0-9]{1,9}/;
 
-function scan_text(src: addr, hosts: count, local_hosts: count, ports: count,
-    duration: interval): string
+function scan_text(alarm: Muster::Alarm, hosts: count, local_hosts: count,
+    ports: string, duration: interval): string
 	{
-	return fmt("%s scanned %s (%d local) on %s in %.0f s", src,
-	    Muster::Runtime::plural(hosts, "host"), local_hosts,
-	    Muster::Runtime::plural(ports, "port"), duration);
+	return fmt("%s scanned %s on %s in %.0f s", alarm$src, hosts == 1 && alarm?$dst ?
+	    cat(alarm$dst) : fmt("%s (%d local)", Muster::Runtime::plural(hosts,
+	    "host"), local_hosts), ports, duration);
+	}
+
+# Large counts of targets are estimates, which must not exceed the probes.
+function text_so_far(info: Muster::IncidentInfo, alarm: Muster::Alarm): string
+	{
+	return scan_text(alarm, min_count(info$hosts, info$probes), min_count(
+	    info$local_hosts, info$probes), info?$port_list && info$ports <=
+	    max_named_ports ? join_string_vec(info$port_list, ", ") :
+	    Muster::Runtime::plural(min_count(info$ports, info$probes), "port"),
+	    info$last - info$first);
+	}
+
+hook Muster::Incidents::describing(info: Muster::IncidentInfo,
+    alarm: Muster::Alarm)
+	{
+	if ( alarm$note !in scan_notes || info$probes == 0 )
+		return;
+
+	info$summary = text_so_far(info, alarm);
+	break;
 	}
 
 function describe(alarm: Muster::Alarm, tally: Muster::Tally)
@@ -48,7 +69,8 @@ function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 
 	# Network service discovery from within, or scanning of IP blocks.
 	alarm$technique = is_local ? "T1046" : "T1595.001";
-	alarm$msg = scan_text(alarm$src, |hosts|, local_hosts, |ports|, tally$last -
+	alarm$msg = scan_text(alarm, |hosts|, local_hosts, alarm?$p ? cat(alarm$p) :
+	    Muster::Runtime::plural(|ports|, "port"), tally$last -
 	    tally$counts$first);
 	}
 
@@ -82,12 +104,11 @@ hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
 	n$n = info$probes;
 	n$sub = info$side;
 
-	# A later notice is about all that the incident has counted. Large counts of
-	# targets are estimates, which must not exceed the probes.
-	if ( n$ts > alarm$ts && n$note in scan_notes )
-		n$msg = scan_text(n$src, min_count(info$hosts, info$probes), min_count(
-		    info$local_hosts, info$probes), min_count(info$ports,
-		    info$probes), info$last - info$first);
+	# A later notice is about all that the incident has counted.
+	if ( n$note in scan_notes
+	    && ( n$ts > alarm$ts || info$ports <= max_named_ports )
+	    && info$probes > 0 )
+		n$msg = text_so_far(info, alarm);
 	}
 
 function gather_own_thresholds()

@@ -24,22 +24,32 @@ function shown_url(alarm: Muster::Alarm): string
 	return escape_string(host[:100]) + shown_path(alarm);
 	}
 
+function request_text(alarm: Muster::Alarm): string
+	{
+	return fmt("%s requested %s%s%s", alarm$src, shown_url(alarm), alarm?$proxy ?
+	    cat(" through ", alarm$proxy) : "", alarm?$status && alarm$status / 100 ==
+	    2 ? cat(", answered ", alarm$status) : "");
+	}
+
+hook Muster::Incidents::describing(info: Muster::IncidentInfo,
+    alarm: Muster::Alarm)
+	{
+	if ( alarm$note == Muster::Sensitive_URL && alarm?$uri && ! alarm?$msg )
+		info$summary = request_text(alarm);
+	}
+
 hook Muster::notice_policy(info: Muster::IncidentInfo, alarm: Muster::Alarm,
     n: Notice::Info) &priority=10
 	{
 	if ( alarm$note != Muster::Sensitive_URL || ! alarm?$uri || ! alarm?$rule )
 		return;
 
-	n$msg = fmt("%s requested %s", alarm$src, shown_url(alarm));
+	n$msg = request_text(alarm);
 	n$sub = alarm$rule;
 
-	if ( alarm?$proxy )
-		n$msg += fmt(" through %s", alarm$proxy);
-
-	if ( alarm?$status && alarm$status / 100 == 2 )
-		{
-		n$msg += fmt(", answered %d", alarm$status);
-		info$noticed_success = info$noticed_success || ( alarm?$severity &&
-		    alarm$severity != "low" );
-		}
+	if ( alarm?$status
+	    && alarm$status / 100 == 2
+	    && alarm?$severity
+	    && alarm$severity != "low" )
+		info$noticed_success = T;
 	}

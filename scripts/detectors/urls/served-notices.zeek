@@ -15,10 +15,21 @@ const held_keys = "Muster/may-be-served/";
 # Oldest first.
 global held: vector of Served;
 
+function server_name(alarm: Muster::Alarm): string
+	{
+	return alarm?$dst ? cat(alarm$dst) : "the server of " + alarm$log;
+	}
+
+function served_text(alarm: Muster::Alarm): string
+	{
+	return fmt("%s answered %d to %s for %s", server_name(alarm), alarm$status,
+	    alarm$src, shown_url(alarm));
+	}
+
 # False if it has been told already: the same rule, and the same file or directory of this server.
 function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 	{
-	local server = alarm?$dst ? cat(alarm$dst) : "the server of " + alarm$log;
+	local server = server_name(alarm);
 	local leak = cat(server, " ", alarm$rule, " ", fnv1a32(find_first(shown_path(
 	    alarm), /^\/*[^\/]*/)));
 
@@ -36,9 +47,8 @@ function notice_served(alarm: Muster::Alarm, info: Muster::IncidentInfo): bool
 	local n = Notice::Info($ts=alarm$ts, $note=Muster::Sensitive_URL_Served,
 	    $src=alarm$src, $sub=alarm$rule, $incident=info$id,
 	    $priority=info$priority, $identifier=leak, $is_folded=of_server ==
-	    0 || of_server > Muster::max_served_notices, $msg=fmt(
-	    "%s answered %d to %s for %s", server, alarm$status, alarm$src,
-	    shown_url(alarm)));
+	    0 || of_server > Muster::max_served_notices, $msg=served_text(
+	    alarm));
 
 	if ( alarm?$dst )
 		{
@@ -119,7 +129,8 @@ function release(report: Served)
 
 	local activity = Muster::Activity($note=alarm$note, $src=alarm$src,
 	    $last=alarm$ts, $served=report$n, $was_served=alarm,
-	    $evidence=alarm$evidence, $found=vector(shown_path(alarm)));
+	    $evidence=alarm$evidence, $found=vector(shown_path(alarm)),
+	    $msg=served_text(alarm));
 
 	if ( contrast == UNKNOWN )
 		activity$is_inferred = T;

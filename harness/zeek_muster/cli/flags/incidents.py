@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from datetime import datetime, timedelta, timezone
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 
 from .. import values
@@ -33,18 +33,11 @@ def _moment(text: str) -> datetime:
 
 def _source(text: str) -> IPv4Network | IPv6Network:
     try:
-        return ip_network(text, strict=False)
+        return ip_network(re.sub(r"[][]", "", text), strict=False)
     except ValueError:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not an address or a prefix like 198.51.100.0/24"
         ) from None
-
-
-def _address(text: str) -> IPv4Address | IPv6Address:
-    try:
-        return ip_address(text.strip("[]"))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not an address like 198.51.100.7") from None
 
 
 def _add_logs(parser: argparse.ArgumentParser) -> None:
@@ -64,9 +57,17 @@ def _add_limit(parser: argparse.ArgumentParser, default: int) -> None:
 
 
 def add_who(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("address", metavar="ADDRESS", type=_address, help="IPv4 or IPv6")
+    parser.add_argument("address", metavar="ADDRESS", type=_source, help="or a prefix")
     _add_logs(parser)
     _add_limit(parser, TABLE_ROWS)
+    parser.add_argument(
+        "--exemptions",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="an exemption file to search, beside those that the logs name",
+    )
     parser.add_argument(
         "--geoip",
         metavar="PATH",

@@ -53,10 +53,12 @@ def add_try(parser: argparse.ArgumentParser) -> None:
         metavar="LOG",
         type=Path,
         nargs="+",
-        help="an access or authentication log, http.log, conn.log or iptables log;"
-        " plain or compressed; - for stdin",
+        help="an access or authentication log, http.log, conn.log, ssh.log or iptables log,"
+        " or a folder of them; plain or compressed; - for stdin",
     )
     add("--all", action="store_true", help="list each alarm, not only the totals")
+    add("--out", metavar="DIR", type=Path, help="leave logs there, for digest and who")
+    add("--force", action="store_true", help="replace an earlier result in it")
     _add_files(parser, "--patterns", "a file of login patterns to use instead of the site's")
     _add_files(parser, "--new-rules", "show what changes when this replaces the rule files")
     _add_files(parser, "--new-exemptions", "the same for the exemption files")
