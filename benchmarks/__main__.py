@@ -21,6 +21,7 @@ BENCHMARKS = (
     "stalls",
     "access_logs",
     "auth_logs",
+    "rehearsal",
     "long_requests",
     "amplify",
     "incidents",

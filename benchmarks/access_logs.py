@@ -45,7 +45,7 @@ event zeek_init() {{ schedule 3sec {{ begin() }}; }}
 """
 
 
-def _line(number: int, stamp: str) -> str:
+def ordinary_line(number: int, stamp: str) -> str:
     client, page = number // 20 % _CLIENTS, number * 7919 % _PAGES
     target, status = f"/{WORDS[page % len(WORDS)]}/{page}.html", 404 if number % 100 == 0 else 200
     return (
@@ -57,7 +57,7 @@ def _line(number: int, stamp: str) -> str:
 def run(scratch: Path) -> Iterator[Figure]:
     stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime())
     with (scratch / "ready.log").open("w") as stream:
-        stream.writelines(_line(number, stamp) for number in range(_LINES))
+        stream.writelines(ordinary_line(number, stamp) for number in range(_LINES))
     (scratch / "case.zeek").write_text(_SCRIPT)
     command = [str(find_zeek().binary), str(packaged("scripts")), "case.zeek"]
     longest = float(subprocess.check_output(command, cwd=scratch, timeout=1200))

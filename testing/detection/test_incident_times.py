@@ -1,7 +1,10 @@
 """Incidents are updated and closed on time, however many are open."""
 
+import pytest
+
 from support.costs import with_growth
 from support.logs import standalone
+from support.scans import HOSTS, HOUR, read
 from support.traffic import REMOTE, SERVER, remote, with_heartbeat
 from zeek_muster.traffic.synth import Trace
 
@@ -57,3 +60,13 @@ def test_evicted_incidents_leave_nothing_behind(zeek, tmp_path):
         return with_growth(zeek, tmp_path, with_heartbeat(trace, range(60)), script)[1].final
 
     assert 0 < held(2000) <= 1.1 * held(50)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_scanner_that_returns_after_its_incident_has_closed(zeek, tmp_path, workers):
+    trace = Trace()
+    for start in (0, 2 * HOUR, 4 * HOUR):
+        for number, host in enumerate(HOSTS[:100]):
+            trace.probe(start + number / 5, REMOTE, host, 9100)
+    with_heartbeat(trace, range(0, 4 * HOUR + 400, 20))
+    assert [row["probes"] for row in read(zeek, tmp_path, trace, workers).closed] == ["100"] * 3

@@ -81,7 +81,7 @@ def test_hydra_and_sprays(hosts, tmp_path, services):
             hosts.start(f"hydra{number}", "hydra", "-I", "-t", "4", "-C", f"list{number}", target)
         )
     assert all(client.wait(600) is not None for client in clients)
-        # Postfix gives up on a Dovecot that delays it, so hydra may miss the right password there.
+    # Postfix gives up on a Dovecot that delays it, so hydra may miss the right password there.
     said = [(tmp_path / f"hydra{number}.txt").read_text() for number in range(len(kinds))]
     lucky = {source for source, text in zip(sources.values(), said) if f": {RIGHT}" in text}
     assert lucky >= {src for kind, src in sources.items() if kind[2] and "smtp" not in kind[0]}
@@ -133,7 +133,7 @@ def test_a_spray_from_30_addresses_and_names_that_hold_false_lines(hosts, tmp_pa
     live = hosts.live
     wait_for(lambda: len(blocks_in(live.logs).keys() & set(members)) == len(members), 200)
     assert hosts.log_in("smtp", members[0], "ann", RIGHT).wait(60) == 0
-        # A member's counter is looked at every 30 s.
+    # A member's counter is looked at every 30 s.
     wait_for(lambda: live.logs.notices("Login_After_Guessing"), 90)
     logs = live.finish()
     print("fail2ban's bans:", *bans_in(tmp_path / "fail2ban.log"))

@@ -77,3 +77,27 @@ def test_a_refused_post_waits_as_long_as_it_is_told(following, need):
         wait_for(lambda: len(posts) == 3, 40)
     assert [post["src"] for _, post in posts] == ["198.19.0.1"] * 3
     assert posts[2][0] - posts[1][0] >= 6
+
+
+def test_a_mail_can_be_acted_on(following, tmp_path):
+    write_sendmail(tmp_path / "sendmail", tmp_path / "mails")
+    script = f'{LOCAL} redef Notice::sendmail = "{tmp_path}/sendmail";'
+    live = following(f'{script} redef Notice::mail_dest = "soc@example.com";')
+    live.write("a.log", line("198.19.0.1", r"/\x0aBcc:%20x@example.com\x0a\x1b/.env"))
+    live.write("a.log", line(REMOTE, "/gone") + line(REMOTE, "/backup.sql", 200, 48_000_000))
+    wait_for(lambda: "".join(lines_in(tmp_path / "mails")).count("muster.ack") == 2, 30)
+    mails, logs = lines_in(tmp_path / "mails"), live.finish()
+    assert [each for each in mails if each.startswith(("Subject", "Bcc", "Blocked"))] == [
+        "Subject: [Zeek] Muster::Sensitive_URL from 198.19.0.1",
+        "Blocked: no, since it is local, and Muster::block_local_sources is not set",
+        f"Subject: [Zeek] Muster::Sensitive_URL_Served from {REMOTE}",
+        "Blocked: no, since this is a dry run",
+    ]
+    assert all(each.isprintable() for each in mails) and mails.count("Priority: urgent") == 2
+    for incident in logs.closed:
+        # The log doubles each backslash.
+        assert f"Message: {incident['summary']}".replace("\\\\", "\\") in mails
+        assert any(each.endswith(f"zeekctl muster.ack {incident['id']}") for each in mails)
+    assert [row["email_dest"] for row in logs.notices("Sensitive_URL_Served")] == [
+        "soc@example.com"
+    ]

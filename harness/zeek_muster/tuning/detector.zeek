@@ -22,10 +22,13 @@ const wanted_logs = set(Muster::ALARM_LOG, Muster::INCIDENT_LOG,
 
 event zeek_init() &priority=-1000
 	{
-	for ( id in Log::active_streams )
+	for ( id in copy(Log::active_streams) )
 		if ( id !in wanted_logs )
-			for ( name in copy(Log::get_filter_names(id)) )
-				Log::remove_filter(id, name);
+			Log::disable_stream(id);
+
+	# Payloads are zeros, on which these would only spend time.
+	for ( analyzer in Analyzer::all_registered_ports() )
+		Analyzer::disable_analyzer(analyzer);
 	}
 
 event zeek_done()

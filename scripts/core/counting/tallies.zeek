@@ -149,11 +149,12 @@ function is_kept(state: Muster::CounterState, tally: Muster::Tally, dst: addr,
 	{
 	local counter = state$counter;
 
-	# Its incident has closed, so it begins again.
+	# Its incident has closed, so it begins again, and the senders must pass on each failure.
 	if ( tally$is_reported
 	    && ts - ( counter?$subject ? tally$alarm$ts : tally$last ) > Muster::incident_idle_timeout )
 		{
 		report(tally);
+		delete untold[tally$name, tally$key];
 		tally$is_reported = F;
 		tally$gap = tally$due = tally$n = 0;
 		tally$first = ts;
