@@ -120,4 +120,4 @@ def test_a_scan_that_was_evicted_and_goes_on_gives_its_next_notice(zeek, tmp_pat
     assert [row["reason"] for row in logs.closed if row["src"] == REMOTE] == ["evicted", "shutdown"]
     due = [n for n in logs.notices("Port_Scan") if float(n["ts"]) >= 1.7e9 + 600]
     assert len(due) == 1
-    assert re.match(rf"{REMOTE} scanned 1 host \(1 local\) on \d\d+ ports", due[0]["msg"])
+    assert re.match(rf"{REMOTE} scanned {SERVER} on \d\d+ ports", due[0]["msg"])

@@ -11,7 +11,7 @@ from support.web import visit
 from zeek_muster.traffic.synth import Trace
 
 # Zero turns these off, or is a cap of none.
-MAY_BE_ZERO = """max_mails_per_hour max_served_notices max_folds slow_scan_timeout
+MAY_BE_ZERO = """max_mails_per_hour max_served_notices max_feed_entries max_folds slow_scan_timeout
     access_log_silence
     incident_update_interval scan_learning_period max_learned_services block_history_timeout"""
 

@@ -46,6 +46,7 @@ def test_an_access_log_line(line, differences):
         "microseconds": NOON * 10**6,
         "client": ip_address("198.51.100.7").packed,
         "method": "GET",
+        "login": "",
         "target": "/a",
         "status": 404,
         "headers": {},

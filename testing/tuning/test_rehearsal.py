@@ -49,7 +49,7 @@ def test_a_days_logs_give_what_its_packets_gave(zeek, tmp_path, scale):
 
 @pytest.fixture(scope="module")
 def week(zeek, tmp_path_factory):
-    """Folders as zeekctl and logrotate leave them. A monitor sweeps each night, and a desktop once."""
+    """Rotated logs. A monitor sweeps each night, and a desktop once."""
     folder, trace = tmp_path_factory.mktemp("week"), Trace()
     sweeps = [(day * 24 * HOUR, MONITOR, 9100) for day in range(4)] + [(80 * HOUR, INFECTED, 445)]
     sweeps += [(80 * HOUR + n, f"198.18.{n}.1", 2323) for n in range(5)]
@@ -91,7 +91,7 @@ def test_folders_are_read_in_time_order_and_the_rest_is_named(week):
 
 
 def test_the_proposal_quiets_the_monitor_alone(week):
-    folder, result = week
+    folder = week[0]
     proposal = folder / "out" / "proposed-exemptions.tsv"
     (line,) = proposal.read_text().splitlines()[1:]
     assert line.startswith(f"{MONITOR}\t-\t9100/tcp\tscans\t-\t4 incidents on 4 days, ")
@@ -106,7 +106,7 @@ def test_digest_and_who_read_what_it_leaves(week):
     digest = answer("digest", out)
     assert digest["rising_ports"] == [{"port": "2323/tcp", "sources": 5, "usual": 0}]
     assert [row["prefix"] for row in digest["blocks"]] == [f"{REMOTE}/32"]
-    assert {row["server"] for row in digest["succeeded"]} >= {SERVER}
+    assert {row["server"] for row in digest["succeeded"]} == {SERVER, "gate"}
     assert "445/tcp" in muster("digest", out).stdout
     assert {row["src"] for row in answer("who", SERVER, out)["attacks"]} == {"198.18.9.9"}
     assert len(answer("who", "198.18.0.0/22", out)["incidents"]) == 4

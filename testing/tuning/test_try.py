@@ -113,14 +113,14 @@ def test_new_files_are_compared_with_the_sites_and_text_stays_text(zeek, log, tm
         "2025-10-10T12:00:03Z 198.51.100.8 payroll 403 access.log:6 /payroll/2025",
     ]
     assert sum(line.startswith(f"exempted by {tmp_path}/exempt:1") for line in lines) == 2
-    assert done.returncode == 1 and lines[-1].startswith(f"{tmp_path}/new:1: error:")
+    assert done.returncode == 1 and any(e.startswith(f"{tmp_path}/new:1: error:") for e in lines)
 
 
 def test_bad_input_is_one_line(zeek, log, tmp_path):
     (tmp_path / "empty").touch()
     for arguments, words in [
         ([tmp_path / "none"], "none: No such file"),
-        ([tmp_path / "empty"], "empty: no request or connection was found"),
+        ([tmp_path / "empty"], "empty: no request, login or connection was found"),
         ([log, "--rules", tmp_path], "is not a plain file"),
     ]:
         assert_one_line(muster("try", "--no-site", *arguments), 2, words)

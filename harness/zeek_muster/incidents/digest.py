@@ -31,14 +31,12 @@ _LISTS = {
     # A leak has one notice a day, and none under log_only, so its incidents are listed too.
     "succeeded": f"""
         with told as (
-            select coalesce(dst, '(access log)') as server, min(ts) as ts, src, msg from notice
+            select coalesce(dst, server_in(msg)) as server, min(ts) as ts, src, msg from notice
             where note in ('Muster::Sensitive_URL_Served', 'Muster::Login_After_Guessing')
                 and {_IN_PERIOD}
             group by dst, src, msg)
         select * replace (iso(ts) as ts) from (from told union all
-            select coalesce(nullif(regexp_extract(summary, '^([0-9a-f.:]+) answered', 1), ''),
-                nullif(regexp_extract(summary, 'logged in to (\\S+)', 1), ''), '(access log)'),
-                last, src, summary
+            select server_in(summary), last, src, summary
             from selected where (served > 0 or summary like '% logged in to %')
                 and summary is not null and src not in (select src from told))
         order by all""",

@@ -56,6 +56,11 @@ create macro severity_rank(name) as
 
 create macro priority_rank(name) as case name when 'urgent' then 2 when 'review' then 1 else 0 end;
 
+-- The server that the sentence of a success names.
+create macro server_in(text) as coalesce(
+    nullif(regexp_extract(text, '^([0-9a-f.:]+) answered', 1), ''),
+    nullif(regexp_extract(text, '^\S+ logged in to (\S+) over', 1), ''), '(access log)');
+
 -- 32 hexadecimal digits, which sort as the addresses do. IPv4 is mapped to IPv6.
 create macro padded(part) as
     array_to_string([lpad(word, 4, '0') for word in string_split(part, ':') if word != ''], '');

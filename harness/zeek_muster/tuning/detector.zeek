@@ -26,9 +26,10 @@ event zeek_init() &priority=-1000
 		if ( id !in wanted_logs )
 			Log::disable_stream(id);
 
-	# Payloads are zeros, on which these would only spend time.
+	# Payloads are zeros, on which these would only spend time. That of DNS decides when a connection ends.
 	for ( analyzer in Analyzer::all_registered_ports() )
-		Analyzer::disable_analyzer(analyzer);
+		if ( analyzer != Analyzer::ANALYZER_DNS )
+			Analyzer::disable_analyzer(analyzer);
 	}
 
 event zeek_done()

@@ -35,6 +35,7 @@ function text_so_far(info: Muster::IncidentInfo, alarm: Muster::Alarm): string
 	    info$last - info$first);
 	}
 
+@if ( Muster::Runtime::is_manager )
 hook Muster::Incidents::describing(info: Muster::IncidentInfo,
     alarm: Muster::Alarm)
 	{
@@ -44,6 +45,7 @@ hook Muster::Incidents::describing(info: Muster::IncidentInfo,
 	info$summary = text_so_far(info, alarm);
 	break;
 	}
+@endif
 
 function describe(alarm: Muster::Alarm, tally: Muster::Tally)
 	{
