@@ -211,6 +211,26 @@ event zeek_init()
     }
 """
 
+_FEEDS = """
+@load respond
+redef Muster::block_command = "true";
+redef Muster::unblock_command = "true";
+redef Muster::batch_command = "true";
+redef Muster::block_list_file = "list.txt";
+
+function use(path: string) { Option::set("Muster::block_feeds", set(path)); }
+function has_version(n: count): bool
+    { return Muster::Files::active$version == n && |Muster::Runtime::jobs| == 0; }
+
+event zeek_init()
+    {
+    Stalls::phase("a feed of 50,000 prefixes", 1, function(n: count) { use("../feed-0"); },
+        function(): bool { return has_version(2) && file_size("list.txt") > 500000; });
+    Stalls::phase("a change of 100 in it", 1, function(n: count) { use("../feed-100"); },
+        function(): bool { return has_version(3); });
+    }
+"""
+
 _REQUESTS = """
 redef Muster::reply_timeout = 1hr;
 
@@ -238,6 +258,7 @@ CASES = {
     "exemptions": _EXEMPTIONS,
     "rules": _RULES,
     "blocks": _BLOCKS,
+    "feeds": _FEEDS,
     "requests": _REQUESTS,
     "scans": _SCANS,
 }
@@ -310,6 +331,9 @@ def measure(scratch: Path, name: str) -> Iterator[Figure]:
 def run(scratch: Path, names: Iterable[str] = CASES) -> Iterator[Figure]:
     write_exemptions(scratch / "first.tsv", 0)
     write_exemptions(scratch / "second.tsv", 100_000)
+    for first in (0, 100):
+        entries = (f"{_source(256 * n)}/24 ; listed\n" for n in range(first, first + 50_000))
+        (scratch / f"feed-{first}").write_text("".join(entries))
     for number in (25_000, 24_999):
         load_rules(scratch, number)
     for name in names:

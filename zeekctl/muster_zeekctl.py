@@ -18,6 +18,7 @@ import ZeekControl.cmdresult
 import ZeekControl.config
 import ZeekControl.plugin
 
+VERSION = "2.0.0"
 STATUS_FILE = "muster-status.json"
 STATE_DIRECTORY = "muster-state"
 
@@ -267,11 +268,17 @@ class Muster(ZeekControl.plugin.Plugin):  # type: ignore[misc]
         for node in self.nodes():
             if node.type != "logger":
                 rows.append(_status_row(node, reports.get(node.name), all_packets))
-        return [*muster_commands.table(rows), *_log_lines(status), *_problem_lines(status)]
+        version = f"Muster {status.get('version', '1')}"
+        return [version, *muster_commands.table(rows), *_log_lines(status), *_problem_lines(status)]
 
     def cmd_custom(self, cmd: str, args: str, cmdout: Any) -> Any:
         is_sound = True
         try:
+            if (running := self._status()) and running.get("version") != VERSION:
+                cmdout.warn(
+                    f"muster: this plugin is {VERSION}, but the manager still runs another "
+                    "version, so commands may fail; run zeekctl deploy"
+                )
             if cmd == "status":
                 status = self._require_status()
                 lines, is_sound = self._status_lines(status), not status.get("faults")

@@ -1,3 +1,3 @@
 """The harness of Muster, a Zeek package for clusters."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"

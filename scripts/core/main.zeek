@@ -13,6 +13,9 @@ export {
 		OPERATOR_LOG
 	};
 
+	## That of the package.
+	const version = "2.0.0";
+
 	## One finding of a detector, and a row of muster_alarm.log.
 	type Alarm: record {
 		## When it happened. The default is the network time.

@@ -51,6 +51,17 @@ def test_guessers_at_each_service(alarms_in):
     assert alarms_in(logins) == {GUESSING: sorted(lucky + others), LOGIN: sorted(lucky)}
 
 
+def test_runs_that_end_in_no_login(alarms_in):
+    runs = list(enumerate([*SERVICES.values()] * 7))
+    logins = [
+        (run + n * (1 + run), way, scattered(run), f"user{run}-{n}")
+        for run, way in runs
+        for n in range(12 + run)
+    ]
+    logins += [(at, way, "203.0.113.1", "ann", True) for at, way in runs]
+    assert alarms_in(logins) == {GUESSING: sorted(scattered(run) for run, _ in runs)}
+
+
 def test_a_login_after_a_pause_and_one_more_failure(alarms_in):
     logins = [(n, sshd, remote(0), f"user{n}") for n in range(25)]
     logins += [(2 * HOUR, sshd, remote(0), "ann"), (2 * HOUR + 2, sshd, remote(0), "ann", True)]

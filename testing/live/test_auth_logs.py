@@ -1,5 +1,6 @@
 """Guessers at real sshd, Postfix and Dovecot, whose log a live cluster follows."""
 
+import json
 import re
 import sys
 from contextlib import ExitStack
@@ -7,7 +8,8 @@ from datetime import datetime
 
 import pytest
 
-from support import sizes, wait_for
+from support import muster, sizes, wait_for
+from support.following import line
 from support.login_hosts import RIGHT, TOOLS, route_from, start_servers
 from support.logs import RESPOND, would_mail
 from support.scans import scattered
@@ -16,10 +18,11 @@ from zeek_muster.cluster.process import Child
 
 WRONG = [f"Wrong-pw-{n:04}" for n in range(16)]
 ACCOUNTS = [f"user{n:02}" for n in range(40)]
-FRAMED = "198.19.9.9"
+FRAMED, PROBER = "198.19.9.9", "198.19.9.10"
 
 SCRIPT = """
 redef Muster::auth_logs += {{ "{home}/auth.log" }};
+redef Muster::access_logs += {{ "{home}/access.log" }};
 redef Muster::block_notes += {{ Muster::Password_Guessing, Muster::Password_Spraying }};
 redef Muster::block_dry_run = T;
 redef Muster::max_blocks_per_minute = 1000;
@@ -49,6 +52,7 @@ else:
 def hosts(zeek, namespaces, need, tmp_path):
     need(*TOOLS)
     (tmp_path / "auth.log").touch()
+    (tmp_path / "access.log").touch()
     with ExitStack() as stack:
         script = RESPOND + SCRIPT.format(home=tmp_path)
         hosts = WebHosts(stack, zeek, tmp_path, "zeromq", workers=2, script=script)
@@ -80,6 +84,7 @@ def test_hydra_and_sprays(hosts, tmp_path, services):
         clients.append(
             hosts.start(f"hydra{number}", "hydra", "-I", "-t", "4", "-C", f"list{number}", target)
         )
+    (tmp_path / "access.log").write_text(line(PROBER))
     assert all(client.wait(600) is not None for client in clients)
     # Postfix gives up on a Dovecot that delays it, so hydra may miss the right password there.
     said = [(tmp_path / f"hydra{number}.txt").read_text() for number in range(len(kinds))]
@@ -88,13 +93,13 @@ def test_hydra_and_sprays(hosts, tmp_path, services):
 
     live = hosts.live
     wait_for(lambda: len(live.logs.notices("Login_After_Guessing")) >= len(lucky), 30)
-    wait_for(lambda: len(blocks_in(live.logs)) >= len(sources), 30)
+    wait_for(lambda: len(blocks_in(live.logs)) > len(sources), 30)
     logs, bans = live.finish(), bans_in(tmp_path / "fail2ban.log")
 
     assert sorted(row["src"] for row in logs.notices("Password_Guessing")) == sorted(
         sources.values()
     )
-    assert blocks_in(logs).keys() == set(sources.values())
+    assert blocks_in(logs).keys() == {*sources.values(), PROBER}
     assert would_mail(logs) == ["Muster::Login_After_Guessing"] * len(lucky)
     logins = {row["src"]: row["msg"] for row in logs.notices("Login_After_Guessing")}
     assert logins.keys() == lucky
@@ -105,6 +110,13 @@ def test_hydra_and_sprays(hosts, tmp_path, services):
         assert " as ann after " in logins.get(source, " as ann after ") or "smtp" in kind[0]
     written = b"".join(p.read_bytes() for p in live.cluster.directory.rglob("*") if p.is_file())
     assert b"-pw-" not in written
+
+    (tmp_path / "site.zeek").write_text(SCRIPT.format(home=tmp_path))
+    recorded = *logs.directories, tmp_path / "auth.log", tmp_path / "access.log"
+    options = "--no-site", "--local", "192.0.2.0/24", "--load", tmp_path / "site.zeek", "--json"
+    rehearsed = json.loads(muster("try", *options, *recorded).stdout)
+    assert {each["src"] for each in rehearsed["urgent"]} == lucky
+    assert {each["prefix"] for each in rehearsed["blocks"]} == {f"{a}/32" for a in blocks_in(logs)}
 
 
 @pytest.mark.soak

@@ -7,6 +7,7 @@ module Muster::Delivery;
 export {
 	type Status: record {
 		format: count &default=1;
+		version: string &default=Muster::version;
 		written: time;
 		pid: count &default=getpid();
 		nodes: table[string] of Report;

@@ -51,8 +51,7 @@ global stand_ins: table[string] of addr &default_insert=stand_in_for
 const no_endpoint = endpoint($size=0, $state=0, $flow_label=0);
 
 # Dovecot holds back its answer to a guesser for up to 15 s, also where it answers for Postfix.
-const mail_gap = 20sec;
-const ssh_gap = 10sec;
+const gaps = table(["ssh"] = 10sec) &default=20sec;
 
 # A key is never guessed, so a login with one is in a realm where no source has failed.
 function take_login(row: Row)
@@ -61,8 +60,7 @@ function take_login(row: Row)
 	    $succeeded=row$login == /succeeded|key/,
 	    $account=row?$user ? row$user : "",
 	    $realm=row$login == "key" ? "key" : "",
-	    $is_real=row$login == "real",
-	    $gap=row$method == "ssh" ? ssh_gap : mail_gap + row$size * 1sec,
+	    $is_real=row$login == "real", $gap=gaps[row$method] + row$size * 1sec,
 	    $about=Muster::Alarm($ts=row$ts, $note=Muster::Password_Guessing,
 	    $src=row$peer, $log=row$log, $host=row?$host ? row$host : row$log,
 	    $evidence="handshake")));
