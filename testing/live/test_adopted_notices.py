@@ -101,6 +101,7 @@ def test_ssh_password_guessing_becomes_an_incident(adopting, backend):
     detector, note = "@load protocols/ssh/detect-bruteforcing", "SSH::Password_Guessing"
     # SumStats would look once, too early, and then not for a minute.
     detector += "\nredef SumStats::cluster_request_global_view_percent = 1.0;"
+    detector += "\nredef Muster::detect_logins = F;"
     live, firewall = adopting(backend, detector, note, workers=2)
     trace = Trace()
     for number in range(80):

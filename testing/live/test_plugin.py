@@ -79,5 +79,6 @@ def test_an_upgrade_keeps_the_site_and_a_removal_lifts_the_blocks(site, need):
     assert sorted(p for p in left if not re.search("/logs/|/spool/tmp/|/zkg/scratch/", p)) == [
         f"{site.prefix}/etc/muster.rules",
         f"{site.prefix}/spool/muster-state/muster.sqlite",
+        f"{site.prefix}/spool/muster-state/muster.sqlite.lock",
     ]
     site.run("zeekctl", "stop")

@@ -77,6 +77,9 @@ function look(tally: Muster::Tally)
 	else if ( |tally$failures| > 0 )
 		decide(state, tally);
 
+	if ( tally$is_reported && |tally$successes| > 0 )
+		report(tally);
+
 	# Half of a full tally goes, and so do the successes that have offset that half.
 	if ( |tally$failures| >= state$counter$max_failures && tally$due == 0 )
 		{

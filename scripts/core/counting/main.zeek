@@ -91,6 +91,8 @@ export {
 		due: count &default=0;
 		## Until then, a failure needs no check. See tallies.zeek.
 		plain_until: time &default=Muster::Runtime::time_zero;
+		## Its failures up to this time have come in a copy.
+		copied: time &optional;
 		## The items that it had at the last look.
 		size: count &default=0;
 	};

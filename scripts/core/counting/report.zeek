@@ -88,6 +88,14 @@ function report(tally: Muster::Tally, is_first: bool &default=F)
 		activity$alarm$ts = activity$first = activity$last = horizon;
 		}
 
+	# A proxy that lags may have successes from after this incident, which are for the next report.
+	local later = tally?$counts && |tally$successes| > 0 ? some_of(tally$successes,
+	    tally$last + Muster::incident_idle_timeout, counter$max_successes) :
+	    Muster::Items();
+
+	for ( [dst, p, item, repeat] in later )
+		delete tally$successes[dst, p, item, repeat];
+
 	if ( counter?$after_alarm )
 		counter$after_alarm(tally, activity);
 
@@ -95,7 +103,7 @@ function report(tally: Muster::Tally, is_first: bool &default=F)
 		Muster::observe(activity);
 
 	delete tally$counts;
-	tally$successes = table();
+	tally$successes = later;
 	tell_senders(tally);
 	}
 

@@ -314,6 +314,8 @@ function take_copy(state: Muster::CounterState, saved: Muster::Tally)
 
 	local tally = state$tallies[saved$key];
 
+	tally$copied = saved$last + 1usec;
+
 	if ( ! tally$is_reported && ! same_object(tally, saved) )
 		{
 		local failures = tally$failures;
@@ -322,7 +324,8 @@ function take_copy(state: Muster::CounterState, saved: Muster::Tally)
 		failures += saved$failures;
 		attempts += saved$attempts;
 		take_successes(state, tally, saved$successes);
-		tally$n = max_count(max_count(tally$n, saved$n), |failures|);
+		tally$n = tally$first > saved$last ? tally$n + saved$n : max_count(max_count(
+		    tally$n, saved$n), |failures|);
 		tally$first = saved$first < tally$first ? saved$first : tally$first;
 		tally$gap = 0;
 		tally$plain_until = Muster::Runtime::time_zero;
@@ -343,10 +346,10 @@ function take_copy(state: Muster::CounterState, saved: Muster::Tally)
 
 # What is sent again may be in a copy that has come first.
 function is_news(state: Muster::CounterState, key: addr, dst: addr, p: port,
-    item: string): bool
+    item: string, ts: time): bool
 	{
 	return key !in state$tallies
-	    || ! ( state$tallies[key]$is_reported || [dst, p, item, 0] in state$tallies[key]$failures );
+	    || ! ( state$tallies[key]$is_reported || ( state$tallies[key]?$copied && ts <= state$tallies[key]$copied && [dst, p, item, 0] in state$tallies[key]$failures ) );
 	}
 
 hook reached_proxy(batch: Batch)
@@ -357,13 +360,14 @@ hook reached_proxy(batch: Batch)
 	local state = counters[batch$name];
 
 	for ( _, probe in batch$probes )
-		if ( ! batch$is_resent || is_news(state, probe$src, probe$dst, probe$p, "") )
+		if ( ! batch$is_resent
+		    || is_news(state, probe$src, probe$dst, probe$p, "", probe$ts) )
 			take(state, probe$src, probe$dst, probe$p, "", probe$ts, 1.0);
 
 	for ( _, attempt in batch$failures )
 		if ( ! batch$is_resent
 		    || attempt$weight == 0
-		    || is_news(state, attempt$key, attempt$dst, attempt$p, attempt$item) )
+		    || is_news(state, attempt$key, attempt$dst, attempt$p, attempt$item, attempt$ts) )
 			take_attempt(state, attempt);
 
 	for ( key, successes in batch$successes )

@@ -92,7 +92,7 @@ hook Muster::State::restored()
 
 # Zeek's own mail has only the type for a subject. This is an event, so that the source's block has been
 # decided by then. Only the manager's own words go into a header.
-event send_mail(n: Notice::Info)
+event Muster::Delivery::send_mail(n: Notice::Info)
 	{
 	local text = fmt("\nMessage: %s\n%s\nAddress: %s\nIncident: %s\nPriority: %s\nBlocked: %s\n",
 	    n$msg, n?$sub ? fmt("Sub-message: %s\n", n$sub) : "", n$src,
@@ -155,5 +155,5 @@ hook Notice::notice(n: Notice::Info) &priority=-4
 
 	n$hidden_email_dest = n$email_dest;
 	n$email_dest = set();
-	event send_mail(n);
+	event Muster::Delivery::send_mail(n);
 	}
