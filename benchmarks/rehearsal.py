@@ -14,7 +14,7 @@ from . import mixes
 from .access_logs import ordinary_line
 from .measure import Figure
 
-# ROWS=5000000 is the full size, which takes a quarter of an hour.
+# ROWS=5000000 is the full size, which takes some minutes.
 _ROWS = int(os.environ.get("ROWS", 500_000))
 _MIX_ROWS, _MIX_SECONDS = 25_000, 50
 

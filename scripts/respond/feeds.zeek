@@ -39,13 +39,13 @@ const feed_file = ( Muster::state_dir == "" ? "." : Muster::state_dir ) +
     "/muster-feed.txt";
 
 # The nodes talk over these.
-const own_networks = set(127.0.0.0/8, [::1]/128, [fe80::]/10);
+global own_networks = set(127.0.0.0/8, [::1]/128, [fe80::]/10);
 
 function parse_entry(row: Muster::Files::Row, contents: Muster::Files::Contents)
 	{
-	local words = split_string_n(strip(row$cells["line"]),
+	local words = split_string_n(lstrip(row$cells["line"], " \t\""),
 	    /[ \t]*[;#].*|[ \t,\"]+/, F, 3);
-	local word = words[0] == "" && |words| > 1 ? words[1] : words[0];
+	local word = words[0];
 	local prefix = Muster::Files::prefix_in(word);
 
 	if ( word == "" )
@@ -54,7 +54,7 @@ function parse_entry(row: Muster::Files::Row, contents: Muster::Files::Contents)
 	# A range would be read as its first address, and a lost digit as a wider prefix.
 	if ( |prefix| == 0
 	    || Muster::Files::has_host_bits(word)
-	    || ( words[0] != "" && |words| > 1 && words[1] == /-|[0-9a-fA-F]*[.:][0-9a-fA-F]*[.:][0-9a-fA-F.:\/]*/ ) )
+	    || ( |words| > 1 && words[1] == /-|[0-9a-fA-F]*[.:][0-9a-fA-F]*[.:][0-9a-fA-F.:\/]*/ ) )
 		Muster::Files::warn(row$place, "is left out; begin each line with one address, or a prefix like 192.0.2.0/24");
 	else if ( |coming_entries| <= Muster::max_feed_entries )
 		coming_entries += Entry($prefix=prefix[0], $place=row$place);
@@ -117,7 +117,6 @@ function review_some(): bool
 		feed_text = join_string_vec(review$lines, "");
 		has_read_feeds = T;
 		feed_due = Muster::Runtime::time_zero;
-
 		return F;
 		}
 
@@ -191,6 +190,9 @@ hook Muster::Runtime::each_second()
 
 event zeek_init()
 	{
+	for ( _, node in Cluster::nodes )
+		add own_networks[addr_to_subnet(node$ip)];
+
 	Muster::Files::register(Muster::Files::Format(
 	    $paths_option="Muster::block_feeds", $columns=vector(),
 	    $required_columns=set(), $parse=parse_entry, $json_column="line"));

@@ -23,6 +23,8 @@ DROP = """; Last-Modified: Fri, 01 Jan 2027 00:00:00 GMT
 198.18.9.1 - 198.18.9.9
 198.18.10.77/24
 <html>
+"198.18.11.0","198.18.11.255"
+
 """
 
 
@@ -48,7 +50,7 @@ def test_a_feed_is_followed_and_protected_entries_are_left_out(following, tmp_pa
     wait_until_equal(lambda: (firewall.blocked, set(lines_in(listed))), (wanted, wanted))
     reasons = ["local", "local", "exempt", "never-block", "local", "too-wide"]
     wait_until_equal(lambda: [reason for _, reason in refusals(live.logs)], reasons)
-    wait_for(lambda: all(f"drop.txt:{n}" in json.dumps(live.status) for n in (11, 12, 13)))
+    wait_for(lambda: all(f"drop.txt:{n}" in json.dumps(live.status) for n in (11, 12, 13, 14)))
 
     entries = [f"198.19.{n}.0/24" for n in range(12)]
     replace(feed, "".join(json.dumps({"cidr": each, "rir": "x"}) + "\n" for each in entries))
