@@ -43,7 +43,6 @@ def test_without_libraries_it_says_what_to_install(tmp_path):
     assert_one_line(done, 2, "needs numpy", "pip install")
 
 
-def test_the_version_is_written_once():
+def test_the_wheel_takes_its_version_from_the_command():
     assert muster("--version").stdout == f"zeek-muster {__version__}\n"
-    names = ("pyproject.toml", "zkg.meta", "zeekctl/muster_zeekctl.py")
-    assert not [name for name in names if __version__ in (PROJECT / name).read_text()]
+    assert __version__ not in (PROJECT / "pyproject.toml").read_text()

@@ -112,7 +112,7 @@ def test_a_table_says_what_it_leaves_out(incidents):
     assert "(1 of 4;" in lines[-3]
     assert lines[-1].split()[:4] == ["urgent", "02361991ba12-3", "Sensitive_URL", REMOTE]
     without_alarms = incidents(*FIRST_RELEASE.glob("muster_[il]*")).out
-    assert "has 7 more alarms than these files" in without_alarms
+    assert "have 7 more alarms than these files" in without_alarms
 
 
 @pytest.mark.parametrize(
