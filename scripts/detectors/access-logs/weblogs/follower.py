@@ -64,7 +64,7 @@ class Follower:
             "last_line": self._last_line,
         }
 
-    def _begin(self, file: File, opened: Opened, place: Place) -> None:
+    def _begin(self, file: File, opened: Opened, place: Place, line: bytes | None) -> None:
         """For the first new line of a file in each pass."""
         self._file, self._zone = file, 0
         if not place.format:
@@ -72,7 +72,9 @@ class Follower:
             if time.time() - file.status.st_mtime < _WRITE_SECONDS:
                 time.sleep(_WRITE_SECONDS)
             earlier = [None, *filter(None, (each.format for each in self.logs.places[file.log]))]
-            sample = [*map(text_of, opened.first_lines() + opened.last_lines())]
+            # The file may have been truncated since its lines were read.
+            lines = opened.first_lines() + opened.last_lines() or [line or b""]
+            sample = [*map(text_of, lines)]
             place.format = decide(sample, earlier[-1])
         if place.format and place.format.layout.kind == HAPROXY and not opened.is_packed:
             self._zone = _zone_of(file, opened, place.format.read)
@@ -111,7 +113,7 @@ class Follower:
         name = ""
         for file, opened, place, line in self.logs.new_lines():
             if file is not self._file:
-                self._begin(file, opened, place)
+                self._begin(file, opened, place, line)
                 name = rows.cell(os.fsencode(file.log).decode("latin-1"))
             self._lines, self._last_line = self._lines + 1, time.time()
             if self._is_of_no_interest(file.log, line):
@@ -145,7 +147,7 @@ class LoginFollower(Follower):
         progress["problems"].update(sorted(self._pattern_problems.items())[:_MAX_PROBLEMS])
         return {**progress, "last_line": time.time()}
 
-    def _begin(self, file: File, opened: Opened, place: Place) -> None:
+    def _begin(self, file: File, opened: Opened, place: Place, line: bytes | None) -> None:
         self._file, self._written, self._zone = file, file.status.st_mtime, 0
         # The server's zone may not be this host's.
         last = unwrapped(text_of([b"", *opened.last_lines()][-1]))
