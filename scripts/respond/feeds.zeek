@@ -16,7 +16,6 @@ global coming_entries: vector of Entry;
 
 # One pass over the entries. It first goes through the protected networks, since an entry may hold one.
 type Review: record {
-	entries: vector of Entry;
 	protected: vector of subnet;
 	done: count &default=0;
 	lines: vector of string &default=vector();
@@ -25,7 +24,7 @@ type Review: record {
 	holders: table[string] of string &default=table();
 };
 
-global review = Review($entries=vector(), $protected=vector());
+global review = Review($protected=vector());
 global logged_skips: set[string];
 
 # What the firewall is to have, once the feeds have been read.
@@ -45,15 +44,14 @@ function parse_entry(row: Muster::Files::Row, contents: Muster::Files::Contents)
 	{
 	local words = split_string_n(lstrip(row$cells["line"], " \t\""),
 	    /[ \t]*[;#].*|[ \t,\"]+/, F, 3);
-	local word = words[0];
-	local prefix = Muster::Files::prefix_in(word);
+	local prefix = Muster::Files::prefix_in(words[0]);
 
-	if ( word == "" )
+	if ( words[0] == "" )
 		return;
 
 	# A range would be read as its first address, and a lost digit as a wider prefix.
 	if ( |prefix| == 0
-	    || Muster::Files::has_host_bits(word)
+	    || Muster::Files::has_host_bits(words[0])
 	    || ( |words| > 1 && words[1] == /-|[0-9a-fA-F]*[.:][0-9a-fA-F]*[.:][0-9a-fA-F.:\/]*/ ) )
 		Muster::Files::warn(row$place, "is left out; begin each line with one address, or a prefix like 192.0.2.0/24");
 	else if ( |coming_entries| <= Muster::max_feed_entries )
@@ -109,8 +107,8 @@ function review_some(): bool
 
 	if ( place < |review$protected| )
 		mark_holders(review$protected[place]);
-	else if ( place - |review$protected| < |review$entries| )
-		review_entry(review$entries[place - |review$protected|]);
+	else if ( place - |review$protected| < |entries| )
+		review_entry(entries[place - |review$protected|]);
 	else
 		{
 		logged_skips = review$skipped;
@@ -126,10 +124,9 @@ function review_some(): bool
 # A pass that is under way starts again.
 function begin_review()
 	{
-	review = Review($entries=entries, $protected=|entries| == 0 ? vector() : (
-	    Muster::never_block | Muster::trusted_proxies | Site::local_nets |
-	    own_networks | Muster::Files::exempt_sources() ) as vector of
-	    subnet);
+	review = Review($protected=|entries| == 0 ? vector() : ( Muster::never_block |
+	    Muster::trusted_proxies | Site::local_nets | own_networks |
+	    Muster::Files::exempt_sources() ) as vector of subnet);
 
 	if ( Muster::Files::active$version > 0 )
 		Muster::Runtime::in_slices("feeds", review_some);

@@ -8,19 +8,16 @@ from support import muster
 from support.costs import NO_TRAFFIC_LOGS
 from support.logs import standalone, would_mail
 from support.scans import run_out
-from support.traffic import REMOTE, SERVER
-from zeek_muster.traffic.day import LOCAL_NET, write_day
-from zeek_muster.traffic.planted import GUESSER, LEAKED_TO, RETURNING, plant
+from support.traffic import REMOTE, SERVER, write_planted_day
+from zeek_muster.traffic.day import LOCAL_NET
+from zeek_muster.traffic.planted import GUESSER, LEAKED_TO, RETURNING
 from zeek_muster.traffic.synth import Trace
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("scale", [0.02, 1])
 def test_what_was_planted_heads_the_list_and_the_digest(zeek, tmp_path, scale):
-    planted, local = Trace(), "198.18.200.23"
-    plant(planted, "198.18.200.80", local)
-    with (tmp_path / "day.pcap").open("wb") as stream:
-        write_day(stream, scale=scale, planted=planted.packets())
+    local = write_planted_day(tmp_path / "day.pcap", scale)
     script = f"{NO_TRAFFIC_LOGS} redef Site::local_nets += {{ {LOCAL_NET} }};"
     logs = standalone(zeek, tmp_path, tmp_path / "day.pcap", script)
     expected = {LEAKED_TO: "urgent", GUESSER: "urgent", local: "urgent", RETURNING: "review"}

@@ -2,6 +2,8 @@
 
 from ipaddress import IPv4Address
 
+from zeek_muster.traffic.day import write_day
+from zeek_muster.traffic.planted import plant
 from zeek_muster.traffic.synth import Trace
 
 SERVER = "192.0.2.80"
@@ -47,3 +49,12 @@ def alarms_by_target(logs, targets):
     """The rule that each target of `requests_for` raised."""
     rules = {alarm["src"]: alarm["rule"] for alarm in logs.alarms}
     return {target: rules[remote(n)] for n, target in enumerate(targets) if remote(n) in rules}
+
+
+def write_planted_day(path, scale):
+    """The generated day with the four things that matter. Returns its local scanner."""
+    planted, local = Trace(), "198.18.200.23"
+    plant(planted, "198.18.200.80", local)
+    with path.open("wb") as stream:
+        write_day(stream, scale=scale, planted=planted.packets())
+    return local

@@ -9,9 +9,9 @@ from support import muster, sizes
 from support.auth_logs import sshd
 from support.logs import RESPOND, standalone, would_mail
 from support.scans import HOSTS, HOUR, run_out
-from support.traffic import REMOTE, SERVER
-from zeek_muster.traffic.day import LOCAL_NET, write_day
-from zeek_muster.traffic.planted import GUESSER, LEAKED_TO, plant
+from support.traffic import REMOTE, SERVER, write_planted_day
+from zeek_muster.traffic.day import LOCAL_NET
+from zeek_muster.traffic.planted import GUESSER, LEAKED_TO
 from zeek_muster.traffic.synth import EPOCH, Trace
 
 MONITOR, INFECTED = "192.0.2.9", "192.0.2.23"
@@ -29,10 +29,7 @@ def answer(*arguments):
 
 @pytest.mark.parametrize("scale", sizes(0.005, 0.2))
 def test_a_days_logs_give_what_its_packets_gave(zeek, tmp_path, scale):
-    planted, local = Trace(), "198.18.200.23"
-    plant(planted, "198.18.200.80", local)
-    with (tmp_path / "day.pcap").open("wb") as stream:
-        write_day(stream, scale=scale, planted=planted.packets())
+    local = write_planted_day(tmp_path / "day.pcap", scale)
     script = f"{RESPOND} redef Site::local_nets += {{ {LOCAL_NET} }};"
     logs = standalone(zeek, tmp_path, tmp_path / "day.pcap", script)
     result = tried(*logs.directories, "--out", tmp_path / "out", local=LOCAL_NET)

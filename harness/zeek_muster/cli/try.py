@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -14,22 +14,22 @@ from ..cluster.zeek import Zeek, find_zeek
 from ..config.findings import printable
 from ..config.rule_files import named_files
 from ..errors import InputError
+from ..folders import files_in
 from ..output import check_new_directory, new_directory
 from ..tuning.detector import Outcome, detect
 from ..tuning.flow import Flow
 from ..tuning.flow_timeline import FlowTimeline
-from ..tuning.folders import find_files
 from ..tuning.log_file import LogFile, UnknownLogError
 from ..tuning.rehearsal import Rehearsal, rehearsal_in
 from ..tuning.setup import Setup
 from ..tuning.timeline import Timeline
 from ..weblogs.patterns import Pattern, read_patterns
 from ..weblogs.request import Request
+from ..words import counted
 from .display import ProgressLines, print_lines
 from .try_result import (
     alarm_tables,
     comparison,
-    counted,
     print_json,
     read_text,
     rehearsal_lines,
@@ -51,16 +51,28 @@ def _requests_among(
             yield line, entry
 
 
+def _find_files(paths: list[Path]) -> list[Path]:
+    """A file that is named twice is listed once."""
+
+    def refused(error: OSError) -> None:
+        _warn(f"{error.filename}: {error.strerror}; it was left out")
+
+    def logs_in(folder: Path) -> Iterator[Path]:
+        return (e for e in files_in(folder, refused) if not e.name.startswith(".") and e.is_file())
+
+    found = (each for path in paths for each in (logs_in(path) if path.is_dir() else [path]))
+    return list({path.resolve(): path for path in found}.values())
+
+
 def _read(
     paths: list[Path],
     patterns: list[Pattern],
     timeline: Timeline,
     flows: FlowTimeline,
     progress: ProgressLines,
-    warn: Callable[[str], None],
 ) -> list[LogFile]:
     """One file that cannot be read is an error. Among several, each kind of them is a warning."""
-    logs, files = [], find_files(paths, warn)
+    logs, files = [], _find_files(paths)
     refused: dict[str, list[Path]] = {}
     for path in files:
         log, size = LogFile(path, patterns), path.stat().st_size if path.is_file() else 0
@@ -75,7 +87,7 @@ def _read(
             refused.setdefault(error.reason, []).append(path)
     for reason, left in refused.items():
         names = ", ".join([*dict.fromkeys(path.name.partition(".")[0] for path in left)][:30])
-        warn(f"left out {counted(len(left), 'file')} like {left[0]} ({names}): {reason}")
+        _warn(f"left out {counted(len(left), 'file')} like {left[0]} ({names}): {reason}")
     if not timeline.requests and not flows.connections:
         raise InputError(
             f"{paths[0]}: no request, login or connection was found; name a log with some"
@@ -150,7 +162,7 @@ def main(options: Namespace) -> int:
         scratch, timeline = stack.enter_context(scratch_timeline(options))
         flows = stack.enter_context(closing(FlowTimeline(scratch)))
         progress = stack.enter_context(closing(ProgressLines()))
-        logs = _read(options.logs, patterns, timeline, flows, progress, _warn)
+        logs = _read(options.logs, patterns, timeline, flows, progress)
         if flows.connections:
             setups = {n: _with_local_nets(s, flows, options.logs[0]) for n, s in setups.items()}
         runs = [

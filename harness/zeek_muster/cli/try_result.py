@@ -13,15 +13,12 @@ from ..tuning.detector import Alarm, Outcome
 from ..tuning.log_file import LogFile
 from ..tuning.rehearsal import Rehearsal
 from ..tuning.summary import only_in, scan_totals, totals_by_rule
+from ..words import counted
 from .display import aligned
 
 FORMAT = 1
 _EXAMPLE_LENGTH = 60
 _MOST_LISTED = 20
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def read_text(requests: int, connections: int) -> str:

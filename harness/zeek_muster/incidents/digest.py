@@ -6,12 +6,12 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from ipaddress import ip_network
 
+from ..words import counted
 from . import queries
 from .database import Database, Progress, Row
 from .report import (
     Report,
     background_table,
-    counted,
     incident_table,
     printable,
     section,

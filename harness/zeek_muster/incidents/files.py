@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..archives import DamageError, pieces
 from ..errors import InputError
+from ..folders import files_in
 from ..zeek_logs import Header
 
 # Rotation puts a date or a number after the name, and json-streaming-logs a prefix before it.
@@ -37,7 +38,6 @@ def _refuse(error: OSError) -> None:
 def find_logs(paths: Sequence[Path]) -> list[LogFile]:
     """Searches directories. Other logs are left out, so that a shell's * may name them."""
     found: dict[Path, LogFile] = {}
-    searched: set[Path] = set()
 
     def consider(path: Path) -> None:
         if match := _NAME.match(path.name):
@@ -46,16 +46,8 @@ def find_logs(paths: Sequence[Path]) -> list[LogFile]:
     for path in paths:
         if not os.path.lexists(path):
             raise InputError(f"{path}: no such file or directory; name Zeek's logs or their folder")
-        if not path.is_dir():
-            consider(path)
-            continue
-        # zeekctl's logs/current is a link.
-        for parent, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
-            if Path(parent).resolve() in searched:
-                folders.clear()
-            searched.add(Path(parent).resolve())
-            for name in sorted(names):
-                consider(Path(parent, name))
+        for each in files_in(path, _refuse) if path.is_dir() else [path]:
+            consider(each)
     if not any(file.log.startswith("muster_") for file in found.values()):
         raise InputError(
             f"{paths[0]}: no file is named like muster_alarm.log, muster_incident.log or "

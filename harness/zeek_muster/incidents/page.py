@@ -43,8 +43,7 @@ td:last-child:not(.number) { white-space: pre-wrap; min-width: 14rem } .number {
   tr:has(th) { display: none } td { border: 0; padding: 0 .8rem 0 0; white-space: normal }
   tr { display: flex; flex-wrap: wrap; padding: .4rem 0; border-bottom: 1px solid #dde2e8 }
   td:last-child:not(.number) { min-width: 0 }
-    td::before { content: attr(data-column) " "; color: #667085 }
-
+  td::before { content: attr(data-column) " "; color: #667085 }
 }
 </style>"""
 

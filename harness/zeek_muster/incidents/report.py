@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Union
 
+from ..words import counted
 from . import queries
 from .database import Database, Row
 
@@ -39,10 +40,6 @@ def printable(text: str) -> str:
     """Writes other bytes as Zeek does, so that none can steer a terminal or pass for a letter."""
     data = text.encode(errors="surrogateescape")
     return re.sub(rb"[^ -~]", lambda byte: b"\\x%02x" % ord(byte[0]), data).decode()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def short_time(iso: str | None) -> str | None:

@@ -9,9 +9,10 @@ from ipaddress import ip_network
 from pathlib import Path
 
 from ..networks import Network
+from ..words import counted
 from . import queries
 from .database import Database, Progress, Row
-from .report import Report, counted, incident_table, printable, section, short_time
+from .report import Report, incident_table, printable, section, short_time
 
 # Most IPv6 hosts have a /64 to themselves.
 _OWN = """(address_digits({0}) between $ends[1] and $ends[2]

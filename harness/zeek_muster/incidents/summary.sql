@@ -69,7 +69,6 @@ select id, coalesce(i.note, a.note) as note, coalesce(i.src, a.src) as src, side
     hosts, local_hosts, ports, campaign, coalesce(rules, []) as rules,
     coalesce(answered, []) as answered, coalesce(found, []) as found, priority, why, summary,
     coalesce(port_list, []) as port_list
-
 from latest i full join logged a using (id);
 
 create table last_blocks as

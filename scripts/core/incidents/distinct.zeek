@@ -67,6 +67,12 @@ function counted(targets: Targets): Distinct
 	return exact;
 	}
 
+function known_values(exact: Distinct): set[addr]
+	{
+	return exact?$values ? exact$values : exact?$only ? set(exact$only) :
+	    addr_set();
+	}
+
 # May keep *values*.
 function count_all(targets: Targets, values: set[addr], is_sampled: bool
     &default=F)
@@ -75,8 +81,7 @@ function count_all(targets: Targets, values: set[addr], is_sampled: bool
 
 	if ( ! targets?$sketches )
 		{
-		local known = exact?$values ? exact$values : exact?$only ? set(exact$only) :
-		    addr_set();
+		local known = known_values(exact);
 
 		# Only a count that is whole can go on, and a sample would not give an exact number.
 		if ( |known| == exact$at_least && ! is_sampled )

@@ -95,8 +95,7 @@ function port_names(ports: Distinct): vector of string
 	{
 	local names: vector of string = vector();
 
-	for ( value in ports?$values ? ports$values : ports?$only ? set(ports$only) :
-	    addr_set() )
+	for ( value in known_values(ports) )
 		names += cat(count_to_port(addr_to_counts(value)[0] % 0x10000,
 		    protocols[addr_to_counts(value)[0] / 0x10000]));
 
