@@ -150,6 +150,17 @@ def test_a_source_port_hides_no_slow_sweep(zeek, tmp_path, burst, gap):
     assert set(found(read(zeek, tmp_path, trace, 0, SETTINGS))) == {"203.0.113.20", "203.0.113.53"}
 
 
+def test_the_order_of_a_table_does_not_decide_on_a_slow_sweep(zeek, tmp_path):
+    """Each has just the probes that it takes, and Zeek goes through them in a random order."""
+    sources, trace = [scattered(number) for number in range(50)], Trace()
+    for hour in range(22):
+        for number, source in enumerate(sources):
+            trace.datagram(hour * HOUR, source, UNUSED[4 * number + hour], (53, 1900), REPLY)
+
+        with_heartbeat(trace, (hour * HOUR + 10, hour * HOUR + 20))
+    assert set(found(read(zeek, tmp_path, trace, 0, SETTINGS))) == set(sources)
+
+
 def test_a_local_bot_that_never_succeeds(zeek, tmp_path):
     trace = Trace()
     for n in range(120):

@@ -83,6 +83,7 @@ function sum_up(tally: Muster::Tally, context: Context, is_remembered: bool,
 	{
 	local by_port: table[port] of double &default=0.0;
 	local sums = Sums($by_port=by_port);
+	local unusual: vector of Muster::Attempt;
 	# Failures do not come in order, and the previous visit is longer ago.
 	local since = tally$visit - Muster::scan_idle_timeout / 2;
 	local is_simple = ! tests_early
@@ -91,10 +92,16 @@ function sum_up(tally: Muster::Tally, context: Context, is_remembered: bool,
 	for ( [dst, p, _, _], ts in tally$failures )
 		if ( is_simple && ts >= since && dst !in Muster::Counting::service_hosts )
 			by_port[p] += 1;
+		else if ( ts >= since && [dst, p, ""] in tally$attempts )
+			unusual += tally$attempts[dst, p, ""];
 		else
 			add_failure(sums, [dst, p, ""] in tally$attempts ? tally$attempts[dst, p, ""] :
 			    Muster::Attempt($src=tally$src, $ts=ts, $dst=dst,
 			    $p=p), context, ts >= since, is_remembered);
+
+	# An ambiguous packet is judged by those before it, so the earlier visits must come first.
+	for ( _, attempt in unusual )
+		add_failure(sums, attempt, context, T, is_remembered);
 
 	if ( |sums$dropped| > 0 )
 		{
