@@ -5,7 +5,7 @@
 
 module Reference;
 
-const introduction = "# Reference\n\nThese are all the public names, without their `Muster::`. The page is made from the comments in the\nscripts by `make reference`. You set an option in local.zeek, as in\n`redef Muster::log_only = T;`, or at run time through Zeek's configuration framework. Those marked\n*fixed* change only with a deploy. The names from `respond/` need `@load muster/respond`.\n[logs.md](logs.md) describes the logs and their columns.";
+const introduction = "# Reference\n\nThese are all the public names, without their `Muster::`. The page is made from the comments in the\nscripts by `make reference`. You set an option in local.zeek, as in\n`redef Muster::log_only = T;`, or at run time through Zeek's configuration framework. Those marked\n*fixed* change only with a deploy. The names from `respond/` need `@load muster/respond`.\n[logs.md](logs.md) says when each log gets a row.";
 
 const sections = vector("Notices", "Options", "Hooks and events", "Functions",
     "Types and constants", "Helpers for detectors");
@@ -98,6 +98,15 @@ const helpers: set[string] = {
 	"connection$muster_sender",
 };
 
+const logs: table[string] of string = {
+	["muster_alarm.log"] = "Muster::Alarm",
+	["muster_incident.log"] = "Muster::IncidentInfo",
+	["muster_ledger.log"] = "Muster::Ledger",
+	["muster_block.log"] = "Muster::BlockInfo",
+	["muster_operator.log"] = "Muster::OperatorInfo",
+	["muster_exemption.log"] = "Muster::ExemptionInfo",
+} &ordered;
+
 function section_of(name: string, id: script_id): string
 	{
 	if ( name in helpers )
@@ -179,6 +188,19 @@ function by_folder(a: string, b: string): int
 	return strcmp(split_string(a, /\|/)[2] + a, split_string(b, /\|/)[2] + b);
 	}
 
+function print_columns(log: string, record_type: string)
+	{
+	print_raw("\n### ", log, "\n\n");
+
+	for ( name, field in record_fields(record_type) )
+		if ( field$log )
+			{
+			local text = cell(get_record_field_comments(cat(record_type, "$", name)));
+
+			print_raw("- `", name, text == "" ? "`" : "`: ", text, "\n");
+			}
+	}
+
 event zeek_init() &priority=10000
 	{
 	local rows: table[string] of vector of string &default_insert=vector();
@@ -207,4 +229,9 @@ event zeek_init() &priority=10000
 		    "| Name | From | Meaning |\n|---|---|---|\n",
 		    join_string_vec(rows[section], "\n"), "\n");
 		}
+
+	print_raw("\n## Log columns\n");
+
+	for ( log, record_type in logs )
+		print_columns(log, record_type);
 	}

@@ -26,8 +26,9 @@ export {
 		note: Notice::Type &log;
 		## The address that is responsible.
 		src: addr &log;
-		## The target host and port, if there is just one.
+		## The target host, if there is just one.
 		dst: addr &log &optional;
+		## The same for its port.
 		p: port &log &optional;
 		## The connection.
 		uid: string &log &optional;
@@ -35,9 +36,11 @@ export {
 		node: string &log &optional;
 		## The rule that matched, or the threshold that was crossed.
 		rule: string &log &optional;
-		## The host and target of an HTTP request, and its reply's status.
+		## An HTTP request's host, cut to 255 bytes.
 		host: string &log &optional;
+		## Its target as it was sent, cut to *max_logged_uri*.
 		uri: string &log &optional;
+		## Its reply's status, if one came within *reply_timeout*.
 		status: count &log &optional;
 		## "low", "medium" or "high".
 		severity: string &log &optional;
@@ -109,13 +112,14 @@ export {
 		src: addr &log;
 		## "open", "update" or "closed".
 		state: string &log;
+		## The packet times of its activity are from this to *last*.
 		first: time &log;
 		last: time &log;
 		## Alarms, including any that were folded into counts.
 		alarms: count &log &default=0;
-		## Failed connection attempts, retries included.
+		## Failed connection attempts with their retries, missing paths, or failed logins.
 		probes: count &log &default=0;
-		## Distinct targets, as of the latest row or notice.
+		## Distinct targets, as of the latest row or notice. Counts above 512 are estimates.
 		hosts: count &log &default=0;
 		ports: count &log &default=0;
 		local_hosts: count &log &default=0;

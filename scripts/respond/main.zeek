@@ -93,6 +93,11 @@ export {
 		prefix: subnet &log;
 		## "block", "renew", "restore", "end", "refuse", "fail", "recover" or "dry-run".
 		action: string &log;
+		## For "end": "expired", "unblocked", "covered" by a wider block, "shutdown", "dry-run-over",
+		## "too-wide", or the protection that now applies. For "refuse": the alarm's *evidence*,
+		## "low-severity", "never-block", "trusted-proxy", "exempt", "local", "unblocked", "covered",
+		## "recorded", "too-wide", "policy", "rate-limit" or "table-full". For "fail": the first error.
+		## For "recover" and "dry-run": the action that it stands for.
 		reason: string &log &optional;
 		until: time &log &optional;
 		## The operator who gave the command, and the reason that they gave.

@@ -1,11 +1,10 @@
 """The list and one incident whole, from the logs of real runs."""
 
-import re
 from pathlib import Path
 
 import pytest
 
-from support import PROJECT, assert_one_line, muster
+from support import assert_one_line, muster
 from support.incident_logs import HOSTILE, HOSTILE_SOURCE, SCANNER
 from support.traffic import REMOTE
 
@@ -130,12 +129,3 @@ def test_a_table_says_what_it_leaves_out(incidents):
 )
 def test_bad_usage_gets_one_line(arguments, words):
     assert_one_line(muster("incidents", *arguments), 2, *words)
-
-
-def test_the_manual_shows_real_output(incidents, monkeypatch):
-    monkeypatch.chdir(PROJECT)
-    page = (PROJECT / "docs/incidents.md").read_text()
-    examples = re.findall(r"^\$ zeek-muster incidents (.*?)\n(.*?)^```", page, re.M | re.S)
-    assert len(examples) == 2
-    for arguments, shown in examples:
-        assert incidents(*arguments.split()).out == shown

@@ -1,7 +1,7 @@
 ##! On the manager: what outlives a restart. Everything is saved one way, as a value under a key
 ##! (entries.zeek). Four times a second the values that have changed are written to SQLite as one
 ##! commit (store.zeek), which opening.zeek reads again at the next start. queues.zeek and
-##! turns.zeek are two uses of such values. See docs/state.md.
+##! turns.zeek are two uses of such values. See docs/delivery.md.
 
 @load ./main
 @load ./entries
