@@ -47,6 +47,12 @@ def thin_attacks(servers):
     return trace
 
 
+def amplified(directory):
+    pcap = directory / "amplified.pcap"
+    assert not muster("amplify", TRACES / "paper.pcap", "--factor", FACTOR, "-o", pcap).returncode
+    return pcap
+
+
 def configure(site, nodes):
     site.install("--skiptests")
     site.configure("broker", nodes)
@@ -99,29 +105,31 @@ def test_the_template_counts_every_alarm_and_thin_attack(site, tmp_path):
     configure(site, template(3))
     use_its_libpcap(site)
     assert "PASS" in site.run("zeek-muster", "check").stdout
-    pcap = tmp_path / "amplified.pcap"
-    assert not muster("amplify", TRACES / "paper.pcap", "--factor", FACTOR, "-o", pcap).returncode
     site.deploy()
     site.wait_for_workers(3)
-    site.send(pcap, rate=500)
+    site.send(amplified(tmp_path), rate=500)
     site.send(thin_attacks(SERVERS), rate=100)
     assert_counted(site, 3, FACTOR)
 
 
-def test_two_worker_hosts_see_half_of_each_attack(site, need):
+def test_two_hosts_of_two_workers_count_every_alarm_and_thin_attack(site, need, tmp_path):
     need("sshd", "ssh", "rsync")
-    others, worker = template(1).replace("localhost", MANAGER_ADDRESS).split("[worker-1]")
+    others, worker = template(2).replace("localhost", MANAGER_ADDRESS).split("[worker-1]")
     configure(site, others)
     use_its_libpcap(site)
     for number, address in enumerate(add_ssh_hosts(site, 2), 1):
         site.append("etc/node.cfg", f"[worker-{number}]{worker.replace(MANAGER_ADDRESS, address)}")
         # Namespaces share the module's clusters, as real hosts would not.
         site.append("etc/node.cfg", f"env_vars=PCAP_PF_RING_CLUSTER_ID={30 + number}\n")
+    halves = tmp_path / "halves"
+    assert not muster("balance", amplified(tmp_path), "--workers", 2, "-o", halves).returncode
     site.deploy()
-    site.wait_for_workers(2)
+    site.wait_for_workers(4)
     for host, servers in enumerate((SERVERS[:12], SERVERS[12:])):
+        site.send(halves / f"worker-{host + 1}.pcap", rate=500, interface=f"feed{host}")
+
         site.send(thin_attacks(servers), rate=100, interface=f"feed{host}")
-    assert_counted(site, 2, 0)
+    assert_counted(site, 4, FACTOR)
 
 
 def test_a_search_knows_the_size_of_a_ring():
