@@ -141,6 +141,17 @@ def test_innocents_stay_silent_once_the_site_is_learned(zeek, tmp_path, workers)
     assert [(alarm["src"], alarm["rule"]) for alarm in logs.alarms] == [(REMOTE, "early")]
 
 
+@pytest.mark.parametrize(("bursts", "sources"), [(3, []), (5, [REMOTE])])
+def test_a_decision_uses_up_only_the_successes_that_it_needs(zeek, tmp_path, bursts, sources):
+    """400 successes offset 80 failures, whenever those come."""
+    trace = Trace()
+    crawl(trace, REMOTE, good=400, bad=0)
+    for number in range(25 * bursts):
+        trace.probe(10 + 60 * (number // 25), REMOTE, remote(20000 + number), 80)
+    logs = standalone(zeek, tmp_path, with_heartbeat(trace, range(0, 400, 5)))
+    assert [alarm["src"] for alarm in logs.alarms] == sources
+
+
 def test_a_replay_that_outruns_the_first_heartbeat_forgets_no_success(zeek, tmp_path):
     late_heartbeat = """
         @if ( Cluster::node == "manager" )

@@ -20,6 +20,14 @@ const min_habit = 5;
 # Of the successes that have excused a client, these stay to show its habits.
 const kept_successes = 50;
 
+redef record Muster::Tally += {
+	# The other successes of a remote client that no failure has used up yet.
+	spare_successes: count &default=0;
+};
+
+# No more of them can be saved up for a scan.
+const max_spare_successes = 5000;
+
 # A monitor polls the hosts that it has pinged, and a client whose uplink is back succeeds again.
 const patience = 3min;
 
@@ -145,10 +153,11 @@ function decide_remote(tally: Muster::Tally, context: Context): Muster::Decision
 		widest = weight > widest ? weight : widest;
 		}
 
+	local reached = |context$reached| + tally$spare_successes;
 	local gap = max_double(min_double(limit - total, sweep_limit - widest), (
-	    |context$reached| + 0.5 ) / Muster::successes_per_failure - total);
-	local early_gap = tests_early ? early_threshold + |context$reached| -
-	    sums$surprise : gap;
+	    reached + 0.5 ) / Muster::successes_per_failure - total);
+	local early_gap = tests_early ? early_threshold + reached - sums$surprise :
+	    gap;
 
 	if ( gap < rounding )
 		return alarm_for(tally, cat(sums$is_slow ? "slow-" : "", has_own ? "subnet" :
@@ -286,13 +295,18 @@ function decide(tally: Muster::Tally): Muster::Decision
 	local context = Context(
 	    $is_first_visit=tally$visit - tally$first < Muster::scan_idle_timeout / 2);
 
+	local surplus: int = +|tally$successes| + tally$spare_successes -
+	    Muster::successes_per_failure * |tally$failures|;
+
 	# A client with far more successes than failures need not be looked through.
-	if ( |tally$successes| >= Muster::successes_per_failure * |tally$failures|
-	    && ! ( is_local && has_failed_inside(tally) ) )
+	if ( surplus >= 0 && ! ( is_local && has_failed_inside(tally) ) )
 		{
 		Muster::keep_failures(tally, table());
 		tally$successes = Muster::Counting::some_of(tally$successes,
 		    Muster::Runtime::time_zero, kept_successes);
+		tally$spare_successes = is_local || surplus < |tally$successes| ? 0 :
+		    min_count(|surplus| - |tally$successes|,
+		    max_spare_successes);
 		tally$is_marked = ! is_local;
 		return Muster::Decision($gap=min_probes);
 		}
