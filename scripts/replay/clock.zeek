@@ -24,9 +24,10 @@ global sender_clocks: table[string] of time;
 # What this node found up to this time has been sent.
 global sent_until = Muster::Runtime::time_zero;
 
+# A proxy's time must not outrun its own decisions.
 function trace_time(): time
 	{
-	return clock;
+	return Muster::Runtime::is_proxy ? handled_until : clock;
 	}
 
 redef Muster::Runtime::now = trace_time;
@@ -75,13 +76,20 @@ hook Muster::Link::caught_up(poll: Muster::Link::Poll)
 		sender_clocks[poll$envelope$node] = poll$sent_until;
 	}
 
-hook Muster::Runtime::each_second() &priority=10
+function slowest_clock(): time
 	{
-	if ( |sender_clocks| > 0 )
-		clock = Muster::Runtime::time_zero + 36500days;
+	local slowest = |sender_clocks| > 0 ? Muster::Runtime::time_zero + 36500days :
+	    clock;
 
 	for ( _, sender_clock in sender_clocks )
-		clock = sender_clock < clock ? sender_clock : clock;
+		slowest = sender_clock < slowest ? sender_clock : slowest;
+
+	return slowest;
+	}
+
+hook Muster::Runtime::each_second() &priority=10
+	{
+	clock = slowest_clock();
 
 	if ( Muster::Runtime::is_manager )
 		Cluster::publish(Cluster::worker_topic, clock_sent, handled_until);

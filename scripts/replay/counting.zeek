@@ -27,6 +27,20 @@ hook Muster::Runtime::tick() &priority=-1
 		handled_until = until;
 	}
 
+global expired_until = Muster::Runtime::time_zero;
+
+hook Muster::Runtime::expire() &priority=-1
+	{
+	expired_until = handled_until;
+	}
+
+# What waits for the clock is still to come until the workers' last times have been dealt with.
+hook Muster::Delivery::reporting(report: Muster::Delivery::Report)
+	{
+	if ( Muster::Counting::is_clock_running || slowest_clock() > expired_until )
+		++report$unsettled;
+	}
+
 hook Muster::Link::polling(poll: Muster::Link::Poll)
 	{
 	poll$decided_until = decided_until[Muster::Runtime::this_node];

@@ -35,7 +35,11 @@ def test_successes_windows_and_exemptions(zeek, tmp_path, workers):
         trace.probe(step, f"2001:db8:5::{step + 1}", "2001:db8:ffff::1", 1 + step)
     trace.probe(THRESHOLD, remote(1), SERVER, 1001)
     logs = read(zeek, tmp_path, trace, workers, KNOCKS + script)
-    assert accused(logs) == [remote(0), remote(2), remote(5), f"2001:db8:5::{THRESHOLD}"]
+    *others, in_its_64 = accused(logs)
+    assert others == [remote(0), remote(2), remote(5)]
+    # The failure that is one too many is the last to arrive, which workers decide among them.
+    last = range(1 if workers else THRESHOLD, THRESHOLD + 1)
+    assert in_its_64 in [f"2001:db8:5::{step}" for step in last]
 
 
 def test_weights_add_up_and_calls_with_no_item_all_count(zeek, tmp_path):

@@ -1,6 +1,7 @@
-"""Scans that many sources share give one notice, and crowds that are no scan give none."""
+"""Shared scans give one notice for each prefix or port, and crowds that are no scan give none."""
 
 import random
+import re
 from ipaddress import IPv4Address
 
 import pytest
@@ -38,21 +39,23 @@ def in_24s(number):
     return str(IPv4Address("198.18.8.1") + number // 250 * 256 + number % 250)
 
 
-# Each source's address by its number, its three targets, and a part of the notice.
+IN_24, ON_PORT = r"sources in (198\.18\.\d+\.0/24) ", r"networks scanned the site on (\d+)/tcp"
+
+# Each source's address by its number, its three targets, and what the notices name.
 SHAPES = {
-    "/24": (in_24s, sweep(443), " 198.18.8.0/24"),
-    "/48": (lambda n: f"2001:db8:1:{n + 1:x}::1", sweep(22, HOSTS6), "in 2001:db8::/32 "),
-    "/32": (lambda n: f"2001:db8:{n + 2:x}:1::1", sweep(23, HOSTS6), "in 2001:db8::/32 "),
-    "scattered": (scattered, sweep(3389), " networks scanned"),
+    "/24": (in_24s, sweep(443), IN_24),
+    "/48": (lambda n: f"2001:db8:1:{n + 1:x}::1", sweep(22, HOSTS6), r"in (2001:db8::/32) "),
+    "/32": (lambda n: f"2001:db8:{n + 2:x}:1::1", sweep(23, HOSTS6), r"in (2001:db8::/32) "),
+    "scattered": (scattered, sweep(3389), ON_PORT),
     "three ports": (
         scattered,
         lambda dice: [(dice.choice(HOSTS), dice.choice((22, 23, 25))) for _ in range(3)],
-        " networks scanned",
+        ON_PORT,
     ),
     "anything": (
         in_24s,
         lambda dice: [(dice.choice(HOSTS), dice.randint(1, 60000)) for _ in range(3)],
-        " 198.18.8.0/24",
+        IN_24,
     ),
 }
 
@@ -88,18 +91,29 @@ CASES = [
 
 
 @pytest.mark.parametrize(("shape", "size", "workers"), CASES)
-def test_a_campaign_gives_one_notice(zeek, tmp_path, shape, size, workers):
+def test_a_campaign_gives_one_notice_for_each_prefix_or_port(zeek, tmp_path, shape, size, workers):
     trace = ordinary_hour(Trace())
     sources = campaign(trace, shape, size)
     bystanders(trace)
     logs = read(zeek, tmp_path, run_out(trace, HOUR + 300), workers, SETTINGS)
-    (notice,), (alarm,) = logs.notices(), logs.alarms
-    print(notice["msg"])
-    assert notice["note"] == alarm["note"] == "Muster::Distributed_Scan"
-    assert notice["src"] in sources and SHAPES[shape][2] in notice["msg"]
-    assert 0.95 * min(size, 500) <= int(notice["msg"].split()[0]) <= size + 3
-    assert len(logs.incidents) == 1
+    notices = logs.notices()
+    named = {re.search(SHAPES[shape][2], notice["msg"])[1] for notice in notices}
+    assert len(named) == len(notices) == len(logs.alarms) == len(logs.incidents)
+    assert {row["note"] for row in notices + logs.alarms} == {"Muster::Distributed_Scan"}
+    assert {notice["src"] for notice in notices} <= sources
+    counts = [int(notice["msg"].split()[0]) for notice in notices]
+    assert max(counts) <= size + 3
+    assert sum(int(row["probes"]) for row in logs.incidents) >= 0.95 * size
+    # A cluster reads minutes of a file at once, and its notice has the sources that came first.
+    if workers:
+        counts = [int(row["probes"]) for row in logs.incidents]
 
+    if shape == "three ports":
+        # Each has 70% of the sources. Two notices that would name the same source are one incident.
+        assert named <= {"22", "23", "25"} and min(counts) >= 0.6 * min(size, 500)
+    else:
+        assert len(named) == (-(-size // 250) if SHAPES[shape][0] is in_24s else 1)
+        assert sum(counts) >= 0.95 * min(size, 500)
     assert not logs.rows("muster_block")
 
 

@@ -116,7 +116,8 @@ def test_five_minutes_without_an_uplink(zeek, tmp_path, workers):
     for n in range(250):
         trace.probe(100 + n * 0.1, "192.0.2.246", device(n), 445)
     logs = read(zeek, tmp_path, run_out(trace, 330), workers, SETTINGS)
-    assert found(logs) == {"192.0.2.246": "sweep"}
+    # Workers read the whole scan from their files before a proxy decides.
+    assert found(logs) in [{"192.0.2.246": rule} for rule in ("sweep", "pairs")[: 1 + workers]]
 
 
 def test_a_flood_ends(zeek, tmp_path):

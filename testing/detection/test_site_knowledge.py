@@ -1,5 +1,7 @@
 """Requests that are judged by what the site has served, and what a prober has found."""
 
+import random
+
 import pytest
 
 from support import sizes
@@ -49,16 +51,20 @@ INNOCENT = {
 }
 
 
-def ordinary_visits(trace):
-    """Each page four times, so that each of four workers is likely to know some."""
+def ordinary_visits(trace, workers=0):
+    """A worker learns from one reply in 32, so a cluster needs more visits to know the pages."""
     for number in range(600):
         visit(trace, number * 0.01, remote(1000 + number % 7), f"/page{number % 30}.html", 200)
+    dice = random.Random(1)
+    for number in range(6000 * workers):
+        page = f"/page{dice.randrange(30)}.html"
+        visit(trace, dice.uniform(0, 6), remote(2000 + number), page, 200)
     return trace
 
 
 @pytest.mark.parametrize("workers", sizes(0, 4))
 def test_probers_and_visitors(zeek, tmp_path, workers):
-    trace, names = ordinary_visits(Trace()), {}
+    trace, names = ordinary_visits(Trace(), workers), {}
     for number, (name, requests) in enumerate({**NOTICED, **ONLY_LOGGED, **INNOCENT}.items()):
         names[remote(number)] = name
         for step, (target, status, options) in enumerate(requests):
@@ -76,7 +82,7 @@ def test_probers_and_visitors(zeek, tmp_path, workers):
 
 @pytest.mark.parametrize("workers", sizes(0, 4))
 def test_what_a_source_gets_while_it_is_guessing(zeek, tmp_path, workers):
-    trace = ordinary_visits(Trace())
+    trace = ordinary_visits(Trace(), workers)
     secret = b'{"token": "x"}'
     answered(trace, 7, remote(2), "/api/token", JSON, secret)
     for step, target in enumerate(("/old/.claude.json", "/.claude/settings.local.json")):

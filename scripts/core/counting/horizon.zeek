@@ -7,6 +7,9 @@ module Muster::Counting;
 export {
 	## How long a worker that is silent, or lags behind the others, is waited for.
 	const worker_patience = 5sec &redef;
+
+	## False once all workers have stopped, or have read their files to the end.
+	global is_clock_running = T;
 }
 
 type Sender: record {
@@ -22,9 +25,6 @@ global senders: table[string] of Sender;
 # All workers have passed this time, and the foremost the next.
 global horizon = Muster::Runtime::time_zero;
 global newest = Muster::Runtime::time_zero;
-
-# False once all workers have stopped, or have read their files to the end.
-global is_clock_running = T;
 
 # The latest announcement. A new run's begin after the last run's.
 global round = double_to_count(|current_time()| * 1e6);

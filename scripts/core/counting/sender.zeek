@@ -27,6 +27,12 @@ function start_generation(state: Muster::CounterState)
 	state$swapped = Muster::Runtime::now();
 	}
 
+function make_room_for_successes(state: Muster::CounterState)
+	{
+	Muster::Runtime::evictions["successes"] += |state$older|;
+	start_generation(state);
+	}
+
 function Muster::register_counter(name: string, counter: Muster::Counter)
     : Muster::CounterState
 	{
@@ -109,7 +115,7 @@ function pass_on_or_swap(state: Muster::CounterState, key: addr)
 		flush(state);
 
 	if ( state$room == 0 )
-		start_generation(state);
+		make_room_for_successes(state);
 	}
 
 # Short, and the same after it has been stored as JSON. A URL's query may hold a secret.
@@ -355,8 +361,9 @@ function send_all_counts()
 hook Muster::Runtime::expire() &priority=10
 	{
 	for ( _, state in counters )
-		if ( |state$successes| * 2 >= Muster::max_counted_sources
-		    || Muster::Runtime::now() - state$swapped > state$lead )
+		if ( |state$successes| * 2 >= Muster::max_counted_sources )
+			make_room_for_successes(state);
+		else if ( Muster::Runtime::now() - state$swapped > state$lead )
 			start_generation(state);
 
 	if ( network_time() - counts_sent >= min_interval(counts_interval,

@@ -109,9 +109,10 @@ function weigh_newcomers(state: Muster::CounterState, ts: time)
 		}
 	else if ( state$newcomers * 10 >= Muster::max_counted_sources )
 		{
-		state$flood_began = state$newcomers_since > state$flood_ends ?
-		    state$newcomers_since : state$flood_began;
-		state$flood_ends = ts + 1min;
+		# It may have begun before this count did, and workers' failures do not come in order.
+		state$flood_began = ts - 1min > state$flood_ends ? ts - 1min :
+		    state$flood_began;
+		state$flood_ends = Muster::Runtime::later(state$flood_ends, ts + 1min);
 		}
 
 	if ( ts > state$flood_ends )

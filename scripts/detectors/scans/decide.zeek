@@ -280,7 +280,7 @@ function screen(tally: Muster::Tally): double
 	    && ( |tally$failures| >= min_probes || |tally$key| > 32 ) )
 		{
 		tally$is_marked = T;
-		candidates += tally;
+		candidates[period_of(tally$last)] += tally;
 		}
 
 	return min_double(least - |tally$failures|, is_local ? least : 2.0 *

@@ -24,12 +24,18 @@ const named_sources = 3;
 global prefix_counter: Muster::CounterState;
 global port_counter: Muster::CounterState;
 
-# Sources with a few failures wait for this long or twice as long. By then a fast scanner is
+# Sources with a few failures wait for one or two such periods. By then a fast scanner is
 # reported by itself, and a flood is known.
 const candidate_wait = 30sec;
-global candidates: vector of Muster::Tally;
-global waiting: vector of Muster::Tally;
-global taken = Muster::Runtime::time_zero;
+
+# By the period in which they failed.
+global candidates: table[count] of vector of Muster::Tally
+    &default_insert=vector();
+
+function period_of(ts: time): count
+	{
+	return double_to_count(floor(|ts| / |candidate_wait|));
+	}
 
 function prefix_of(src: addr): subnet
 	{
@@ -47,52 +53,83 @@ function count_for_others(tally: Muster::Tally)
 	    || tally$src in own_thresholds )
 		return;
 
+	local ports: set[port];
+
 	for ( [dst, p, _, _], ts in tally$failures )
-		if ( dst in Site::local_nets
+		if ( p !in ports
+		    && dst in Site::local_nets
 		    && ! is_expected(dst, p)
 		    && ( [dst, p, ""] !in tally$attempts || ! tally$attempts[dst, p, ""]?$ambiguity ) )
 			{
-			Muster::count_failed(prefix_counter, Muster::Attempt($src=tally$src,
-			    $ts=tally$last, $dst=dst, $p=p, $item=cat(
-			    tally$src), $is_plain=T));
+			add ports[p];
+
+			if ( |ports| == 1 || is_v6_addr(tally$src) )
+				Muster::count_failed(prefix_counter, Muster::Attempt($src=tally$src,
+				    $ts=tally$last, $dst=dst, $p=p, $item=cat(
+				    tally$src), $is_plain=T));
 
 			if ( |tally$failures| >= min_probes )
 				Muster::count_failed(port_counter, Muster::Attempt($src=tally$src,
 				    $ts=tally$last, $dst=dst, $p=p, $item=cat(
 				    prefix_of(tally$src)), $is_plain=T));
-
-			break;
 			}
 	}
 
-function take_candidates()
+function take_candidates(until: time)
 	{
-	for ( _, tally in waiting )
-		count_for_others(tally);
+	for ( period in table_keys(candidates) as set[count] )
+		if ( period < period_of(until) )
+			{
+			for ( _, tally in candidates[period] )
+				count_for_others(tally);
 
-	waiting = candidates;
-	candidates = vector();
-	taken = Muster::Runtime::now();
+			delete candidates[period];
+			}
 	}
 
 hook Muster::Runtime::expire()
 	{
-	if ( |candidates| + |waiting| > 0
-	    && Muster::Runtime::now() - taken >= candidate_wait )
-		take_candidates();
+	if ( |candidates| > 0 )
+		take_candidates(Muster::Runtime::now() - candidate_wait);
 	}
 
 hook Muster::Runtime::stop_detectors()
 	{
-	take_candidates();
-	take_candidates();
+	take_candidates(Muster::Runtime::now() + 1day);
+	}
+
+# The end of the period with the most sources. They do not come in order.
+function peak_of(tally: Muster::Tally, after: time): time
+	{
+	local times = sort(table_values(tally$failures) as vector of time) as vector of
+	    time;
+	local peak = tally$last;
+	local first = 0;
+	local most = 0;
+
+	for ( last, ts in times )
+		{
+		while ( times[first] < ts - surge_period )
+			++first;
+
+		if ( times[first] > after && last - first >= most )
+			{
+			most = last - first;
+			peak = ts;
+			}
+		}
+
+	return peak;
 	}
 
 function decide_on_crowd(tally: Muster::Tally): Muster::Decision
 	{
 	local is_port = tally$name == port_counter$name;
-	local since = Muster::Runtime::later(tally?$alarm ? tally$alarm$ts :
-	    Muster::Runtime::time_zero, tally$last - ( is_port ? surge_period :
+	local reported = tally?$alarm ? tally$alarm$ts : Muster::Runtime::time_zero;
+	# The last alarm's incident has counted the sources that followed it.
+	local until = is_port ? peak_of(tally, reported + Muster::incident_idle_timeout -
+	    surge_period) : tally$last;
+	local since = Muster::Runtime::later(reported, until - ( is_port ? surge_period :
 	    prefix_counter$counter$window ));
 	local members: set[string];
 	local targets: set[addr, port];
@@ -107,7 +144,7 @@ function decide_on_crowd(tally: Muster::Tally): Muster::Decision
 			++earlier;
 			oldest = ts < oldest ? ts : oldest;
 			}
-		else
+		else if ( ts <= until )
 			{
 			add members[item];
 			add targets[dst, p];
@@ -140,6 +177,9 @@ function decide_on_crowd(tally: Muster::Tally): Muster::Decision
 	    "networks" : fmt("sources in %s", prefix_of(alarm$src)), |ports| == 1 ?
 	    fmt(" on %s", ( ports as vector of port )[0]) : "", join_string_vec(
 	    names[:named_sources], ", "));
+
+	if ( is_port && ( tally$crossed > until || tally$crossed < since ) )
+		alarm$ts = until - surge_period / 2;
 
 	if ( |ports| == 1 )
 		alarm$p = ( ports as vector of port )[0];
