@@ -204,6 +204,14 @@ def test_a_campaign_stands_out_from_the_bots_on_its_port_and_ends(zeek, tmp_path
     assert {row["reason"] for row in logs.closed} == {"idle"}
 
 
+def test_neighbours_that_ping_dead_servers_are_no_campaign(zeek, tmp_path):
+    trace = ordinary_hour(Trace())
+    for n in range(50):
+        for server in random.Random(n).sample(SERVERS, 3):
+            trace.ping(HOUR + n, f"203.0.113.{1 + n}", server)
+    assert not read(zeek, tmp_path, run_out(trace, HOUR + 300), 0, SETTINGS).alarms
+
+
 @pytest.mark.parametrize(("sources", "notices"), [(59, 0), (60, 1)])
 def test_sixty_scattered_sources_are_a_campaign(zeek, tmp_path, sources, notices):
     dice, trace = random.Random(1), Trace()

@@ -222,11 +222,14 @@ hook Muster::Runtime::stop_detectors() &priority=-4
 			if ( tally$is_reported && tally$due > 0 )
 				look(tally);
 
+	# The manager may not take them all before it stops too, so those with the most evidence go first.
 	if ( keeps_copies() )
-		for ( _, state in counters )
-			for ( _, tally in state$tallies )
-				if ( tally$due > 0 || ( |tally$failures| > 0 && ! tally$is_reported ) )
-					add_copy(tally);
+		for ( _, is_first_pass in vector(T, F) )
+			for ( _, state in counters )
+				for ( _, tally in state$tallies )
+					if ( ( tally$due > 0 || ( |tally$failures| > 0 && ! tally$is_reported ) )
+					    && ( |tally$failures| >= min_saved_failures ? is_first_pass : ! is_first_pass && ! Muster::is_amid_flood(tally) ) )
+						add_copy(tally);
 
 	send_copies();
 	}

@@ -59,6 +59,7 @@ function count_for_others(tally: Muster::Tally)
 		if ( p !in ports
 		    && dst in Site::local_nets
 		    && ! is_expected(dst, p)
+		    && ! ( is_icmp_port(p) && dst in Muster::Counting::service_hosts )
 		    && ( [dst, p, ""] !in tally$attempts || ! tally$attempts[dst, p, ""]?$ambiguity ) )
 			{
 			add ports[p];
