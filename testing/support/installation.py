@@ -124,11 +124,14 @@ class Installation:
         assert not check or done.returncode == 0, done.stdout
         return done
 
-    def install(self, *options, folder="zeek-muster"):
-        # With no package source, zkg asks the network for nothing.
+    def keep_zkg_offline(self):
+        """With no package source, zkg asks the network for nothing."""
         config = self.path("etc/zkg/config")
         lines = config.read_text().splitlines(keepends=True)
         config.write_text("".join(line for line in lines if "https://" not in line))
+
+    def install(self, *options, folder="zeek-muster"):
+        self.keep_zkg_offline()
         self.repository = commit_project(self.directory / folder)
         self.append("share/zeek/site/local.zeek", "@load packages\n")
         return self.run("zkg", "install", "--force", *options, self.repository)
