@@ -106,6 +106,12 @@ def test_a_line_in_another_format_than_its_files_is_refused():
                     decide([LINES[own]]).read(LINES[other])
 
 
+def test_a_line_that_a_client_has_written_does_not_hide_traefiks_own():
+    own = LINES["traefik, common"]
+    request, _ = decide([own, PREFIXES[1] + own]).read(own)
+    assert (str(ip_address(request.client)), request.evidence) == (CLIENT, "unconfirmed")
+
+
 def test_an_unknown_prefix_with_an_address_is_not_the_client():
     assert decide([f'192.0.2.9 nginx {CLIENT} - - [{CLF}] "GET / HTTP/1.1" 404 1']) is None
 

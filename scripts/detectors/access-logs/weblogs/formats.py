@@ -133,7 +133,8 @@ def decide(lines: Sequence[str], earlier: Format | None = None) -> Format | None
     with_errors = {each.envelope for each in messages if _is_open_error(each)}
     if messages and _is_open_error(messages[0]) and not messages[0].envelope.startswith(DOCKER):
         return Format(PLAIN, Layout(_ERROR_LOG))
-    for message in reversed(messages):
+    # By the first, since a client can write the later ones in any envelope.
+    for message in messages:
         if combined.is_traefik(message.text) and not _REMARK.match(message.text):
             return Format(message.envelope, Layout(combined.TRAEFIK), _TRAEFIK_FLAW)
     columns = [[], *filter(None, (_columns_in(each.text) for each in messages))][-1]
