@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from support import SCRIPTS
 from support.logs import standalone
 from support.traffic import alarms_by_target, remote, requests_for
@@ -91,7 +89,6 @@ def test_each_rule_has_examples_that_it_alone_names(zeek, tmp_path):
     assert max(len(alarm["uri"]) for alarm in logs.alarms) == 1024
 
 
-@pytest.mark.soak
 def test_public_urls(zeek, shared, tmp_path):
     """Every target is answered 404, which is when the most rules apply."""
     files = {path.name: path.read_bytes().splitlines() for path in shared.glob("urls/*.txt")}

@@ -1,13 +1,10 @@
 """A small generated day, with its outage and a flood. `make bench` judges the full one."""
 
-import pytest
-
 from support.costs import NO_TRAFFIC_LOGS
 from support.logs import standalone
 from zeek_muster.traffic.day import LOCAL_NET, write_day
 
 
-@pytest.mark.soak
 def test_only_scanners_are_reported(zeek, tmp_path):
     pcap = tmp_path / "day.pcap"
     with pcap.open("wb") as stream:

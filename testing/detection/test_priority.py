@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import muster
+from support import muster, sizes
 from support.costs import NO_TRAFFIC_LOGS
 from support.logs import standalone, would_mail
 from support.scans import run_out
@@ -14,8 +14,7 @@ from zeek_muster.traffic.planted import GUESSER, LEAKED_TO, RETURNING
 from zeek_muster.traffic.synth import Trace
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("scale", [0.02, 1])
+@pytest.mark.parametrize("scale", sizes(0.02, 1))
 def test_what_was_planted_heads_the_list_and_the_digest(zeek, tmp_path, scale):
     local = write_planted_day(tmp_path / "day.pcap", scale)
     script = f"{NO_TRAFFIC_LOGS} redef Site::local_nets += {{ {LOCAL_NET} }};"

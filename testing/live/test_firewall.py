@@ -3,7 +3,7 @@
 import muster_commands
 import pytest
 
-from support import SCRIPTS, wait_for
+from support import SCRIPTS, sizes, wait_for
 from support.live import wait_until_equal, write_sendmail
 from support.traffic import REMOTE, remote, requests_for
 
@@ -59,8 +59,7 @@ def restart(live, script=""):
     live.cluster.wait_until_connected()
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("backend", ["zeromq", "broker"])
+@pytest.mark.parametrize("backend", sizes("zeromq", "broker"))
 def test_a_router_that_fails_half_of_the_time(site, backend, tmp_path):
     router, mails, sendmail = Router(tmp_path), tmp_path / "mails", tmp_path / "sendmail"
     (router.home / "flaky").touch()

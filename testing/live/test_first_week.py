@@ -133,7 +133,7 @@ def test_an_upgrade_with_open_incidents_and_blocks(site, need, wheels, tmp_path)
     upgrade, deploy = reader.blocks("deploy.md")[-1].rstrip().rsplit("\n", 1)
     reader.type(upgrade)
     assert "the manager still runs another version" in reader.type("zeekctl muster.status")
-    reader.type(deploy)
+    site.run(*deploy.split())
     site.wait_for_workers(2)
 
     status = reader.type("zeekctl muster.status; zeek-muster --version")

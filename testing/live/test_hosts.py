@@ -1,14 +1,11 @@
 """zeekctl deploy over ssh, to worker hosts that have no copy of the package."""
 
-import pytest
-
 from support import wait_for
 from support.ssh_hosts import MANAGER_ADDRESS, add_ssh_hosts
 from support.traffic import REMOTE, SERVER, remote, requests_for
 from zeek_muster.traffic.synth import Trace
 
 
-@pytest.mark.soak
 def test_two_worker_hosts(site, need, tmp_path):
     need("sshd", "ssh", "rsync")
     rules = tmp_path / "rules"

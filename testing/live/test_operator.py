@@ -76,7 +76,6 @@ def listed(site, name):
     return json.loads(zeekctl(site, f"muster.{name}", "--json").splitlines()[-1])[name]
 
 
-@pytest.mark.soak
 def test_an_exemption_lifts_a_block_in_haproxy_for_good(site, need, tmp_path_factory):
     need("haproxy", "socat", "curl", "ethtool")
     home = tmp_path_factory.mktemp("ha")
@@ -145,7 +144,6 @@ def test_nginx_denies_a_client_behind_a_cdn(namespaces, need, tmp_path):
 
 
 @pytest.mark.parametrize("rounds", sizes(1, 25))
-@pytest.mark.soak
 def test_a_reader_of_the_list_always_gets_a_whole_one(site, tmp_path, rounds):
     path, wanted, lasting = tmp_path / "list.txt", tmp_path / "wanted.txt", "203.0.113.0/24"
     site.install("--skiptests")
@@ -161,7 +159,7 @@ def test_a_reader_of_the_list_always_gets_a_whole_one(site, tmp_path, rounds):
         assert objection in zeekctl(site, "muster.block", prefix, check=False)
     wanted.write_text("198.18.0.1\n192.0.2.80\n")
     assert "local" in zeekctl(site, "muster.block", "--file", wanted, check=False)
-    assert lines_in(path) == [lasting]
+    assert lines_in(path) == ["198.18.0.1/32", lasting]
 
     seen, done = set(), threading.Event()
 
@@ -189,7 +187,6 @@ def test_a_reader_of_the_list_always_gets_a_whole_one(site, tmp_path, rounds):
 
 
 @pytest.mark.parametrize("seconds_down", sizes(0, 60))
-@pytest.mark.soak
 def test_urgent_incidents_reach_a_webhook_that_was_down(site, need, tmp_path, seconds_down):
     need("curl")
     posts, mails, sendmail = tmp_path / "posts", tmp_path / "mails", tmp_path / "sendmail"

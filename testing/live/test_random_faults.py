@@ -5,14 +5,14 @@ import time
 
 import pytest
 
+from support import sizes
 from support.traffic import SERVER, remote, sensitive_requests
 
 SCANNERS = 20
 SECONDS_PER_FAULT = 0.6
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("plan", [(50, 6000, 1), (150, 60_000, 2)], ids=str)
+@pytest.mark.parametrize("plan", sizes((50, 6000, 1), (150, 60_000, 2)), ids=str)
 def test_random_faults(lab, need, backend, plan):
     need("nft")
     faults, requests, seed = plan

@@ -39,8 +39,7 @@ def unanswered_first(sources):
     return requests_for([b"/.env"] * 100 + [b"/.DS_Store"] * (sources - 100))
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("backend", ["broker", "zeromq"])
+@pytest.mark.parametrize("backend", sizes("broker", "zeromq"))
 def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     need("nft")
     calls, mails, sendmail = tmp_path / "calls", tmp_path / "mails", tmp_path / "sendmail"
@@ -81,7 +80,8 @@ def test_a_deploy_changes_nothing(site, need, backend, tmp_path):
     wait_until_equal(lambda: Counter(row["src"] for row in site.logs.notices()), lows)
     assert not calls.exists()
     assert {row["prefix"] for row in listed(site, "blocks")} == {f"{a}/32" for a in expected}
-    assert Counter(lines_in(mails))["Subject: [Zeek] Muster::Sensitive_URL_Served"] == 10
+    subject = "Subject: [Zeek] Muster::Sensitive_URL_Served from 192.0.2.9"
+    assert Counter(lines_in(mails))[subject] == 10
 
     site.run("zeekctl", "muster.block", REMOTE, "2h", "seen", "elsewhere")
     site.run("zeekctl", "muster.unblock", remote(1), "a", "partner")
