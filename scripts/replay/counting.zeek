@@ -53,15 +53,23 @@ hook Muster::Link::caught_up(poll: Muster::Link::Poll)
 		decided_until[poll$envelope$node] = poll$decided_until;
 	}
 
-# Workers that leave a reported scanner out of conn.log must not outrun the announcements.
+global first_start = Muster::Runtime::time_zero;
+
+# A source's return must not reach its proxy before the decision on its last visit. Workers that
+# leave a reported scanner out of conn.log must not outrun the announcements at all.
 hook may_go_on(passed: time)
 	{
-	local is_behind = F;
+	local lead = Muster::incident_idle_timeout - 2 * stride;
+	local decided = passed;
+
+	first_start = first_start == Muster::Runtime::time_zero ? next_start :
+	    first_start;
 
 	for ( _, proxy in Muster::Runtime::proxies )
-		is_behind = is_behind || decided_until[proxy] < passed;
+		decided = decided_until[proxy] < decided ? decided_until[proxy] : decided;
 
-	if ( is_behind && Muster::Counting::waits_for_announcements )
+	if ( decided < passed
+	    && ( Muster::Counting::waits_for_announcements || next_start - Muster::Runtime::later(decided, first_start) > lead ) )
 		break;
 	}
 

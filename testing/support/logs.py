@@ -11,6 +11,7 @@ from zeek_muster.cluster.logs import read_log
 _EXPECTED = (
     "PEER_UNAVAILABLE|never said goodbye|from duplicate node|No node found in Cluster::node_down"
     "|unsubscription of unknown node|Expired (subscription|hello) from nodeid|hello twice"
+    "|ZeroMQ: Handshake for socket .* failed: event=0x800 value=104"
     "|(analyzed|Your) trace file|Your interface is likely receiving invalid"
 )
 
