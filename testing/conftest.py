@@ -37,8 +37,16 @@ def pytest_collection_modifyitems(items):
     for name, pair in cases.items():
         if len(pair) == 2:
             pair[zlib.crc32(name.encode()) % 2].add_marker(pytest.mark.soak)
-    # The longest go first, so that no job is left alone with them at the end.
-    items.sort(key=lambda item: item.path.parent.name not in ("live", "stress"))
+    items[:] = interleaved(items)
+
+
+def interleaved(items):
+    """Live tests mostly wait, so the others are spread among them. The long ones end first."""
+    is_live = {item: item.path.parent.name in ("live", "stress", "monitoring") for item in items}
+    live, others = ([item for item in items if is_live[item] == kind] for kind in (True, False))
+    places = {item: 0.7 * number / len(live) for number, item in enumerate(live)}
+    places |= {item: number / len(others) for number, item in enumerate(others)}
+    return sorted(items, key=places.get)
 
 
 @pytest.fixture(scope="session")
