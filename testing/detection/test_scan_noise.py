@@ -204,6 +204,16 @@ def test_a_campaign_stands_out_from_the_bots_on_its_port_and_ends(zeek, tmp_path
     assert {row["reason"] for row in logs.closed} == {"idle"}
 
 
+def test_udp_scanners_that_are_each_reported_are_no_campaign_too(zeek, tmp_path):
+    """Their probes are judged a minute after they were sent."""
+    trace, sources = Trace(), [f"203.0.113.{1 + n}" for n in range(40)]
+    for n, source in enumerate(sources):
+        for step, host in enumerate(random.Random(n).sample(UNUSED, 30)):
+            trace.datagram(n + step / 2, source, host, (40000, 161))
+    logs = read(zeek, tmp_path, with_heartbeat(trace, range(900)), 0, SETTINGS)
+    assert found(logs) == dict.fromkeys(sources, "sweep") and len(logs.alarms) == 40
+
+
 def test_neighbours_that_ping_dead_servers_are_no_campaign(zeek, tmp_path):
     trace = ordinary_hour(Trace())
     for n in range(50):

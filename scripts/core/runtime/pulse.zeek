@@ -15,7 +15,7 @@ type Pulse: record {
 	text: string;
 };
 
-# The pulses end when this file has gone.
+# The pulses end when this file has gone, or their reader. Zeek's children ignore SIGPIPE.
 const pulse_file = "muster-pulse";
 
 event Muster::Runtime::pulse(description: Input::EventDescription,
@@ -38,7 +38,7 @@ event zeek_init()
 	Input::add_event(Input::EventDescription($name=pulse_file,
 	    $reader=Input::READER_RAW, $fields=Pulse, $want_record=F, $ev=pulse,
 	    $source=fmt(
-	    "while [ -e %s ] && sleep 0.5; do printf '%%4095s\\n' ''; done |",
+	    "while [ -e %s ] && sleep 0.5 && printf '%%4095s\\n' ''; do :; done |",
 	    pulse_file)));
 	}
 

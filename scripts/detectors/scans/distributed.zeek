@@ -28,7 +28,7 @@ global port_counter: Muster::CounterState;
 # reported by itself, and a flood is known.
 const candidate_wait = 30sec;
 
-# By the period in which they failed.
+# By the period in which their failures became known.
 global candidates: table[count] of vector of Muster::Tally
     &default_insert=vector();
 
