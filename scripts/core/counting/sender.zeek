@@ -27,9 +27,12 @@ function start_generation(state: Muster::CounterState)
 	state$swapped = Muster::Runtime::now();
 	}
 
-function make_room_for_successes(state: Muster::CounterState)
+# Successes that go before their time count as evicted.
+function swap_generations(state: Muster::CounterState)
 	{
-	Muster::Runtime::evictions["successes"] += |state$older|;
+	if ( Muster::Runtime::now() - state$swapped <= state$lead )
+		Muster::Runtime::evictions["successes"] += |state$older|;
+
 	start_generation(state);
 	}
 
@@ -115,7 +118,7 @@ function pass_on_or_swap(state: Muster::CounterState, key: addr)
 		flush(state);
 
 	if ( state$room == 0 )
-		make_room_for_successes(state);
+		swap_generations(state);
 	}
 
 # Short, and the same after it has been stored as JSON. A URL's query may hold a secret.
@@ -361,10 +364,9 @@ function send_all_counts()
 hook Muster::Runtime::expire() &priority=10
 	{
 	for ( _, state in counters )
-		if ( |state$successes| * 2 >= Muster::max_counted_sources )
-			make_room_for_successes(state);
-		else if ( Muster::Runtime::now() - state$swapped > state$lead )
-			start_generation(state);
+		if ( |state$successes| * 2 >= Muster::max_counted_sources
+		    || Muster::Runtime::now() - state$swapped > state$lead )
+			swap_generations(state);
 
 	if ( network_time() - counts_sent >= min_interval(counts_interval,
 	    Muster::incident_idle_timeout / 4) )

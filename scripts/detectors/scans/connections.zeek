@@ -34,11 +34,7 @@ event connection_state_remove(c: connection) &priority=-4 &group="Muster::scans"
 	    && ! c?$muster_sender
 	    && hook Muster::scan_policy(c$id$orig_h, c$id$resp_h, c$id$resp_p) )
 		counted_uid = Muster::count_probe(probes, c$id, c$start_time) ? c$uid : "";
-	else if ( c$history != used )
+	else if ( c$history != used
+	    || ( c$id$resp_h in Site::local_nets && ! c?$muster_sender && ++Muster::Counting::connections > 0 && [c$id$resp_h, c$id$resp_p] !in Muster::Counting::told ) )
 		examine(c);
-	else if ( c$id$resp_h in Site::local_nets
-	    && ! c?$muster_sender
-	    && ++Muster::Counting::connections > 0
-	    && [c$id$resp_h, c$id$resp_p] !in Muster::Counting::told )
-		Muster::Counting::learn_service(c$id);
 	}

@@ -280,8 +280,7 @@ function screen(tally: Muster::Tally): double
 	    && ( |tally$failures| >= min_probes || |tally$key| > 32 ) )
 		{
 		tally$is_marked = T;
-		candidates[period_of(Muster::Runtime::later(tally$last,
-		    Muster::Runtime::now()))] += tally;
+		add_candidate(tally);
 		}
 
 	return min_double(least - |tally$failures|, is_local ? least : 2.0 *

@@ -28,13 +28,14 @@ global port_counter: Muster::CounterState;
 # reported by itself, and a flood is known.
 const candidate_wait = 30sec;
 
-# By the period in which their failures became known.
+# By the multiple of that period which is nearest to when their failures became known.
 global candidates: table[count] of vector of Muster::Tally
     &default_insert=vector();
 
-function period_of(ts: time): count
+function add_candidate(tally: Muster::Tally)
 	{
-	return double_to_count(floor(|ts| / |candidate_wait|));
+	candidates[double_to_count(max_double(|tally$last|, |Muster::Runtime::now()|) /
+	    |candidate_wait|)] += tally;
 	}
 
 function prefix_of(src: addr): subnet
@@ -79,7 +80,7 @@ function count_for_others(tally: Muster::Tally)
 function take_candidates(until: time)
 	{
 	for ( period in table_keys(candidates) as set[count] )
-		if ( period < period_of(until) )
+		if ( ( period + 0.5 ) * |candidate_wait| <= |until| )
 			{
 			for ( _, tally in candidates[period] )
 				count_for_others(tally);

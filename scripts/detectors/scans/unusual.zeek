@@ -148,8 +148,11 @@ function examine_tcp(c: connection)
 	local id = c$id;
 	local history = c$history;
 
+	# Such a connection comes here only if its local service is news.
+	if ( history == used )
+		Muster::Counting::learn_service(id);
 	# An FTP server calls back from port 20, also to clients that it cannot reach.
-	if ( history == failed_syn )
+	else if ( history == failed_syn )
 		fail(id, c$start_time, id$resp_p >= 1024/tcp ? stray_weight : 1.0);
 	# Local load balancers check their servers by connecting and resetting.
 	else if ( history == half_open
