@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import PROJECT, SCRIPTS, TRACES, sizes, wait_for
+from support import SCRIPTS, TRACES, sizes, unpack_release, wait_for
 from support.following import line
 from support.live import Firewall
 from support.logs import Logs
@@ -35,12 +35,7 @@ def release(zeek, tmp_path, monkeypatch, request):
     monkeypatch.setattr(synth, "EPOCH", int(time.time()))
     home = tmp_path / "release"
     home.mkdir()
-    tree = subprocess.run(
-        ["git", "archive", request.param, "scripts"], cwd=PROJECT, stdout=subprocess.PIPE
-    )
-    if tree.returncode:
-        pytest.skip("needs the project's history")
-    subprocess.run(["tar", "-x"], input=tree.stdout, cwd=home, check=True)
+    unpack_release(request.param, home, "scripts")
 
     def read(trace):
         pcap = trace.write(home / "trace.pcap")

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from support import MUSTER, TRACES, assert_one_line, muster, wait_for
+from support import MUSTER, TRACES, assert_one_line, muster, processes_under, wait_for
 from zeek_muster.cluster import zeek as zeek_module
 from zeek_muster.config import installation
 from zeek_muster.errors import InputError
@@ -22,17 +21,6 @@ BAD_FILES = {
     "not a capture": b"just some text\n",
     "no packets": PAPER.read_bytes()[:24],
 }
-
-
-def processes_under(directory):
-    found = {}
-    for link in Path("/proc").glob("[0-9]*/cwd"):
-        try:
-            if str(link.readlink()).startswith(str(directory)):
-                found[int(link.parts[2])] = link.readlink().name
-        except OSError:
-            continue
-    return found
 
 
 @pytest.mark.parametrize("command", ["amplify", "run"])

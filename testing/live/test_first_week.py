@@ -6,8 +6,16 @@ import sys
 
 import pytest
 
-from support import PROJECT, TRACES, commit_all, commit_project, wait_for
-from support.live import lines_in, write_sendmail
+from support import (
+    PROJECT,
+    TRACES,
+    commit_all,
+    commit_project,
+    copy_project,
+    unpack_release,
+    wait_for,
+)
+from support.live import blocked_in, lines_in, write_sendmail
 from support.traffic import REMOTE, SERVER, remote, requests_for
 from zeek_muster import __version__
 from zeek_muster.traffic.synth import Trace
@@ -48,7 +56,7 @@ class Reader:
         return self.site.run("sh", "-c", 'yes | bash -O expand_aliases -ec "$0"', script).stdout
 
     def is_blocked(self, address):
-        return address in self.site.host.run("nft", "list", "ruleset")
+        return address in blocked_in(self.site.host)
 
     def leak_to(self, client):
         trace = Trace()
@@ -101,11 +109,8 @@ def test_the_first_week(site, need, wheels, tmp_path, source):
 def test_an_upgrade_with_open_incidents_and_blocks(site, need, wheels, tmp_path):
     need("nft")
     reader, origin = Reader(site, wheels), tmp_path / "origin"
-    release = subprocess.run(["git", "archive", "884bdc6"], cwd=PROJECT, stdout=subprocess.PIPE)
-    if release.returncode:
-        pytest.skip("needs the project's history")
     subprocess.run(["git", "init", "-q", "-b", "main", origin], check=True)
-    subprocess.run(["tar", "-x"], input=release.stdout, cwd=origin, check=True)
+    unpack_release("884bdc6", origin)
     commit_all(origin)
     subprocess.run(["git", "clone", "-q", origin, reader.clone], check=True)
     install, *_, blocking, _ = reader.blocks("first-week.md")
@@ -125,10 +130,8 @@ def test_an_upgrade_with_open_incidents_and_blocks(site, need, wheels, tmp_path)
     before = {command: sorted(listed(command)) for command in ("incidents", "blocks", "exemptions")}
     assert REMOTE in str(before["incidents"])
 
-    (origin / ".git").rename(tmp_path / "history")
-    origin.rename(tmp_path / "released")
-    subprocess.run(["rm", "-rf", commit_project(origin) / ".git"], check=True)
-    (tmp_path / "history").rename(origin / ".git")
+    subprocess.run(["git", "rm", "-rq", "."], cwd=origin, check=True)
+    copy_project(origin)
     commit_all(origin)
     upgrade, deploy = reader.blocks("deploy.md")[-1].rstrip().rsplit("\n", 1)
     reader.type(upgrade)

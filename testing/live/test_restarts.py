@@ -1,6 +1,5 @@
 """Deploys and crashes change nothing, and the operator's commands work."""
 
-import json
 import random
 import time
 from collections import Counter
@@ -8,7 +7,7 @@ from collections import Counter
 import pytest
 
 from support import SCRIPTS, sizes, wait_for
-from support.live import ROWS_PER_WRITE, lines_in, wait_until_equal, write_sendmail
+from support.live import ROWS_PER_WRITE, blocked_in, lines_in, wait_until_equal, write_sendmail
 from support.traffic import REMOTE, SERVER, remote, requests_for, sensitive_requests
 from zeek_muster.traffic.synth import Trace
 
@@ -20,12 +19,6 @@ redef Muster::max_blocks_per_minute = 10000;
 
 # Zeek binds its AF_PACKET socket late, and warns of the checksums of what it caught before.
 NO_LOOPBACK = 'redef restrict_filters += {["loopback"] = "not net 127.0.0.0/8"};\n'
-
-
-def blocked_in(network):
-    sets = json.loads(network.run("nft", "-j", "list", "ruleset"))["nftables"]
-    elements = (element for each in sets for element in each.get("set", {}).get("elem", []))
-    return {str(element["elem"]["val"]) for element in elements}
 
 
 def listed(site, command, *arguments):

@@ -71,13 +71,36 @@ def shared_files(pattern):
     return sorted(str(path.relative_to(SHARED)) for path in SHARED.glob(pattern)) or ["absent"]
 
 
-def commit_project(destination):
-    """A git repository of the project as it is now, edits included."""
+def processes_under(directory):
+    found = {}
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        try:
+            if str(link.readlink()).startswith(str(directory)):
+                found[int(link.parts[2])] = link.readlink().name
+        except OSError:
+            continue
+    return found
+
+
+def unpack_release(commit, destination, *paths):
+    tree = subprocess.run(["git", "archive", commit, *paths], cwd=PROJECT, stdout=subprocess.PIPE)
+    if tree.returncode:
+        pytest.skip("needs the project's history")
+    subprocess.run(["tar", "-x"], input=tree.stdout, cwd=destination, check=True)
+
+
+def copy_project(destination):
+    """The project as it is now, edits included."""
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "-z"]
     names = subprocess.check_output(listing, cwd=PROJECT, text=True).split("\0")
     present = [name for name in names if name and (PROJECT / name).exists()]
-    destination.mkdir()
     subprocess.run(["cp", "-P", "--parents", *present, destination], cwd=PROJECT, check=True)
+
+
+def commit_project(destination):
+    """A git repository of such a copy."""
+    destination.mkdir()
+    copy_project(destination)
     subprocess.run(["git", "init", "-q", "-b", "main"], cwd=destination, check=True)
     commit_all(destination)
     return destination

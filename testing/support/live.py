@@ -1,5 +1,6 @@
 """More things to do to a live cluster."""
 
+import json
 import time
 from dataclasses import replace
 
@@ -26,6 +27,12 @@ def write_sendmail(path, mailbox, keeping="cat"):
 
 def lines_in(path):
     return path.read_text().splitlines() if path.exists() else []
+
+
+def blocked_in(network):
+    sets = json.loads(network.run("nft", "-j", "list", "ruleset"))["nftables"]
+    elements = (element for each in sets for element in each.get("set", {}).get("elem", []))
+    return {str(element["elem"]["val"]) for element in elements}
 
 
 def start_with(live, name, *arguments):
