@@ -4,8 +4,9 @@
 
 module Muster::Respond;
 
-# What the file has of the feeds.
+# What the file has of the feeds, or "unknown" if it must be written in any case.
 global listed_feeds = "";
+global has_written_list = F;
 
 function write_list(batch: vector of Change)
 	{
@@ -27,6 +28,8 @@ function write_list(batch: vector of Change)
 	    join_string_vec(sort(lines, strcmp), "") + feed_text;
 	local is_written = Muster::Runtime::replace_file(path, text);
 
+	has_written_list = has_written_list || is_written;
+
 	if ( is_written || feed_text == "" )
 		listed_feeds = feed_text;
 	else
@@ -42,17 +45,18 @@ event zeek_init() &priority=1000
 	back_ends[by_list] = BackEnd($apply=write_list);
 	}
 
+# The last run's list stays while the store that has its blocks is only locked.
 hook Muster::Runtime::each_second()
 	{
-	if ( listed_feeds != feed_text && has_list() && is_ready && ! is_dry_run() )
+	if ( listed_feeds != feed_text
+	    && has_list()
+	    && is_ready
+	    && ! is_dry_run()
+	    && ( has_written_list || Muster::State::is_kept || Muster::state_dir == "" || file_size(Muster::block_list_file) < 0 ) )
 		write_list(vector());
 	}
 
-# The last run's list stays while the store that has its blocks is only locked.
 hook blocks_restored()
 	{
-	if ( has_list()
-	    && ! is_dry_run()
-	    && ( Muster::State::is_kept || Muster::state_dir == "" || file_size(Muster::block_list_file) < 0 ) )
-		write_list(vector());
+	listed_feeds = "unknown";
 	}

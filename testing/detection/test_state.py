@@ -327,6 +327,37 @@ def test_a_store_that_was_locked_at_the_start_is_not_overwritten(zeek, store, tm
     assert max(seconds) <= 3600
 
 
+def test_a_feed_does_not_replace_the_list_while_the_store_is_locked(zeek, store, tmp_path):
+    listed, feed = tmp_path / "list", tmp_path / "feed"
+    feed.write_text("198.18.1.0/24\n")
+    script = f"""@load {SCRIPTS}/respond
+        redef Muster::block_list_file = "{listed}"; redef Muster::block_feeds += {{ "{feed}" }};"""
+    alarm = f"Muster::raise([$note=Muster::Sensitive_URL, $src={remote(0)}]);"
+    blocked = f"{remote(0)}/32"
+
+    def status_time():
+        path = tmp_path / "second" / "status.json"
+        status = json.loads(path.read_text()) if path.exists() else {}
+        return status.get("faults") and status["written"]
+
+    with sensor(
+        zeek, tmp_path / "first", store, f"{script} event zeek_init() {{ {alarm} }}"
+    ) as first:
+        wait_for(lambda: lines_in(listed) == [blocked, "198.18.1.0/24"])
+        stop(first)
+    feed.write_text("198.18.2.0/24\n")
+    with ExitStack() as stack, closing(sqlite3.connect(store, isolation_level=None)) as database:
+        database.execute("begin exclusive")
+        second = stack.enter_context(sensor(zeek, tmp_path / "second", store, script))
+        wait_for(status_time)
+        began = status_time()
+        wait_for(lambda: status_time() > began + 4)
+        assert blocked in lines_in(listed)
+        database.execute("rollback")
+        wait_for(lambda: lines_in(listed) == [blocked, "198.18.2.0/24"])
+        stop(second)
+
+
 def stop(child):
     child.send(signal.SIGTERM)
     assert child.wait(60) == 0
