@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from zeek_muster.cluster.logs import ALARM_LOG, read_log
 from zeek_muster.traffic.synth import Trace
+from zeek_muster.zeek_logs import ALARM_LOG, read_log
 
 from .network import EXEMPT_SCANNER, local_host
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from zeek_muster.cluster.logs import ALARM_LOG, read_log
 from zeek_muster.traffic.day import HOURLY_SCANNERS, Score, write_day
+from zeek_muster.zeek_logs import ALARM_LOG, read_log
 
 from .attacks import check_reporter
 from .measure import Figure

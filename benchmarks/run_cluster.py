@@ -36,7 +36,8 @@ def main(pcap: str, script: str, local_nets: list[str], alarms: int, backends: l
         outcome = replay(zeek, workload, shape, (script,), home, home, lambda *_: None)
         if outcome.fault:
             sys.exit(f"{backend}: {outcome.fault}")
-        seconds[backend] = outcome.busy_seconds("manager")
+        first, last = outcome.first.nodes["manager"], outcome.last.nodes["manager"]
+        seconds[backend] = last.cpu_seconds - first.cpu_seconds
     print(json.dumps(seconds))
 
 

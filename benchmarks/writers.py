@@ -9,8 +9,8 @@ from pathlib import Path
 
 from zeek_muster.cluster.layout import standard_nodes
 from zeek_muster.cluster.local import LocalCluster
-from zeek_muster.cluster.logs import ALARM_LOG, read_log
 from zeek_muster.cluster.zeek import find_zeek
+from zeek_muster.zeek_logs import ALARM_LOG, read_log
 
 from .measure import Figure
 

@@ -53,9 +53,13 @@ def new_file(path: Path, force: bool) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def write_file(path: Path, content: bytes, force: bool) -> None:
+    with new_file(path, force) as stream:
+        stream.write(content)
+
+
 def write_json(path: Path, content: Any) -> None:
-    with new_file(path, force=True) as stream:
-        stream.write(json.dumps(content, indent=2).encode() + b"\n")
+    write_file(path, json.dumps(content, indent=2).encode() + b"\n", force=True)
 
 
 def check_new_directory(path: Path, force: bool, marker: str) -> None:

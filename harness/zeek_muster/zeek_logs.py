@@ -6,7 +6,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
+
+ALARM_LOG = "muster_alarm.log"
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,10 @@ class Reader:
             self._unfinished = "" if newline else line
             if newline and (row := self.row(line)) is not None:
                 yield row
+
+
+def read_log(path: Path) -> Iterator[dict[str, str]]:
+    """A log with no rows has no file."""
+    if path.exists():
+        with path.open(errors="backslashreplace", newline="\n") as stream:
+            yield from Reader().rows(stream)

@@ -8,7 +8,7 @@ from support import shared_files
 from support.copies import amplified
 from zeek_muster.capture.packet import write_pcap
 from zeek_muster.capture.reader import read_frames
-from zeek_muster.cluster.logs import read_log
+from zeek_muster.zeek_logs import read_log
 
 CHECKED = ("ip", "tcp", "udp")
 BAD = " || ".join(f"{name}.checksum.status == 0" for name in (*CHECKED, "icmp", "icmpv6", "gre"))

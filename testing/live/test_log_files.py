@@ -9,7 +9,7 @@ from support import sizes, wait_for
 from support.live import lines_in, start_with, wait_until_equal
 from support.logs import Logs
 from support.traffic import sensitive_requests
-from zeek_muster.cluster.logs import read_log
+from zeek_muster.zeek_logs import read_log
 
 SCRIPT = """
 @if ( Cluster::node == "manager" )

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from support import SCRIPTS, TRACES, muster
-from zeek_muster.cluster.logs import read_log
+from zeek_muster.zeek_logs import read_log
 
 _EXPECTED = (
     "PEER_UNAVAILABLE|never said goodbye|from duplicate node|No node found in Cluster::node_down"

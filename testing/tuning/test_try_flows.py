@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import closing
@@ -41,7 +42,8 @@ SIZES = "orig_pkts", "resp_pkts", "orig_bytes", "resp_bytes"
 def assert_logged_alike(zeek, pcap, directory, sizes=SIZES):
     """Zeek logs the packets that are made of a conn.log as it logged the real ones."""
     first = conn_log_of(zeek, pcap, directory / "real")
-    with closing(FlowTimeline(directory)) as flows, (directory / "made.pcap").open("wb") as stream:
+    with closing(sqlite3.connect("")) as database, (directory / "made.pcap").open("wb") as stream:
+        flows = FlowTimeline(database)
         for _, flow in LogFile(first).entries(lambda _: None):
             flows.add(flow)
         write_pcap(stream, flows.packets())

@@ -13,7 +13,7 @@ from ..capture.reader import read_frames
 from ..errors import InputError
 from ..output import new_directory, write_json
 from ..traffic.balance import balance, usual_macs
-from .display import print_table, remark_lines
+from .display import aligned, remark_lines
 
 RESULT_FILE = "balance.json"
 
@@ -21,19 +21,15 @@ RESULT_FILE = "balance.json"
 def _print_result(result: dict[str, Any]) -> None:
     workers = result["workers"]
     total = sum(worker["packets"] for worker in workers)
-    print_table(
-        ("worker", "packets", "bytes", "share", "to"),
+    rows = [
         (
-            (
-                f"worker-{number}",
-                *(f"{worker[field]:,}" for field in ("packets", "bytes")),
-                f"{worker['packets'] / total:.1%}",
-                worker.get("mac", worker["file"]),
-            )
-            for number, worker in enumerate(workers, 1)
-        ),
-    )
-    print("", *remark_lines(result["remarks"]), sep="\n")
+            *(f"worker-{number}", each["packets"], each["bytes"]),
+            *(f"{each['packets'] / total:6.1%}", each.get("mac", each["file"])),
+        )
+        for number, each in enumerate(workers, 1)
+    ]
+    table = aligned([("worker", "packets", "bytes", " share", "to"), *rows])
+    print(*table, "", *remark_lines(result["remarks"]), sep="\n")
     print(
         f"by {result['hash']}, the furthest worker is {result['deviation']:.0%} from an even share"
     )

@@ -13,7 +13,7 @@ from ..config.templates import networks_cfg, node_cfg, with_options, zeekctl_opt
 from ..config.workers import PF_RING
 from ..config.zeek_conf import zeek_conf_files
 from ..errors import InputError
-from ..output import check_new_file, new_file
+from ..output import check_new_file, write_file
 
 
 def _wish(options: Namespace) -> Wish:
@@ -62,8 +62,7 @@ def main(options: Namespace) -> int:
         check_new_file(path, options.force)
     for path, content in contents.items():
         if not path.exists():
-            with new_file(path, force=False) as stream:
-                stream.write(content)
+            write_file(path, content, force=False)
         elif path.read_bytes() != content:
             backups.append(rewrite(path, content))
     if options.json:

@@ -15,7 +15,7 @@ from ..traffic.manifest import Manifest, describe
 from ..traffic.mapping import Mapping
 from ..traffic.seed import load_seed
 from .destination import Destination
-from .display import progress_bar, remark_lines
+from .display import progress_line, remark_lines
 
 
 def _summary(manifest: Manifest, out: Path) -> str:
@@ -32,7 +32,7 @@ def write_copies(
     options: Namespace, site: Site | None, reference: ReferencePass | None, scratch: Path
 ) -> None:
     out, destination = options.out, Destination(options.out, options.force)
-    with progress_bar() as progress:
+    with progress_line() as progress:
         frames = read_frames(options.trace)
         seed = load_seed(display_name(options.trace), frames, scratch / "seed.pcap", options.mtu)
         if reference:

@@ -5,18 +5,16 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 
-from ..errors import InputError
+from ..incidents.database import open_database
 from ..incidents.digest import digest_report, gather
-from ..output import check_new_file, new_file
-from .incidents import print_report, reading
+from ..incidents.files import find_logs
+from ..output import write_file
+from .incidents import check_period_and_page, print_report, reading
 
 
 def main(options: Namespace) -> int:
-    if options.since and options.until and options.since >= options.until:
-        raise InputError("--since is not before --until; swap them")
-    if options.html:
-        check_new_file(options.html, options.force)
-    with reading(options.logs) as (database, progress):
+    check_period_and_page(options)
+    with open_database(find_logs(options.logs)) as database, reading(database) as progress:
         result = gather(database, options.since, options.until, progress)
         report = digest_report(result, options.limit or None)
         if options.html:
@@ -26,8 +24,7 @@ def main(options: Namespace) -> int:
             text = page.render(
                 report, page.list_plots(database), database.warnings, plots_last=True
             )
-            with new_file(options.html, options.force) as stream:
-                stream.write(text.encode())
+            write_file(options.html, text.encode(), options.force)
     if options.json:
         print(json.dumps({"format": 1, "warnings": database.warnings, **result}))
     elif not options.html:

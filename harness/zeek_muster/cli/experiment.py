@@ -15,7 +15,7 @@ from ..stress.experiments import feeds, rules, scaling, state
 from ..stress.experiments.notebook import Notebook, Row
 from ..stress.page import Page, Table
 from ..stress.results import REPORT_FILE, Results
-from .display import print_figures, progress_bar
+from .display import print_figures, progress_line
 from .options import backend_from
 
 _EXPERIMENTS = {
@@ -58,7 +58,7 @@ def main(options: Namespace) -> int:
     if options.files_only and experiment is feeds:
         raise InputError("the feeds are live by nature; leave out --files-only")
     results = Results(options.out, options.force, zeek)
-    with results.scratch() as scratch, progress_bar() as progress:
+    with results.scratch() as scratch, progress_line() as progress:
         if experiment in (scaling, feeds) and not options.files_only:
             Network(scratch).kill()
         notebook = Notebook(

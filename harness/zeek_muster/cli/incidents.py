@@ -5,42 +5,24 @@ from __future__ import annotations
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 from ..errors import InputError
 from ..incidents import queries
 from ..incidents.database import Database, Progress, Row, open_database
 from ..incidents.files import find_logs
-from ..incidents.report import Cell, Report, Section, incident_report, list_report, printable
-from ..output import check_new_file, new_file
-from .display import progress_bar
+from ..incidents.report import Report, incident_report, list_report
+from ..output import check_new_file, write_file
+from .display import aligned, progress_line, warn
 from .flags.incidents import PAGE_ROWS, TABLE_ROWS
-
-
-def _print_section(section: Section) -> None:
-    """Unlike print_table, it never cuts a URL or takes a part of one for an emoji's name."""
-
-    def text(cell: Cell) -> str:
-        return "-" if cell is None else cell if isinstance(cell, str) else f"{cell:,}"
-
-    columns = []
-    for cells in zip(section.header, *section.rows):
-        texts = [*map(text, cells)]
-        pad = str.rjust if any(isinstance(cell, int) for cell in cells) else str.ljust
-        width = max(map(len, texts))
-        columns.append([pad(each, width) for each in texts])
-    print(f"\n{section.title}")
-    for line in zip(*columns):
-        print("  ".join(line).rstrip())
 
 
 def print_report(report: Report) -> None:
     print(report.summary, *report.notes, sep="\n")
     for section in report.sections:
-        _print_section(section)
+        print("", section.title, *aligned([section.header, *section.rows]), sep="\n")
 
 
 def _print_json(database: Database, is_one: bool, limit: int | None) -> None:
@@ -73,14 +55,20 @@ def _print_json(database: Database, is_one: bool, limit: int | None) -> None:
 
 
 @contextmanager
-def reading(logs: Sequence[Path]) -> Iterator[tuple[Database, Progress]]:
-    with open_database(find_logs(logs)) as database:
-        try:
-            with progress_bar() as progress:
-                yield database, progress
-        finally:
-            for warning in database.warnings:
-                print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
+def reading(database: Database) -> Iterator[Progress]:
+    """Shows the progress, and then what could not be read."""
+    try:
+        with progress_line() as progress:
+            yield progress
+    finally:
+        warn(*database.warnings)
+
+
+def check_period_and_page(options: Namespace) -> None:
+    if options.since and options.until and options.since >= options.until:
+        raise InputError("--since is not before --until; swap them")
+    if options.html:
+        check_new_file(options.html, options.force)
 
 
 def main(options: Namespace) -> int:
@@ -91,10 +79,7 @@ def main(options: Namespace) -> int:
     is_one = options.id is not None
     if is_one and selection != queries.Selection([], [], id=options.id, priorities=[]):
         raise InputError("--id names one incident; leave out the other filters")
-    if options.since and options.until and options.since >= options.until:
-        raise InputError("--since is not before --until; swap them")
-    if options.html:
-        check_new_file(options.html, options.force)
+    check_period_and_page(options)
 
     def limit(default: int | None) -> int | None:
         return default if options.limit is None else options.limit or None
@@ -102,20 +87,15 @@ def main(options: Namespace) -> int:
     may_fold = not options.source and not options.priority and options.limit != 0
     report = incident_report if is_one else partial(list_report, may_fold=may_fold)
     with open_database(find_logs(options.logs)) as database:
-        try:
-            with progress_bar() as progress:
-                queries.select(database, selection, progress)
-        finally:
-            for warning in database.warnings:
-                print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
+        with reading(database) as progress:
+            queries.select(database, selection, progress)
         if options.html:
             # matplotlib takes a second to import.
             from ..incidents import page
 
             plots = (page.incident_plots if is_one else page.list_plots)(database)
             text = page.render(report(database, limit(PAGE_ROWS)), plots, database.warnings)
-            with new_file(options.html, options.force) as stream:
-                stream.write(text.encode())
+            write_file(options.html, text.encode(), options.force)
         if options.json:
             _print_json(database, is_one, limit(None))
         elif not options.html:

@@ -17,7 +17,7 @@ INTERRUPTED = 130
 # As if by SIGPIPE, which is how other commands end before `| head`.
 READER_GONE = 141
 
-_LIBRARIES = ("numpy", "rich", "matplotlib", "duckdb", "isal", "xopen", "backports", "maxminddb")
+_LIBRARIES = ("numpy", "matplotlib", "duckdb", "isal", "xopen", "backports", "maxminddb")
 
 
 def _interrupt(*_: object) -> None:

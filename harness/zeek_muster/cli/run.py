@@ -14,7 +14,7 @@ from ..cluster.replay import Replay, Shape, replay
 from ..cluster.workload import Workload, prepare_workload
 from ..cluster.zeek import find_zeek
 from ..output import new_directory, write_json
-from .display import print_table, progress_bar, remark_lines
+from .display import aligned, progress_line, remark_lines
 from .options import recipe_from, shape_from
 
 RESULT_FILE = "result.json"
@@ -48,19 +48,13 @@ def _result(workload: Workload, shape: Shape, outcome: Replay) -> dict[str, Any]
 
 
 def _print_result(result: dict[str, Any], out: Path) -> None:
-    print_table(
-        ("node", "packets", "alarms", "gaps", "CPU s", "memory MiB"),
-        (
-            (
-                name,
-                *(f"{node[field]:,}" for field in ("packets", "raised", "content_gaps")),
-                f"{node['cpu_seconds']:.1f}",
-                f"{node['memory_bytes'] >> 20:,}",
-            )
-            for name, node in result["nodes"].items()
-        ),
-    )
-    print("", *remark_lines(result["remarks"]), sep="\n")
+    counts = ("packets", "raised", "content_gaps", "cpu_seconds")
+    rows = [
+        (name, *(node[field] for field in counts), node["memory_bytes"] >> 20)
+        for name, node in result["nodes"].items()
+    ]
+    table = aligned([("node", "packets", "alarms", "gaps", "CPU s", "memory MiB"), *rows])
+    print(*table, "", *remark_lines(result["remarks"]), sep="\n")
     print(
         f"{result['packets']:,} packets in {result['seconds']:.1f} s on {result['backend']}, "
         f"{result['content_gaps']:,} content gaps; logs are in {out}"
@@ -73,7 +67,7 @@ def main(options: Namespace) -> int:
     recipe, zeek = recipe_from(options), find_zeek()
     shape = shape_from(options, zeek)
     with new_directory(options.out, options.force, RESULT_FILE) as out:
-        with TemporaryDirectory(dir=out) as scratch, progress_bar() as progress:
+        with TemporaryDirectory(dir=out) as scratch, progress_line() as progress:
             workload = prepare_workload(zeek, recipe, Path(scratch))
             outcome = replay(zeek, workload, shape, recipe.scripts, Path(scratch), out, progress)
         result = _result(workload, shape, outcome)

@@ -24,7 +24,7 @@ from ..stress.results import REPORT_FILE, Results
 from ..stress.sealed import Setup, usual_capture
 from ..stress.search import Search
 from ..stress.sender import Rate
-from .display import print_figures, progress_bar, remark_lines
+from .display import print_figures, progress_line, remark_lines
 from .options import recipe_from, shape_from
 
 # The test network's cables take 9,216 bytes, which leaves room for a tunnel's headers.
@@ -78,7 +78,7 @@ def main(options: Namespace) -> int:
     setup = Setup(shape, recipe.scripts, capture, options.ring, options.feed, options.sensor_hosts)
     searches: list[Search] | None = None if options.rate or options.mbps else []
 
-    with results.scratch() as scratch, progress_bar() as progress:
+    with results.scratch() as scratch, progress_line() as progress:
         if target is None:
             Network(scratch).kill()
         known = study_seed(zeek, replace(recipe, mtu=min(recipe.mtu or mtu, mtu)), scratch)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import shutil
-import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from ..cluster.replay import Progress
 from ..cluster.zeek import Zeek, find_zeek
-from ..config.findings import printable
 from ..config.rule_files import named_files
 from ..errors import InputError
 from ..folders import files_in
@@ -26,7 +24,7 @@ from ..tuning.timeline import Timeline
 from ..weblogs.patterns import Pattern, read_patterns
 from ..weblogs.request import Request
 from ..words import counted
-from .display import ProgressLines, print_lines
+from .display import print_lines, progress_line, warn
 from .try_result import (
     alarm_tables,
     comparison,
@@ -55,7 +53,7 @@ def _find_files(paths: list[Path]) -> list[Path]:
     """A file that is named twice is listed once."""
 
     def refused(error: OSError) -> None:
-        _warn(f"{error.filename}: {error.strerror}; it was left out")
+        warn(f"{error.filename}: {error.strerror}; it was left out")
 
     def logs_in(folder: Path) -> Iterator[Path]:
         return (e for e in files_in(folder, refused) if not e.name.startswith(".") and e.is_file())
@@ -64,20 +62,24 @@ def _find_files(paths: list[Path]) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
+def _show_reading(progress: Progress, name: str, size: int, done: int) -> None:
+    """It stays short of the end, which would be logged for each of a folder's files."""
+    progress(f"reading {name[-60:]}", done, size and size + 1)
+
+
 def _read(
     paths: list[Path],
     patterns: list[Pattern],
     timeline: Timeline,
     flows: FlowTimeline,
-    progress: ProgressLines,
+    progress: Progress,
 ) -> list[LogFile]:
     """One file that cannot be read is an error. Among several, each kind of them is a warning."""
     logs, files = [], _find_files(paths)
     refused: dict[str, list[Path]] = {}
     for path in files:
         log, size = LogFile(path, patterns), path.stat().st_size if path.is_file() else 0
-        stage = printable(f"reading {log.name[-60:]}")
-        entries = log.entries(partial(progress.show, stage, total=size))
+        entries = log.entries(partial(_show_reading, progress, log.name, size))
         try:
             timeline.add(log.name, _requests_among(entries, flows))
             logs.append(log)
@@ -87,7 +89,7 @@ def _read(
             refused.setdefault(error.reason, []).append(path)
     for reason, left in refused.items():
         names = ", ".join([*dict.fromkeys(path.name.partition(".")[0] for path in left)][:30])
-        _warn(f"left out {counted(len(left), 'file')} like {left[0]} ({names}): {reason}")
+        warn(f"left out {counted(len(left), 'file')} like {left[0]} ({names}): {reason}")
     if not timeline.requests and not flows.connections:
         raise InputError(
             f"{paths[0]}: no request, login or connection was found; name a log with some"
@@ -112,17 +114,16 @@ def _detect(
     timeline: Timeline,
     flows: FlowTimeline,
     directory: Path,
-    progress: ProgressLines,
+    progress: Progress,
 ) -> Outcome:
     total = timeline.requests + flows.connections
     stage = (
         f"trying the {directory.name} rules on {read_text(timeline.requests, flows.connections)}"
     )
 
-    def show(done: int) -> None:
-        progress.show(stage, done, total, at_once=done in (0, total))
-
-    return detect(zeek, setup, timeline, directory, show, flows=flows)
+    return detect(
+        zeek, setup, timeline, directory, lambda n: progress(stage, n, total), flows=flows
+    )
 
 
 def _warnings(logs: list[LogFile]) -> Iterator[str]:
@@ -142,10 +143,6 @@ def _keep(run: Path, result: Rehearsal, out: Path, force: bool) -> None:
         (draft / _PROPOSAL).write_text(result.proposed_exemptions)
 
 
-def _warn(text: str) -> None:
-    print(printable(f"zeek-muster: warning: {text}"), file=sys.stderr)
-
-
 def main(options: Namespace) -> int:
     if options.out:
         check_new_directory(options.out, options.force, _PROPOSAL)
@@ -158,10 +155,8 @@ def main(options: Namespace) -> int:
     patterns, problems = read_patterns(map(str, files))
     for place, problem in problems.items():
         raise InputError(f"{place}: {problem}")
-    with ExitStack() as stack:
-        scratch, timeline = stack.enter_context(scratch_timeline(options))
-        flows = stack.enter_context(closing(FlowTimeline(scratch)))
-        progress = stack.enter_context(closing(ProgressLines()))
+    with scratch_timeline(options) as (scratch, timeline), progress_line(True) as progress:
+        flows = FlowTimeline(timeline.database)
         logs = _read(options.logs, patterns, timeline, flows, progress)
         if flows.connections:
             setups = {n: _with_local_nets(s, flows, options.logs[0]) for n, s in setups.items()}
@@ -172,8 +167,7 @@ def main(options: Namespace) -> int:
         rehearsals = [rehearsal_in(scratch / name) for name in setups]
         if options.out:
             _keep(scratch / [*setups][-1], rehearsals[-1], options.out, options.force)
-    for warning in _warnings(logs):
-        _warn(warning)
+    warn(*_warnings(logs))
     outcome = runs[-1]
     if options.json:
         print_json(runs, rehearsals, flows.connections, logs)

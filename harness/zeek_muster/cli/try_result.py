@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Iterator
 from dataclasses import asdict, astuple
 from typing import Any
@@ -13,8 +12,8 @@ from ..tuning.detector import Alarm, Outcome
 from ..tuning.log_file import LogFile
 from ..tuning.rehearsal import Rehearsal
 from ..tuning.summary import only_in, scan_totals, totals_by_rule
-from ..words import counted
-from .display import aligned
+from ..words import counted, utc
+from .display import Cells, aligned
 
 FORMAT = 1
 _EXAMPLE_LENGTH = 60
@@ -43,16 +42,12 @@ def _shortened(text: str | None) -> str | None:
     return text if len(text or "") <= _EXAMPLE_LENGTH else f"{text:.{_EXAMPLE_LENGTH - 3}}..."
 
 
-def _when(ts: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(ts))
-
-
 def _request_table(alarms: list[Alarm], each_one: bool) -> list[str]:
-    rows: list[tuple[object, ...]]
+    rows: list[Cells]
     if each_one:
         rows = [("time", "src", "rule", "status", "line", "uri")]
         for alarm in alarms:
-            when, place = _when(alarm.ts), alarm.file and f"{alarm.file}:{alarm.line}"
+            when, place = utc(alarm.ts), alarm.file and f"{alarm.file}:{alarm.line}"
             status = alarm.status and str(alarm.status)
             rows.append((when, alarm.src, alarm.rule or alarm.note, status, place, alarm.uri))
     else:
@@ -63,12 +58,12 @@ def _request_table(alarms: list[Alarm], each_one: bool) -> list[str]:
 
 
 def _scan_table(alarms: list[Alarm], each_one: bool) -> list[str]:
-    rows: list[tuple[object, ...]]
+    rows: list[Cells]
     if each_one:
         rows = [("time", "src", "side", "scan", "rule", "probes", "hosts", "ports")]
         for a in alarms:
             note = a.note.removeprefix("Muster::")
-            rows.append((_when(a.ts), a.src, a.side, note, a.rule, a.probes, a.hosts, a.ports))
+            rows.append((utc(a.ts), a.src, a.side, note, a.rule, a.probes, a.hosts, a.ports))
     else:
         rows = [("scan", "rule", "side", "alarms", "sources", "example")]
         for t in scan_totals(alarms):
@@ -83,8 +78,8 @@ def alarm_tables(alarms: list[Alarm], each_one: bool) -> list[str]:
 
 
 def rehearsal_lines(result: Rehearsal, each_one: bool) -> Iterator[str]:
-    urgent = [(_when(each.ts), each.summary) for each in result.urgent]
-    blocks = [(_when(each.ts), each.prefix, each.summary) for each in result.blocks]
+    urgent = [(utc(each.ts), each.summary) for each in result.urgent]
+    blocks = [(utc(each.ts), each.prefix, each.summary) for each in result.blocks]
     for header, rows in ((("time", "urgent"), urgent), (("time", "blocked", "for"), blocks)):
         shown = rows[: None if each_one else _MOST_LISTED]
         yield from ["", *aligned([header, *shown])] if rows else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -43,5 +44,10 @@ def setup_from(options: Namespace, zeek: Zeek) -> Setup:
 @contextmanager
 def scratch_timeline(options: Namespace) -> Iterator[tuple[Path, Timeline]]:
     server = Server(tuple(options.server), options.port, options.host)
-    with TemporaryDirectory() as scratch, closing(Timeline(Path(scratch), server)) as timeline:
-        yield Path(scratch), timeline
+    with TemporaryDirectory() as scratch, closing(sqlite3.connect(f"{scratch}/times")) as database:
+        try:
+            database.executescript("pragma journal_mode = off; pragma synchronous = off")
+            yield Path(scratch), Timeline(database, server)
+        except sqlite3.OperationalError as error:
+            message = f"{Path(scratch).parent}: {error}; set TMPDIR to a larger disk"
+            raise InputError(message) from None

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-import sys
 from argparse import Namespace
 
 from ..config.rule_files import named_files
+from ..incidents.database import open_database
+from ..incidents.files import find_logs
 from ..incidents.networks import network_of
-from ..incidents.report import printable
 from ..incidents.source import gather, source_report
+from .display import warn
 from .incidents import print_report, reading
 
 
@@ -18,9 +19,8 @@ def main(options: Namespace) -> int:
     address = str(subject[0] if subject.num_addresses == 1 else subject)
     warnings: list[str] = []
     network = network_of(str(subject[0]), options.geoip, warnings)
-    for warning in warnings:
-        print(f"zeek-muster: warning: {printable(warning)}", file=sys.stderr)
-    with reading(options.logs) as (database, progress):
+    warn(*warnings)
+    with open_database(find_logs(options.logs)) as database, reading(database) as progress:
         result = {"address": address, "network": network}
         result.update(gather(database, subject, [*named_files(options.exemptions)], progress))
     if options.json:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..networks import Site, parse_prefix
+from ..zeek_logs import ALARM_LOG, read_log
 from .disk import check_room
-from .logs import ALARM_LOG, read_log
 from .process import Child, feed
 from .zeek import Zeek, script_arguments, write_settings
 

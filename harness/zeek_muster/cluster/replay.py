@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError
+from ..zeek_logs import ALARM_LOG
 from .layout import LOGGER, MANAGER, WORKER, Node, standard_nodes
 from .local import LocalCluster
-from .logs import ALARM_LOG
 from .state import Round
 from .verdict import Count, count_alarms
 from .workload import Workload
@@ -43,10 +43,6 @@ class Replay:
     def fault(self) -> str | None:
         stuck = f"the ledger did not balance: {self.last.total('pending'):,} alarms are pending"
         return self.count.fault if self.settled else stuck
-
-    def busy_seconds(self, node: str) -> float:
-        """CPU time, start-up excluded."""
-        return self.last.nodes[node].cpu_seconds - self.first.nodes[node].cpu_seconds
 
 
 def write_traces(workload: Workload, paths: list[Path], progress: Progress) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from .logs import ALARM_LOG, read_log
+from ..zeek_logs import ALARM_LOG, read_log
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,12 +10,11 @@ from html import escape, unescape
 from itertools import cycle
 from shlex import quote
 
-import matplotlib
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from ..stress.page import Table
+from ..stress.page import Table, svg_of
 from . import queries
 from .database import Database, Row
 from .report import Report, Section, facts, printable
@@ -80,13 +78,10 @@ def _bars(
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(frameon=False, loc="outside right upper")
-    drawing = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(drawing, format="svg", metadata={"Creator": None, "Type": None})
     units = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
     number, unit = next((seconds // size, name) for size, name in units if seconds >= size)
     period = f"{number} {unit}s" if number > 1 else unit
-    yield f"<h2>{what} per {period}</h2><svg{drawing.getvalue().partition('<svg')[2]}"
+    yield f"<h2>{what} per {period}</h2>{svg_of(figure)}"
 
 
 def list_plots(database: Database) -> list[str]:

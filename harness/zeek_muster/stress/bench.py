@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..cluster.workload import KnownSeed
 from ..cluster.zeek import Zeek
 from ..errors import ClusterFaultError
 from .books import CLUSTER
-from .deployed import deployed_rig
+from .deployed import DeployedRig
 from .sealed import Setup, sealed_rig
 from .search import Search, search
 from .sender import Rate
@@ -73,13 +74,11 @@ class Bench:
         load, stage = self.load, f"trial {len(self.trials) + 1} at {rate.pps:,.0f}/s"
         self.progress(stage, 0, load.packets)
         try:
-            with (
-                deployed_rig(self.target.interface, self.target.spool, load.workload)
-                if self.target
-                else sealed_rig(self.zeek, self.setup, load.workload, self.scratch)
-            ) as rig:
+            with ExitStack() as stack:
                 trial = run_trial(
-                    rig,
+                    DeployedRig(stack, self.target.interface, self.target.spool, load.workload)
+                    if self.target
+                    else sealed_rig(stack, self.zeek, self.setup, load.workload, self.scratch),
                     load,
                     rate,
                     lambda share: self.progress(stage, int(share * load.packets), load.packets),

@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
-from ..cluster.logs import ALARM_LOG
 from ..cluster.state import NodeState, Round, node_state
 from ..cluster.workload import Workload
 from ..errors import ClusterFaultError, InputError
+from ..zeek_logs import ALARM_LOG
 from .tail import AlarmTail
 
 _STATUS = "muster-status.json"
@@ -82,9 +82,3 @@ class DeployedRig:
 
     def received(self) -> None:
         return None
-
-
-@contextmanager
-def deployed_rig(interface: str, spool: Path, workload: Workload) -> Iterator[DeployedRig]:
-    with ExitStack() as stack:
-        yield DeployedRig(stack, interface, spool, workload)

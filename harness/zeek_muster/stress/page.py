@@ -11,6 +11,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
+from ..words import shown
+
 # Told apart by colour-blind readers too.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _MARKERS = "oXsD^v"
@@ -29,10 +31,13 @@ th { vertical-align: bottom; border-color: #1c2430 } .number { text-align: right
 """
 
 
-def shown(cell: str | float | None) -> str:
-    if cell is None or isinstance(cell, str):
-        return "-" if cell is None else cell
-    return f"{cell:,.0f}" if isinstance(cell, int) or abs(cell) >= 100 else f"{cell:.2f}"
+def svg_of(figure: Figure) -> str:
+    text = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "font.family": "sans-serif"}):
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+    return "<svg" + text.getvalue().partition("<svg")[2]
 
 
 @dataclass(frozen=True)
@@ -80,12 +85,7 @@ class Plot:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.3)
         axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1.01, 1))
-        text = io.StringIO()
-        with matplotlib.rc_context({"svg.fonttype": "none", "font.family": "sans-serif"}):
-            figure.savefig(
-                text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            )
-        return text.getvalue()[text.getvalue().index("<svg") :]
+        return svg_of(figure)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any
 
 from .. import __version__
 from ..cluster.zeek import Zeek
-from ..output import check_new_directory, new_directory, new_file, write_json
+from ..output import check_new_directory, new_directory, write_file, write_json
 from .page import Page
 
 RESULT_FILE, REPORT_FILE = "result.json", "report.html"
@@ -62,6 +62,5 @@ class Results:
                 write_json(draft / RESULT_FILE, content)
             self.saved = True
         write_json(self.out / RESULT_FILE, content)
-        with new_file(self.out / REPORT_FILE, force=True) as stream:
-            stream.write(html)
+        write_file(self.out / REPORT_FILE, html, force=True)
         return content

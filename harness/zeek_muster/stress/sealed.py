@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -110,22 +110,22 @@ class SealedRig:
         return self._cluster.rounds()
 
 
-@contextmanager
-def sealed_rig(zeek: Zeek, setup: Setup, workload: Workload, scratch: Path) -> Iterator[SealedRig]:
-    with ExitStack() as stack:
-        home = Path(stack.enter_context(TemporaryDirectory(dir=scratch)))
-        plain = standard_nodes(setup.shape.workers, setup.shape.proxies)
-        others, workers = plain[: -setup.shape.workers], plain[-setup.shape.workers :]
-        nodes = [*others, *(setup.capturing(node, n) for n, node in enumerate(workers, 1))]
-        if setup.sensor_hosts:
-            wiring = sensor_hosts(stack, home, nodes)
-        else:
-            wiring = one_host(stack, home, nodes, span=setup.feed == "span")
-        (home / "capture.zeek").write_text(CAPTURE_SETTINGS.format(ring=setup.ring_mib))
-        scripts = (str(home / "capture.zeek"), *setup.scripts)
-        cluster = stack.enter_context(
-            LocalCluster(zeek, home, wiring.nodes, setup.shape.backend, workload.site, scripts)
-        )
-        cluster.start()
-        cluster.wait_until_connected()
-        yield SealedRig(wiring, cluster, AlarmTail(stack, home))
+def sealed_rig(
+    stack: ExitStack, zeek: Zeek, setup: Setup, workload: Workload, scratch: Path
+) -> SealedRig:
+    home = Path(stack.enter_context(TemporaryDirectory(dir=scratch)))
+    plain = standard_nodes(setup.shape.workers, setup.shape.proxies)
+    others, workers = plain[: -setup.shape.workers], plain[-setup.shape.workers :]
+    nodes = [*others, *(setup.capturing(node, n) for n, node in enumerate(workers, 1))]
+    if setup.sensor_hosts:
+        wiring = sensor_hosts(stack, home, nodes)
+    else:
+        wiring = one_host(stack, home, nodes, span=setup.feed == "span")
+    (home / "capture.zeek").write_text(CAPTURE_SETTINGS.format(ring=setup.ring_mib))
+    scripts = (str(home / "capture.zeek"), *setup.scripts)
+    cluster = stack.enter_context(
+        LocalCluster(zeek, home, wiring.nodes, setup.shape.backend, workload.site, scripts)
+    )
+    cluster.start()
+    cluster.wait_until_connected()
+    return SealedRig(wiring, cluster, AlarmTail(stack, home))

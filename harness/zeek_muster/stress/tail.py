@@ -8,9 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TextIO
 
-from ..cluster.logs import ALARM_LOG
 from ..cluster.verdict import Count
-from ..zeek_logs import Reader
+from ..zeek_logs import ALARM_LOG, Reader
 
 
 class AlarmTail:

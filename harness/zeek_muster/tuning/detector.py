@@ -13,13 +13,13 @@ from typing import Any, BinaryIO, cast
 
 from ..capture.packet import Packet, write_pcap
 from ..cluster.disk import check_room
-from ..cluster.logs import ALARM_LOG, read_log
 from ..cluster.process import Child
 from ..cluster.zeek import Zeek, script_arguments, subnets, write_settings
 from ..config import rule_files
 from ..config.findings import Finding, Place
 from ..config.scripts import answers_in, zeek_string
 from ..errors import InputError
+from ..zeek_logs import ALARM_LOG, read_log
 from .flow_timeline import FlowTimeline
 from .setup import Setup
 from .timeline import Timeline

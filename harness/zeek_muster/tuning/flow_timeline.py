@@ -5,14 +5,11 @@ from __future__ import annotations
 import heapq
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from ipaddress import IPv4Network, IPv6Network, collapse_addresses
 from itertools import count
-from pathlib import Path
 
 from ..capture.packet import Packet
-from ..errors import InputError
 from ..networks import Network
 from .flow import Flow
 from .flow_packets import timed_frames
@@ -28,31 +25,14 @@ _IDLE_FRAME = bytes.fromhex("0180c200000e 020000000001 88cc") + bytes(46)
 
 
 class FlowTimeline:
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
         self.connections = 0
         self._marked: set[bytes] = set()
-        self._database = sqlite3.connect(scratch / "flows.sqlite")
-        self._database.executescript(f"""
-            pragma journal_mode = off;
-            pragma synchronous = off;
-            create table flows ({", ".join(_COLUMNS)});
-        """)
-
-    def close(self) -> None:
-        self._database.close()
-
-    @contextmanager
-    def _on_disk(self) -> Iterator[sqlite3.Connection]:
-        try:
-            yield self._database
-        except sqlite3.OperationalError as error:
-            message = f"{self._scratch.parent}: {error}; set TMPDIR to a larger disk"
-            raise InputError(message) from None
+        database.execute(f"create table flows ({', '.join(_COLUMNS)})")
 
     def add(self, flow: Flow) -> None:
-        with self._on_disk() as database:
-            database.execute(_INSERT, tuple(vars(flow).values()))
+        self._database.execute(_INSERT, tuple(vars(flow).values()))
         self.connections += 1
         for address, is_local in ((flow.orig, flow.orig_is_local), (flow.resp, flow.resp_is_local)):
             if is_local and len(self._marked) <= _MOST_MARKED:
@@ -70,16 +50,15 @@ class FlowTimeline:
         """Only the packets of connections that are open at one time are in memory."""
         waiting: list[tuple[int, int, bytes]] = []
         order = count()
-        with self._on_disk() as database:
-            rows = database.execute("select * from flows order by microseconds, rowid")
-            for number, row in enumerate(rows):
-                if number % 256 == 0:
-                    progress(number)
-                flow = Flow(*row)
-                while waiting and waiting[0][0] <= flow.microseconds:
-                    yield heapq.heappop(waiting)
-                for time, frame in timed_frames(flow, number):
-                    heapq.heappush(waiting, (time, next(order), frame))
+        rows = self._database.execute("select * from flows order by microseconds, rowid")
+        for number, row in enumerate(rows):
+            if number % 256 == 0:
+                progress(number)
+            flow = Flow(*row)
+            while waiting and waiting[0][0] <= flow.microseconds:
+                yield heapq.heappop(waiting)
+            for time, frame in timed_frames(flow, number):
+                heapq.heappush(waiting, (time, next(order), frame))
         yield from sorted(waiting)
 
     def packets(

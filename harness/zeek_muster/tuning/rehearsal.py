@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cluster.logs import read_log
+from ..words import utc
+from ..zeek_logs import read_log
 
 LogRow = dict[str, str]
 
@@ -55,10 +55,6 @@ class Rehearsal:
     proposed_exemptions: str
 
 
-def _utc(form: str, ts: float | str) -> str:
-    return time.strftime(form, time.gmtime(float(ts)))
-
-
 def _summary(incident: LogRow) -> str:
     return incident["why" if incident["summary"] == "-" else "summary"]
 
@@ -72,12 +68,12 @@ def _proposals(incidents: list[LogRow]) -> Iterator[str]:
             rule = "scans" if each["note"].endswith("_Scan") else each["note"]
             groups.setdefault((each["src"], rule), []).append(each)
     for (src, rule), rows in sorted(groups.items()):
-        days = len({_utc("%F", row["first"]) for row in rows})
+        days = len({utc(row["first"], "%F") for row in rows})
         if len(rows) < _LEAST_INCIDENTS and days < _LEAST_DAYS:
             continue
         ports = {each for row in rows for each in row["port_list"].split(",")}
         is_few = len(ports) <= _MAX_PORTS and not {"-", "0/unknown"} & ports
-        hours = ", ".join(sorted({_utc("%H", row["first"]) for row in rows}))
+        hours = ", ".join(sorted({utc(row["first"], "%H") for row in rows}))
         why = f"{len(rows)} incidents on {days} days, begun in the hours {hours} UTC"
         port = ",".join(sorted(ports)) if is_few else "-"
         yield f"{src}\t-\t{port}\t{rule}\t-\t{why}; the last: {_summary(rows[-1])}\n"
@@ -106,7 +102,7 @@ def rehearsal_in(directory: Path) -> Rehearsal:
         if row["note"] == "Muster::Login_After_Guessing":
             logged_in.add(row["src"])
     times = [each.ts for each in urgent], mails, folded, [each.ts for each in blocks]
-    counts = [Counter(_utc("%F", ts) for ts in each) for each in times]
+    counts = [Counter(utc(ts, "%F") for ts in each) for each in times]
     days = [Day(day, *(c[day] for c in counts)) for day in sorted(set().union(*counts))]
     lines = "".join(_proposals([row for row in in_order if row["src"] not in logged_in]))
     return Rehearsal(urgent, blocks, days, lines and _HEADER + lines)

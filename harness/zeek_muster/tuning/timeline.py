@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ..config.findings import Place
-from ..errors import InputError
 from ..weblogs import rows
 from ..weblogs.files import log_of
 from ..weblogs.request import Request
@@ -42,19 +41,11 @@ class Server:
 class Timeline:
     """Each request gets a microsecond of its own, by which an alarm leads back to its line."""
 
-    def __init__(self, scratch: Path, server: Server) -> None:
-        self._scratch, self.server = scratch, server
+    def __init__(self, database: sqlite3.Connection, server: Server) -> None:
+        self.database, self.server = database, server
         self._files: list[str] = []
         self.requests = 0
-        self._database = sqlite3.connect(scratch / "requests.sqlite")
-        self._database.executescript("""
-            pragma journal_mode = off;
-            pragma synchronous = off;
-            create table requests (time, file, line, row);
-        """)
-
-    def close(self) -> None:
-        self._database.close()
+        database.execute("create table requests (time, file, line, row)")
 
     def _row(self, log: str, line: int, request: Request) -> tuple[object, ...]:
         self.server.complete(request)
@@ -66,18 +57,12 @@ class Timeline:
         self._files.append(file)
         log = rows.cell(os.fsencode(log_of(file)).decode("latin-1"))
         values = (self._row(log, line, request) for line, request in requests)
-        try:
-            with self._database:
-                self._database.executemany("insert into requests values (?,?,?,?)", values)
-        except sqlite3.OperationalError as error:
-            raise InputError(
-                f"{self._scratch.parent}: {error}; set TMPDIR to a larger disk"
-            ) from None
+        self.database.executemany("insert into requests values (?,?,?,?)", values)
 
     def _in_order(self, columns: str) -> Iterator[tuple[int, list[Any]]]:
         latest = 0
         query = f"select time, {columns} from requests order by time, rowid"
-        for time, *cells in self._database.execute(query):
+        for time, *cells in self.database.execute(query):
             latest = max(time, latest + 1)
             yield latest, cells
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
-from ...cluster.logs import ALARM_LOG, read_log
 from ...cluster.process import Child
 from ...cluster.replay import Progress, write_traces
 from ...cluster.turns import feed_in_turns
@@ -19,6 +18,7 @@ from ...cluster.workload import KnownSeed, Recipe, Workload, study_seed
 from ...cluster.zeek import Zeek, script_arguments, write_settings
 from ...errors import ClusterFaultError
 from ...traffic.synth import Trace
+from ...zeek_logs import ALARM_LOG, read_log
 
 Row = dict[str, Any]
 
