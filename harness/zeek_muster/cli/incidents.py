@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..incidents import queries
 from ..incidents.database import Database, Progress, Row, open_database
 from ..incidents.files import find_logs
-from ..incidents.report import Report, incident_report, list_report
+from ..incidents.report import Report, incident_report, list_report, printable
 from ..output import check_new_file, write_file
 from .display import aligned, progress_line, warn
 from .flags.incidents import PAGE_ROWS, TABLE_ROWS
@@ -61,7 +61,7 @@ def reading(database: Database) -> Iterator[Progress]:
         with progress_line() as progress:
             yield progress
     finally:
-        warn(*database.warnings)
+        warn(*map(printable, database.warnings))
 
 
 def check_period_and_page(options: Namespace) -> None:

@@ -9,6 +9,7 @@ from ..config.rule_files import named_files
 from ..incidents.database import open_database
 from ..incidents.files import find_logs
 from ..incidents.networks import network_of
+from ..incidents.report import printable
 from ..incidents.source import gather, source_report
 from .display import warn
 from .incidents import print_report, reading
@@ -19,7 +20,7 @@ def main(options: Namespace) -> int:
     address = str(subject[0] if subject.num_addresses == 1 else subject)
     warnings: list[str] = []
     network = network_of(str(subject[0]), options.geoip, warnings)
-    warn(*warnings)
+    warn(*map(printable, warnings))
     with open_database(find_logs(options.logs)) as database, reading(database) as progress:
         result = {"address": address, "network": network}
         result.update(gather(database, subject, [*named_files(options.exemptions)], progress))
