@@ -102,6 +102,8 @@ export {
 		## For a finding that several nodes can make: the manager raises
 		## this alarm, unless the incident has one that is as severe.
 		alarm: Alarm &optional;
+		## Tells apart such findings that happen to name one source. Each has its alarm and its notice.
+		subject: string &optional;
 	};
 
 	## A row of muster_incident.log. Counts are totals so far.

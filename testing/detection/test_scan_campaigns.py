@@ -52,6 +52,11 @@ SHAPES = {
         lambda dice: [(dice.choice(HOSTS), dice.choice((22, 23, 25))) for _ in range(3)],
         ON_PORT,
     ),
+    "two ports together": (
+        scattered,
+        lambda dice: [(host, port) for host in dice.sample(HOSTS, 2) for port in (23, 2323)],
+        ON_PORT,
+    ),
     "anything": (
         in_24s,
         lambda dice: [(dice.choice(HOSTS), dice.randint(1, 60000)) for _ in range(3)],
@@ -86,7 +91,7 @@ CASES = [
     pytest.param(shape, size, workers, marks=() if is_quick else pytest.mark.soak)
     for shape in SHAPES
     for size, workers in ((200, 0), (1000, 0), (1000, 4))
-    for is_quick in [size == 200 and shape in ("/24", "/32", "scattered")]
+    for is_quick in [size == 200 and shape in ("/24", "/32", "scattered", "two ports together")]
 ]
 
 
@@ -98,7 +103,8 @@ def test_a_campaign_gives_one_notice_for_each_prefix_or_port(zeek, tmp_path, sha
     logs = read(zeek, tmp_path, run_out(trace, HOUR + 300), workers, SETTINGS)
     notices = logs.notices()
     named = {re.search(SHAPES[shape][2], notice["msg"])[1] for notice in notices}
-    assert len(named) == len(notices) == len(logs.alarms) == len(logs.incidents)
+    assert len(named) == len(notices) == len(logs.alarms)
+    assert len(logs.incidents) == len({notice["src"] for notice in notices})
     assert {row["note"] for row in notices + logs.alarms} == {"Muster::Distributed_Scan"}
     assert {notice["src"] for notice in notices} <= sources
     counts = [int(notice["msg"].split()[0]) for notice in notices]
@@ -109,8 +115,10 @@ def test_a_campaign_gives_one_notice_for_each_prefix_or_port(zeek, tmp_path, sha
         counts = [int(row["probes"]) for row in logs.incidents]
 
     if shape == "three ports":
-        # Each has 70% of the sources. Two notices that would name the same source are one incident.
-        assert named <= {"22", "23", "25"} and min(counts) >= 0.6 * min(size, 500)
+        # Each has 70% of the sources.
+        assert named == {"22", "23", "25"} and min(counts) >= 0.6 * min(size, 500)
+    elif shape == "two ports together":
+        assert named == {"23", "2323"}
     else:
         assert len(named) == (-(-size // 250) if SHAPES[shape][0] is in_24s else 1)
         assert sum(counts) >= 0.95 * min(size, 500)

@@ -52,6 +52,8 @@ type Incident: record {
 	hosts: Targets &default=Targets($step=Muster::host_sample_step);
 	ports: Targets &default=Targets();
 	answered: set[string] &optional;
+	# Those of the activities that have had their alarm.
+	subjects: set[string] &default=set();
 	noticed: time;
 	written: time;
 	# When it last counted something, by the manager's clock.

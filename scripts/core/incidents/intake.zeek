@@ -119,8 +119,11 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( activity?$has_only_reached && ! was_open && came_back == "" )
 		return;
 
+	local is_other_subject = was_open
+	    && activity?$subject
+	    && activity$subject !in incidents[detector, key]$subjects;
 	local raises = activity?$alarm
-	    && ( ! was_open || ! incidents[detector, key]?$alarm || is_worse(activity$alarm, incidents[detector, key]$info) );
+	    && ( ! was_open || is_other_subject || ! incidents[detector, key]?$alarm || is_worse(activity$alarm, incidents[detector, key]$info) );
 
 	if ( raises ? ! Muster::Delivery::admit(activity$alarm) : ! was_open &&
 	    activity$probes == 0 )
@@ -167,6 +170,12 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 
 	if ( raises )
 		hook Muster::Delivery::alarm_raised(activity$alarm);
+
+	if ( activity?$subject )
+		add incident$subjects[activity$subject];
+
+	if ( raises && is_other_subject )
+		renotice(incident, activity$alarm);
 
 	open_if_new(incident);
 	hook Muster::activity_received(info, activity);

@@ -17,6 +17,7 @@ export {
 		ports: Distinct;
 		changed: bool;
 		is_serious: bool;
+		subjects: set[string] &default=set();
 	};
 
 	## The incident's id follows.
@@ -34,7 +35,7 @@ function save(incident: Incident)
 	local saved = SavedIncident($info=incident$info, $detector=incident$detector,
 	    $written=incident$written, $hosts=incident$hosts$exact,
 	    $ports=incident$ports$exact, $changed=incident$changed,
-	    $is_serious=incident$is_serious);
+	    $is_serious=incident$is_serious, $subjects=incident$subjects);
 
 	if ( incident?$alarm )
 		saved$noticed = incident$noticed;
@@ -61,7 +62,7 @@ function restore_incident(saved: SavedIncident)
 	    $noticed=saved?$noticed ? saved$noticed : info$last,
 	    $written=saved$written, $changed=saved$changed, $hosts=restored(
 	    saved$hosts, Muster::host_sample_step), $ports=restored(saved$ports, 1),
-	    $is_serious=saved$is_serious, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
+	    $is_serious=saved$is_serious, $subjects=saved$subjects, $heard=Muster::Runtime::timestamp() + restart_grace - Muster::incident_idle_timeout);
 
 	info$side = side_of(info$src);
 

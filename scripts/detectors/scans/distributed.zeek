@@ -201,6 +201,12 @@ function port_subject(attempt: Muster::Attempt): string
 	return cat(attempt$p);
 	}
 
+# One botnet may sweep several ports, whose alarms then name the same source.
+function name_subject(tally: Muster::Tally, activity: Muster::Activity)
+	{
+	activity$subject = cat(tally$key);
+	}
+
 function register_crowds()
 	{
 	prefix_counter = Muster::register_counter("scan-prefixes", Muster::Counter(
@@ -209,11 +215,13 @@ function register_crowds()
 	    $first_look=Muster::distributed_scan_threshold,
 	    $window=max_interval(Muster::slow_scan_timeout, 1hr),
 	    $subject=prefix_subject, $decide=decide_on_crowd,
-	    $delay=gathering_time, $max_failures=1000));
+	    $after_alarm=name_subject, $delay=gathering_time,
+	    $max_failures=1000));
 	port_counter = Muster::register_counter("scan-ports", Muster::Counter(
 	    $note=Muster::Distributed_Scan,
 	    $threshold=port_factor * Muster::distributed_scan_threshold,
 	    $first_look=port_factor * Muster::distributed_scan_threshold,
 	    $window=port_memory, $subject=port_subject, $decide=decide_on_crowd,
-	    $delay=gathering_time, $keeps_failures=T, $max_failures=2000));
+	    $after_alarm=name_subject, $delay=gathering_time, $keeps_failures=T,
+	    $max_failures=2000));
 	}
