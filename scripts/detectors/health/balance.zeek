@@ -18,6 +18,7 @@ global feed_loads: table[string] of Loads;
 const few_per_worker = 20;
 const many_per_worker = 300;
 global feeds_evaluated: set[string];
+global times_uneven: table[string] of count &default=0;
 
 # A worker may get between these multiples of an even share.
 const lightest_share = 0.25;
@@ -77,9 +78,6 @@ function evaluate_feed(feed: string)
 	if ( connections < enough * |loads| || packets == 0 )
 		return;
 
-	delete feed_loads[feed];
-	add feeds_evaluated[feed];
-
 	for ( node, load in loads )
 		{
 		local by_packets = load$packets * |loads| / packets;
@@ -89,6 +87,14 @@ function evaluate_feed(feed: string)
 		    || min_double(by_packets, by_connections) > heaviest_share )
 			uneven += node;
 		}
+
+	# Some workers read a burst at a period's end only in the next, so that one must confirm it.
+	if ( |uneven| > 0 && ++times_uneven[feed] == 1 )
+		return;
+
+	times_uneven[feed] = |uneven| > 0 ? 1 : 0;
+	delete feed_loads[feed];
+	add feeds_evaluated[feed];
 
 	if ( top$separable < few_per_worker || top$separable * 2 < top$sampled )
 		return;
