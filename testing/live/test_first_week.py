@@ -111,6 +111,10 @@ def test_an_upgrade_with_open_incidents_and_blocks(site, need, wheels, tmp_path)
     reader, origin = Reader(site, wheels), tmp_path / "origin"
     subprocess.run(["git", "init", "-q", "-b", "main", origin], check=True)
     unpack_release("884bdc6", origin)
+    # The earlier release needs libraries that this one does not.
+    subprocess.run(
+        [sys.executable, "-m", "pip", "download", "-q", "-d", wheels, origin], check=True
+    )
     commit_all(origin)
     subprocess.run(["git", "clone", "-q", origin, reader.clone], check=True)
     install, *_, blocking, _ = reader.blocks("first-week.md")
