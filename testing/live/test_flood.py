@@ -73,11 +73,11 @@ def compiled_code(zeek, directory):
 @pytest.mark.parametrize("durations", [(40,), pytest.param((200, 2000), marks=pytest.mark.soak)])
 def test_standalone(zeek, need, tmp_path, durations):
     need("mergecap")
-    added = []
+    added, compiled = [], compiled_code(zeek, tmp_path)
     for seconds in durations:
         pcap = flood(tmp_path, seconds)
-        if not added:
-            bare = peak_memory(zeek, tmp_path / "bare", pcap) + compiled_code(zeek, tmp_path)
+        # Zeek's own peak creeps up over a long flood.
+        bare = peak_memory(zeek, tmp_path / f"bare-{seconds}", pcap) + compiled
         added.append(peak_memory(zeek, tmp_path / str(seconds), pcap, SCRIPTS) - bare)
         assert sorted(n["src"] for n in Logs(tmp_path / str(seconds)).notices()) == SCANNERS
         print(f"{seconds * RATE:,} SYNs: {added[-1]:.0f} MiB over Zeek's {bare:.0f}")
