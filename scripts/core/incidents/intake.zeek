@@ -119,8 +119,10 @@ hook Muster::Delivery::activity_observed(activity: Muster::Activity)
 	if ( activity?$has_only_reached && ! was_open && came_back == "" )
 		return;
 
+	# An incident from an earlier release has no subjects, and has had its alarm.
 	local is_other_subject = was_open
 	    && activity?$subject
+	    && |incidents[detector, key]$subjects| > 0
 	    && activity$subject !in incidents[detector, key]$subjects;
 	local raises = activity?$alarm
 	    && ( ! was_open || is_other_subject || ! incidents[detector, key]?$alarm || is_worse(activity$alarm, incidents[detector, key]$info) );
