@@ -114,13 +114,17 @@ function start_reporting(counter: Muster::Counter, tally: Muster::Tally,
 	    $first=tally$first, $last=tally$last);
 	local hosts = counts$hosts;
 	local ports = counts$ports;
+	local times = table_values(tally$failures) as vector of time;
 
-	for ( [dst, p, _, _], ts in tally$failures )
+	for ( [dst, p, _, _] in tally$failures )
 		{
 		add hosts[dst];
 		add ports[p];
-		tally$first = ts < tally$first ? ts : tally$first;
 		}
+
+	# Workers' failures do not come in order.
+	times += tally$first;
+	tally$first = ( sort(times) as vector of time )[0];
 
 	# These stand for no target.
 	delete hosts[[::]];
