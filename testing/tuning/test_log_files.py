@@ -116,3 +116,15 @@ def test_a_rotation_between_listing_and_reading_loses_nothing(tmp_path):
         path.write_text(f"same\nnewer {path.stem}\n")
     lines += [line.decode() for *_, line in reading] + lines_of(logs)
     assert sorted(lines) == ["newer a", "newer b", "old a", "old b", *["same"] * 4]
+
+
+@pytest.mark.parametrize("copied", ["one\n", "one\ntwo\n"])
+def test_a_log_that_is_first_seen_between_its_copy_and_its_truncation(tmp_path, copied):
+    path, copy = tmp_path / "access.log", tmp_path / "access.log.1"
+    log = Logs(str(path), {}, 0)
+    path.write_text("one\ntwo\n")
+    copy.write_text(copied)
+    lines = lines_of(log)
+    copy.write_text("one\ntwo\n")
+    path.write_text("three\n")
+    assert lines + lines_of(log) == ["one", "two", "three"]

@@ -99,7 +99,7 @@ class Logs:
         return None
 
     def _current_has(self, file: File, place: Place) -> bool:
-        if not os.path.exists(file.log):  # noqa: PTH110
+        if not os.path.isfile(file.log):  # noqa: PTH113
             return False
         with closing(Opened(file.log)) as current:
             return current.has(place)
@@ -107,14 +107,15 @@ class Logs:
     def _new_place(self, file: File, opened: Opened) -> Place | None:
         """None while it is a copy that is still being made."""
         place, is_read = Place(opened.first or ""), self.caught_up is None
+        if not file.is_live and self._current_has(file, place):
+            opened.go_to_end(end := replace(place))
+            if self._current_has(file, end):
+                return None
         # After a copy and a truncation, the copy may lack the last lines that were read.
         for live in self.places.get(file.log, []) if not file.is_live else ():
-            if live.is_live and live.first == opened.first and opened.size() < live.offset:
-                opened.go_to_end(end := replace(place))
-                if not self._current_has(file, live):
-                    live.is_live, is_read = False, True
-                elif self._current_has(file, end):
-                    return None
+            is_ahead = live.is_live and live.first == opened.first and opened.size() < live.offset
+            if is_ahead and not self._current_has(file, live):
+                live.is_live, is_read = False, True
         if is_read:
             opened.go_to_end(place)
         return place
