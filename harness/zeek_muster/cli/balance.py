@@ -23,8 +23,11 @@ def _print_result(result: dict[str, Any]) -> None:
     total = sum(worker["packets"] for worker in workers)
     rows = [
         (
-            *(f"worker-{number}", each["packets"], each["bytes"]),
-            *(f"{each['packets'] / total:6.1%}", each.get("mac", each["file"])),
+            f"worker-{number}",
+            each["packets"],
+            each["bytes"],
+            f"{each['packets'] / total:6.1%}",
+            each.get("mac", each["file"]),
         )
         for number, each in enumerate(workers, 1)
     ]
